@@ -1,0 +1,1 @@
+//! Sizing, one layer, and the scalable Bloom filter.

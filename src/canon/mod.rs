@@ -1,0 +1,1 @@
+//! URL to key, with the rules that fired.

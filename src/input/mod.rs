@@ -1,0 +1,1 @@
+//! URL lists as people save them.
