@@ -1,0 +1,152 @@
+//! Recognises text that the WHATWG parser would leave as it is, at a tenth of the parser's cost.
+//!
+//! The check may refuse what is in form, which only costs time. It must never accept what is not.
+
+use std::net::Ipv4Addr;
+
+use super::split_before;
+
+// The classes of a byte. `DOT` is the bit above `SLASH`, so that one shift finds "/.".
+const SLASH: u8 = 1;
+const DOT: u8 = 1 << 1;
+const CHANGED_IN_PATH: u8 = 1 << 2;
+const CHANGED_IN_QUERY: u8 = 1 << 3;
+const PERCENT: u8 = 1 << 4;
+const MAY_OPEN_SESSION: u8 = 1 << 5;
+const PLAIN_IN_HOST: u8 = 1 << 6;
+
+static CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut byte = 0;
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => PLAIN_IN_HOST,
+            b'.' => PLAIN_IN_HOST | DOT,
+            b'/' => SLASH,
+            b'%' => PERCENT,
+            b';' | b'(' => MAY_OPEN_SESSION,
+            b'\\' | b'^' | b'`' | b'{' | b'}' => CHANGED_IN_PATH,
+            b'\'' => CHANGED_IN_QUERY,
+            ..=b' ' | b'"' | b'<' | b'>' | 0x7f.. => CHANGED_IN_PATH | CHANGED_IN_QUERY,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+/// What follows a URL's origin, in pieces that keep their `?` and `#`.
+#[derive(Clone, Copy)]
+pub(super) struct Tail<'a> {
+    pub path: &'a str,
+    pub query: &'a str,
+    pub fragment: &'a str,
+    path_classes: u8,
+    query_classes: u8,
+    has_slash_dot: bool,
+}
+
+impl<'a> Tail<'a> {
+    #[inline]
+    pub fn of(text: &'a str) -> Self {
+        let path_len = memchr::memchr2(b'?', b'#', text.as_bytes()).unwrap_or(text.len());
+        let (path, rest) = text.split_at(path_len);
+        let (query, fragment) = match rest.starts_with('?') {
+            true => split_before(rest, b'#'),
+            false => ("", rest),
+        };
+        // A relative path may begin with a dot segment, as if after a slash.
+        let (mut path_classes, mut neighbours, mut previous) = (0, 0, SLASH);
+        for class in path.bytes().map(class_of) {
+            path_classes |= class;
+            neighbours |= (previous << 1) & class;
+            previous = class;
+        }
+        Self {
+            path,
+            query,
+            fragment,
+            path_classes,
+            query_classes: query.bytes().fold(0, |all, byte| all | class_of(byte)),
+            has_slash_dot: neighbours & DOT != 0,
+        }
+    }
+
+    /// Whether the parser would leave the path and the query alone.
+    #[inline]
+    pub fn is_in_form(&self) -> bool {
+        let may_have_dots = self.has_slash_dot || self.path_has_escapes();
+        self.path_classes & CHANGED_IN_PATH == 0
+            && self.query_classes & CHANGED_IN_QUERY == 0
+            && !(may_have_dots && self.path.split('/').any(is_dot_segment))
+    }
+
+    pub fn path_has_escapes(&self) -> bool {
+        self.path_classes & PERCENT != 0
+    }
+
+    pub fn query_has_escapes(&self) -> bool {
+        self.query_classes & PERCENT != 0
+    }
+
+    pub fn path_may_have_session(&self) -> bool {
+        self.path_classes & MAY_OPEN_SESSION != 0
+    }
+}
+
+fn class_of(byte: u8) -> u8 {
+    CLASSES[usize::from(byte)]
+}
+
+pub(super) fn is_dot_segment(segment: &str) -> bool {
+    [".", "..", "%2e", ".%2e", "%2e.", "%2e%2e"]
+        .iter()
+        .any(|dots| segment.eq_ignore_ascii_case(dots))
+}
+
+/// The origin and the tail of an absolute http(s) URL, if all before its fragment is in form.
+#[inline]
+pub(super) fn in_form(url: &str) -> Option<(&str, Tail<'_>)> {
+    let rest = match url.strip_prefix("https://") {
+        Some(rest) => skip_authority(rest, "443"),
+        None => skip_authority(url.strip_prefix("http://")?, "80"),
+    }?;
+    let tail = Tail::of(rest);
+    tail.is_in_form()
+        .then(|| (&url[..url.len() - rest.len()], tail))
+}
+
+/// What follows a host and port that are in form, from the slash on.
+#[inline]
+fn skip_authority<'a>(text: &'a str, default_port: &str) -> Option<&'a str> {
+    let (mut host_len, mut last_label) = (0, 0);
+    let bytes = text.as_bytes();
+    loop {
+        // Punycode has to be validated.
+        if bytes[last_label..].starts_with(b"xn--") {
+            return None;
+        }
+        while class_of(*bytes.get(host_len)?) == PLAIN_IN_HOST {
+            host_len += 1;
+        }
+        if bytes[host_len] != b'.' {
+            break;
+        }
+        host_len += 1;
+        last_label = host_len;
+    }
+    let (host, mut rest) = text.split_at(host_len);
+    // A host that ends in a number is an address, which has many spellings.
+    if host.as_bytes().get(last_label)?.is_ascii_digit() {
+        host.parse::<Ipv4Addr>().ok()?;
+    }
+    if let Some(after_colon) = rest.strip_prefix(':') {
+        let digits = after_colon.bytes().take_while(u8::is_ascii_digit).count();
+        let (port, after_port) = after_colon.split_at(digits);
+        if port.starts_with('0') || port == default_port || port.parse::<u16>().is_err() {
+            return None;
+        }
+        rest = after_port;
+    }
+    rest.starts_with('/').then_some(rest)
+}
