@@ -1,0 +1,47 @@
+//! A key is hashed once, and everything after that works on the hash.
+
+use std::hash::{BuildHasher, RandomState};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+/// The seed of the hash. Fingerprints compare only under the same seed, so it is stored with them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    /// A seed drawn from the system's randomness.
+    pub fn random() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
+
+    /// Hashes a key with XXH3 to 128 bits.
+    #[inline]
+    pub fn fingerprint(self, bytes: &[u8]) -> Fingerprint {
+        Fingerprint(xxh3_128_with_seed(bytes, self.0))
+    }
+}
+
+/// The 128-bit hash that stands for a key. Among a trillion keys, the chance that any two share
+/// one is about 10⁻¹⁵.
+///
+/// It is serialised as 16 big-endian bytes, which sort as the fingerprints do.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(from = "[u8; 16]", into = "[u8; 16]")]
+pub struct Fingerprint(pub u128);
+
+impl From<[u8; 16]> for Fingerprint {
+    #[inline]
+    fn from(bytes: [u8; 16]) -> Self {
+        Self(u128::from_be_bytes(bytes))
+    }
+}
+
+impl From<Fingerprint> for [u8; 16] {
+    #[inline]
+    fn from(fingerprint: Fingerprint) -> Self {
+        fingerprint.0.to_be_bytes()
+    }
+}
