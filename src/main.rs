@@ -1,1 +1,11 @@
-fn main() {}
+//! The `bloomcrawl` command.
+#![allow(unused)]
+
+mod cli;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,85 @@
+//! Exit statuses, and the signals that lead to two of them.
+
+use std::io;
+use std::process::ExitCode;
+
+use bloomcrawl::settings::SettingsError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    /// URLs are left that a later run will retry.
+    Unfinished = 3,
+    Interrupted = 130,
+    Terminated = 143,
+}
+
+impl Exit {
+    /// Says what went wrong. A closed pipe is the reader's choice, and no error.
+    pub fn after(error: &anyhow::Error) -> Self {
+        let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
+            cause
+                .downcast_ref::<io::Error>()
+                .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+        };
+        if error.chain().any(is_closed_pipe) {
+            return Self::Done;
+        }
+        tracing::error!("{error:#}");
+        let is_usage = |cause: &(dyn std::error::Error + 'static)| {
+            matches!(cause.downcast_ref(), Some(SettingsError::Invalid { .. }))
+        };
+        if error.chain().any(is_usage) {
+            Self::Usage
+        } else {
+            Self::Failed
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// Catches Ctrl-C and SIGTERM from the moment that it is made, inside a tokio runtime.
+#[cfg(unix)]
+pub struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ]))
+    }
+
+    pub async fn next(&mut self) -> Exit {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => Exit::Interrupted,
+            _ = terminate.recv() => Exit::Terminated,
+        }
+    }
+}
+
+/// Catches Ctrl-C from the moment that it is made, inside a tokio runtime.
+#[cfg(windows)]
+pub struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub async fn next(&mut self) -> Exit {
+        self.0.recv().await;
+        Exit::Interrupted
+    }
+}

@@ -1,0 +1,42 @@
+//! Arguments, settings and progress. One file a command.
+
+mod exit;
+mod flags;
+mod lists;
+mod messages;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use exit::Exit;
+
+/// A web crawler and URL deduplicator that loses no page and fetches none twice
+#[derive(Parser)]
+#[command(name = "bloomcrawl", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Write messages to standard error as JSON lines
+    #[arg(long, global = true, help_heading = "Messages")]
+    json_logs: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Lists(lists::Command),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    messages::start(if cli.json_logs {
+        messages::Style::Json
+    } else {
+        messages::Style::Text
+    });
+    let outcome = match cli.command {
+        Command::Lists(command) => command.run(),
+    };
+    outcome.unwrap_or_else(|error| Exit::after(&error)).into()
+}

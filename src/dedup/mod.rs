@@ -1,0 +1,1 @@
+//! A set of seen URLs, for lists that come from elsewhere.

@@ -1,0 +1,183 @@
+//! The filter and the exact set behind one batch call, and a cache of recent answers for in front.
+//!
+//! The filter says "new" for certain and "seen" only as a maybe. The exact set settles each maybe,
+//! so a false positive costs one read and never a URL.
+
+mod exact;
+mod merge;
+mod recent;
+mod run;
+mod summary;
+mod table;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use exact::{ExactSet, RunList};
+pub(crate) use recent::Recent;
+pub(crate) use summary::Summary;
+
+use crate::bloom::{FilterSettings, FilterShape, Fingerprint, ScalableBloom, Seed};
+use crate::store::{Checkpoints, ChunkRef, Position, StoreError};
+
+/// How far ahead of its work a batch asks for memory.
+const PREFETCH_AHEAD: usize = 8;
+
+/// What the exact set keeps beside a fingerprint.
+pub(crate) trait Value: Copy + Default + Send + Sync + 'static {
+    /// The low bytes of [`Value::to_bits`] that a run stores, eight at most.
+    const BYTES: usize;
+    fn to_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+}
+
+/// What it takes to make a [`Seen`].
+#[derive(Clone, Copy)]
+pub(crate) struct SeenSettings {
+    pub filter: FilterSettings,
+    /// For the exact set's table.
+    pub memory: u64,
+}
+
+/// What a checkpoint holds of a [`Seen`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SeenSnapshot {
+    settings: FilterSettings,
+    shape: FilterShape,
+    /// `None` for a chunk with no bit set.
+    chunks: Vec<Option<ChunkRef>>,
+    runs: RunList,
+}
+
+/// Which keys have been seen, and a value for each.
+pub(crate) struct Seen<V: Value> {
+    settings: FilterSettings,
+    pub filter: ScalableBloom,
+    /// Holds every key of the filter. It may hold others, which are only ever asked of it directly.
+    pub exact: ExactSet<V>,
+    chunks: Vec<Option<ChunkRef>>,
+    maybes: Vec<(Fingerprint, u32)>,
+}
+
+impl<V: Value> Seen<V> {
+    /// An empty set whose runs will go in `folder`, which is emptied.
+    pub fn empty(folder: &Path, seed: Seed, settings: SeenSettings) -> Result<Self, StoreError> {
+        let filter = ScalableBloom::new(settings.filter, seed)?;
+        Self::assemble(folder, settings, filter, Vec::new(), RunList::default())
+    }
+
+    pub fn restore(
+        folder: &Path,
+        settings: SeenSettings,
+        snapshot: SeenSnapshot,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Self, StoreError> {
+        if snapshot.settings != settings.filter {
+            return Err(checkpoints.damaged("it was made for other filter settings"));
+        }
+        let mut filter =
+            ScalableBloom::from_shape(snapshot.shape).map_err(|why| checkpoints.damaged(why))?;
+        for (index, chunk) in snapshot.chunks.iter().enumerate() {
+            if let Some(chunk) = *chunk {
+                filter
+                    .load_chunk(index, &checkpoints.get(chunk)?)
+                    .map_err(|why| checkpoints.damaged(why))?;
+            }
+        }
+        Self::assemble(folder, settings, filter, snapshot.chunks, snapshot.runs)
+    }
+
+    fn assemble(
+        folder: &Path,
+        settings: SeenSettings,
+        filter: ScalableBloom,
+        chunks: Vec<Option<ChunkRef>>,
+        runs: RunList,
+    ) -> Result<Self, StoreError> {
+        let mut exact = ExactSet::open(folder, runs, settings.memory)?;
+        exact.sweep()?;
+        Ok(Self {
+            settings: settings.filter,
+            filter,
+            exact,
+            chunks,
+            maybes: Vec::new(),
+        })
+    }
+
+    /// Fills `values` with the value of each key, and returns the filter's false positives.
+    /// A key that the caller adds while it goes through the batch shows in [`ExactSet::newest`].
+    pub fn find(
+        &mut self,
+        keys: &[Fingerprint],
+        values: &mut Vec<Option<V>>,
+    ) -> Result<u64, StoreError> {
+        values.clear();
+        values.resize(keys.len(), None);
+        self.maybes.clear();
+        let prefetch = |key: &Fingerprint| {
+            self.filter.prefetch(*key);
+            self.exact.prefetch(*key);
+        };
+        keys.iter().take(PREFETCH_AHEAD).for_each(prefetch);
+        for (index, &key) in keys.iter().enumerate() {
+            keys.get(index + PREFETCH_AHEAD).map(prefetch);
+            if self.filter.may_contain(key) {
+                self.maybes.push((key, index as u32));
+            }
+        }
+        let mut overruled = self.maybes.len() as u64;
+        self.exact
+            .find(self.maybes.iter().copied(), |index, value| {
+                values[index as usize] = Some(value);
+                overruled -= 1;
+            })?;
+        Ok(overruled)
+    }
+
+    /// Adds a key that is not in the set.
+    pub fn add(&mut self, key: Fingerprint, value: V) {
+        self.filter.add(key);
+        self.exact.set(key, value);
+    }
+
+    /// About how many bytes the next checkpoint writes: the open layer, half of the filter.
+    pub fn checkpoint_cost(&self) -> u64 {
+        self.filter.memory_bytes() / 2
+    }
+
+    /// Writes the runs and the filter's changed chunks. Once the checkpoint that holds the result
+    /// is saved, call [`ExactSet::sweep`].
+    pub fn snapshot(
+        &mut self,
+        committed: Position,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<SeenSnapshot, StoreError> {
+        self.chunks.resize(self.filter.chunk_count(), None);
+        let mut bytes = Vec::new();
+        for (index, saved) in self.chunks.iter_mut().enumerate() {
+            bytes.clear();
+            self.filter.copy_chunk(index, &mut bytes);
+            let unchanged = saved.map_or_else(
+                || bytes.iter().all(|&byte| byte == 0),
+                |chunk| chunk.holds(&bytes),
+            );
+            if !unchanged && let Some(old) = saved.replace(checkpoints.put(&bytes)?) {
+                checkpoints.release(old);
+            }
+        }
+        let runs = self.exact.persist(committed)?;
+        Ok(SeenSnapshot {
+            settings: self.settings,
+            shape: self.filter.shape(),
+            chunks: self.chunks.clone(),
+            runs,
+        })
+    }
+}
+
+/// Maps a uniform key onto `0..count`, keeping the keys' order.
+fn scale(key: u128, count: u64) -> u64 {
+    (((key >> 64) * u128::from(count)) >> 64) as u64
+}

@@ -1,0 +1,265 @@
+//! One immutable sorted file of the exact set.
+//!
+//! A run is a row of checksummed blocks. An entry lies in the block that its fingerprint scales to,
+//! or just after it if that one is full. So a lookup needs no index and about one read.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Value, scale};
+use crate::store::{At, StoreError, files};
+
+const BLOCK: usize = 512;
+/// A checksum of four bytes, then the number of entries.
+const HEADER: usize = 5;
+const KEY: usize = 16;
+
+/// Reading over a gap this small costs less than another system call.
+const GAP_BLOCKS: u64 = 16;
+const WINDOW_BLOCKS: u64 = 256;
+
+/// What a checkpoint or a summary says of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RunInfo {
+    id: u64,
+    pub entries: u64,
+    /// The blocks that fingerprints scale to. Overflow may add a few after them.
+    home_blocks: u64,
+    blocks: u64,
+}
+
+impl RunInfo {
+    pub fn file_name(&self) -> String {
+        format!("{:016x}.run", self.id)
+    }
+}
+
+pub(super) struct Run<V> {
+    pub info: RunInfo,
+    path: PathBuf,
+    file: File,
+    value: PhantomData<V>,
+}
+
+/// The blocks of a run that were read last.
+#[derive(Default)]
+pub(super) struct Window {
+    first: u64,
+    bytes: Vec<u8>,
+}
+
+impl<V: Value> Run<V> {
+    const ENTRY: usize = KEY + V::BYTES;
+    const PER_BLOCK: usize = (BLOCK - HEADER) / Self::ENTRY;
+
+    /// Writes sorted entries, of which there are `at_most`, as a new run in `folder`.
+    pub fn write(
+        folder: &Path,
+        at_most: u64,
+        entries: impl Iterator<Item = Result<(Fingerprint, V), StoreError>>,
+    ) -> Result<Self, StoreError> {
+        // Blocks are four fifths full, so that few overflow.
+        let home_blocks = at_most * 5 / (4 * Self::PER_BLOCK as u64) + 1;
+        let mut info = RunInfo {
+            id: fastrand::u64(..),
+            entries: 0,
+            home_blocks,
+            blocks: 0,
+        };
+        let path = folder.join(info.file_name());
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .open(&path)
+            .at(&path)?;
+        let mut out = BufWriter::with_capacity(256 << 10, &file);
+        let mut block = [0; BLOCK];
+        for entry in entries {
+            let (Fingerprint(key), value) = entry?;
+            while info.blocks < scale(key, home_blocks)
+                || usize::from(block[HEADER - 1]) == Self::PER_BLOCK
+            {
+                seal(&mut block, &mut info, &mut out).at(&path)?;
+            }
+            let filled = usize::from(block[HEADER - 1]);
+            let slot = &mut block[HEADER + filled * Self::ENTRY..];
+            slot[..KEY].copy_from_slice(&key.to_le_bytes());
+            slot[KEY..Self::ENTRY].copy_from_slice(&value.to_bits().to_le_bytes()[..V::BYTES]);
+            block[HEADER - 1] += 1;
+            info.entries += 1;
+        }
+        seal(&mut block, &mut info, &mut out)
+            .and_then(|()| out.flush())
+            .at(&path)?;
+        drop(out);
+        Ok(Self {
+            info,
+            path,
+            file,
+            value: PhantomData,
+        })
+    }
+
+    pub fn open(folder: &Path, info: RunInfo) -> Result<Self, StoreError> {
+        let path = folder.join(info.file_name());
+        let file = File::open(&path).at(&path)?;
+        if Some(file.metadata().at(&path)?.len()) != info.blocks.checked_mul(BLOCK as u64) {
+            return Err(StoreError::rebuildable(&path, "its length is wrong"));
+        }
+        Ok(Self {
+            info,
+            path,
+            file,
+            value: PhantomData,
+        })
+    }
+
+    pub fn sync(&self) -> Result<(), StoreError> {
+        self.file.sync_data().at(&self.path)
+    }
+
+    /// Looks up `wanted`, which is sorted, and keeps in it only what this run lacks. Neighbouring
+    /// blocks are read together, so a large batch costs about one pass over the file.
+    pub fn find_sorted(
+        &self,
+        wanted: &mut Vec<(Fingerprint, u32)>,
+        window: &mut Window,
+        mut found: impl FnMut(u32, V),
+    ) -> Result<(), StoreError> {
+        window.bytes.clear();
+        let mut missing = 0;
+        for index in 0..wanted.len() {
+            let (Fingerprint(key), tag) = wanted[index];
+            match self.find(key, &wanted[index + 1..], window)? {
+                Some(value) => found(tag, value),
+                None => {
+                    wanted[missing] = wanted[index];
+                    missing += 1;
+                }
+            }
+        }
+        wanted.truncate(missing);
+        Ok(())
+    }
+
+    fn find(
+        &self,
+        key: u128,
+        later: &[(Fingerprint, u32)],
+        window: &mut Window,
+    ) -> Result<Option<V>, StoreError> {
+        for number in scale(key, self.info.home_blocks)..self.info.blocks {
+            let entries = self.block(number, window, || self.reach(number, later))?;
+            let is_full = entries.len() == Self::PER_BLOCK * Self::ENTRY;
+            match entries
+                .chunks_exact(Self::ENTRY)
+                .map(decode)
+                .find(|(found, _)| found.0 >= key)
+            {
+                Some((found, value)) => return Ok((found.0 == key).then_some(value)),
+                None if is_full => {}
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
+    /// How many blocks to read from `first`, so as to serve the lookups that come next too.
+    fn reach(&self, first: u64, later: &[(Fingerprint, u32)]) -> u64 {
+        let mut last = first;
+        for (key, _) in later {
+            let home = scale(key.0, self.info.home_blocks);
+            if home > last + GAP_BLOCKS || home > first + WINDOW_BLOCKS {
+                break;
+            }
+            last = last.max(home);
+        }
+        last - first + 2
+    }
+
+    /// The entries of one block, reading `reach` blocks from it if the window lacks it.
+    fn block<'w>(
+        &self,
+        number: u64,
+        window: &'w mut Window,
+        reach: impl FnOnce() -> u64,
+    ) -> Result<&'w [u8], StoreError> {
+        if !(window.first..window.first + (window.bytes.len() / BLOCK) as u64).contains(&number) {
+            window.first = number;
+            window
+                .bytes
+                .resize(reach().min(self.info.blocks - number) as usize * BLOCK, 0);
+            files::read_at(&self.file, &mut window.bytes, number * BLOCK as u64).at(&self.path)?;
+        }
+        let block = &window.bytes[(number - window.first) as usize * BLOCK..][..BLOCK];
+        block[HEADER..]
+            .get(..usize::from(block[HEADER - 1]) * Self::ENTRY)
+            .filter(|_| block[..4] == checksum(block, number))
+            .ok_or_else(|| {
+                StoreError::rebuildable(
+                    &self.path,
+                    format_args!("block {number} has a wrong checksum"),
+                )
+            })
+    }
+
+    /// Reads every entry in order.
+    pub fn cursor(&self) -> Cursor<'_, V> {
+        Cursor {
+            run: self,
+            window: Window::default(),
+            next_block: 0,
+            entries: Vec::new(),
+        }
+    }
+}
+
+pub(super) struct Cursor<'a, V> {
+    run: &'a Run<V>,
+    window: Window,
+    next_block: u64,
+    /// The rest of the current block, last first.
+    entries: Vec<(Fingerprint, V)>,
+}
+
+impl<V: Value> Cursor<'_, V> {
+    pub fn advance(&mut self) -> Result<Option<(Fingerprint, V)>, StoreError> {
+        while self.entries.is_empty() && self.next_block < self.run.info.blocks {
+            let block = self
+                .run
+                .block(self.next_block, &mut self.window, || WINDOW_BLOCKS)?;
+            self.entries
+                .extend(block.chunks_exact(Run::<V>::ENTRY).rev().map(decode));
+            self.next_block += 1;
+        }
+        Ok(self.entries.pop())
+    }
+}
+
+fn decode<V: Value>(entry: &[u8]) -> (Fingerprint, V) {
+    let (mut key, mut bits) = ([0; KEY], [0; 8]);
+    key.copy_from_slice(&entry[..KEY]);
+    bits[..V::BYTES].copy_from_slice(&entry[KEY..]);
+    (
+        Fingerprint(u128::from_le_bytes(key)),
+        V::from_bits(u64::from_le_bytes(bits)),
+    )
+}
+
+fn seal(block: &mut [u8; BLOCK], info: &mut RunInfo, out: &mut impl Write) -> std::io::Result<()> {
+    let sum = checksum(block, info.blocks);
+    block[..4].copy_from_slice(&sum);
+    out.write_all(block)?;
+    block.fill(0);
+    info.blocks += 1;
+    Ok(())
+}
+
+fn checksum(block: &[u8], number: u64) -> [u8; 4] {
+    (xxhash_rust::xxh3::xxh3_64(&block[4..]).wrapping_add(number) as u32).to_le_bytes()
+}

@@ -1,0 +1,82 @@
+//! The settings that a directory keeps for its next run, less the secrets.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use toml::Table;
+
+use super::{Settings, SettingsError, layers};
+use crate::store::files::{self, Durability};
+use crate::store::{At, Directory, StoreError};
+
+const WITHHELD: &str = "withheld";
+
+/// Names the secrets that a crawl used, so that it is never resumed without them by mistake.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Withheld(pub BTreeSet<String>);
+
+impl Withheld {
+    pub fn stored_in(directory: &Directory) -> Result<Self, SettingsError> {
+        Ok(read(directory)?.1)
+    }
+}
+
+pub(super) fn read(directory: &Directory) -> Result<(Table, Withheld), SettingsError> {
+    let path = directory.settings();
+    if !path.exists() {
+        return Ok(Default::default());
+    }
+    let mut table: Table = layers::parse(&path, &layers::read_text(&path)?)?;
+    let withheld = table
+        .remove(WITHHELD)
+        .map(Withheld::deserialize)
+        .transpose();
+    let withheld = withheld.map_err(|why| SettingsError::File {
+        path,
+        why: why.to_string(),
+    })?;
+    Ok((table, withheld.unwrap_or_default()))
+}
+
+impl Settings {
+    /// Stores these settings for the directory's next run.
+    pub(crate) fn store(
+        &self,
+        directory: &Directory,
+        withheld: &Withheld,
+    ) -> Result<(), StoreError> {
+        let path = directory.settings();
+        let text = self
+            .stored_text(withheld)
+            .map_err(std::io::Error::other)
+            .at(&path)?;
+        if std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
+            return Ok(());
+        }
+        files::replace(&path, text.as_bytes(), Durability::Synced).at(&path)
+    }
+
+    fn stored_text(&self, withheld: &Withheld) -> Result<String, toml::ser::Error> {
+        let lasting = Self {
+            max_time: None,
+            headers: Vec::new(),
+            // The jar keeps what the file held.
+            cookies: None,
+            proxy: self.proxy.clone().filter(|proxy| !proxy.contains('@')),
+            ca_file: self
+                .ca_file
+                .as_ref()
+                .and_then(|path| std::path::absolute(path).ok()),
+            ..self.clone()
+        };
+        let mut table = Table::try_from(lasting)?;
+        // The default names this release, and the next release should name itself.
+        if self.user_agent == Self::default().user_agent {
+            table.remove("user-agent");
+        }
+        if !withheld.0.is_empty() {
+            table.insert(WITHHELD.into(), toml::Value::try_from(withheld)?);
+        }
+        toml::to_string(&table)
+    }
+}

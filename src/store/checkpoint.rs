@@ -1,0 +1,218 @@
+//! sled as a store of small checksummed chunks, and the root that makes some of them a checkpoint.
+//!
+//! A chunk is never overwritten while a root needs it, so the last root stays whole through a kill.
+//! sled deadlocks or swells with large values and batches, hence 4 KB values and frequent flushes.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{At, Position, StoreError, files};
+
+/// The most that one chunk holds.
+pub(crate) const CHUNK_BYTES: usize = 4096;
+
+const WRITES_PER_FLUSH: usize = 128;
+const CACHE_BYTES: u64 = 1 << 20;
+
+/// These sort before every chunk's key.
+const ROOT: &[u8] = b"\0";
+const SWEPT: &[u8] = b"\0\0";
+
+/// Names a chunk, and proves its contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct ChunkRef {
+    number: u64,
+    #[serde(with = "postcard::fixint::le")]
+    hash: u64,
+}
+
+impl ChunkRef {
+    /// Whether the chunk holds exactly these bytes, so that they need not be written again.
+    pub fn holds(self, bytes: &[u8]) -> bool {
+        self.hash == xxh3_64(bytes)
+    }
+}
+
+/// Points at the consecutive chunks that hold a [`Manifest`].
+#[derive(Serialize, Deserialize)]
+struct Root {
+    chunks: std::ops::Range<u64>,
+    hash: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Manifest<S> {
+    position: Position,
+    /// Chunks that only earlier checkpoints need.
+    released: Vec<u64>,
+    snapshot: S,
+}
+
+pub(crate) struct Checkpoints {
+    path: PathBuf,
+    /// Opened on first use, so that a new crawl starts at once.
+    db: Option<sled::Db>,
+    next: u64,
+    released: Vec<u64>,
+    unflushed: usize,
+}
+
+impl Checkpoints {
+    pub(super) fn new(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            db: None,
+            next: 0,
+            released: Vec::new(),
+            unflushed: 0,
+        }
+    }
+
+    /// The last whole checkpoint, and the journal position that it stands for.
+    pub(super) fn load<S: DeserializeOwned>(
+        &mut self,
+    ) -> Result<Option<(Position, S)>, StoreError> {
+        if !self.path.exists() {
+            return Ok(None);
+        }
+        let Some(root) = self.with_db(|db| db.get(ROOT))? else {
+            return Ok(None);
+        };
+        let Root { chunks, hash } = postcard::from_bytes(&root).map_err(|why| self.damaged(why))?;
+        let mut bytes = Vec::new();
+        for number in chunks.clone() {
+            bytes.extend_from_slice(&self.read(number)?);
+        }
+        if xxh3_64(&bytes) != hash {
+            return Err(self.damaged("a checksum is wrong"));
+        }
+        let manifest: Manifest<S> =
+            postcard::from_bytes(&bytes).map_err(|why| self.damaged(why))?;
+        if self.with_db(|db| db.get(SWEPT))?.as_ref() != Some(&root) {
+            self.released = manifest.released;
+        }
+        self.next = chunks.end;
+        self.released.extend(chunks);
+        Ok(Some((manifest.position, manifest.snapshot)))
+    }
+
+    /// Makes `snapshot`, and the chunks that it names, the checkpoint for `position`.
+    pub(super) fn save(
+        &mut self,
+        position: Position,
+        snapshot: &impl Serialize,
+    ) -> Result<(), StoreError> {
+        let manifest = Manifest {
+            position,
+            released: std::mem::take(&mut self.released),
+            snapshot,
+        };
+        let bytes = postcard::to_stdvec(&manifest).map_err(|why| self.damaged(why))?;
+        let first = self.next;
+        for chunk in bytes.chunks(CHUNK_BYTES) {
+            self.put(chunk)?;
+        }
+        let root = Root {
+            chunks: first..self.next,
+            hash: xxh3_64(&bytes),
+        };
+        let root = postcard::to_stdvec(&root).map_err(|why| self.damaged(why))?;
+        // sled recovers a prefix of its writes, so a root that survives has its chunks.
+        self.with_db(|db| db.insert(ROOT, &*root).and_then(|_| db.flush()))?;
+        for number in manifest.released {
+            self.write(|db| db.remove(key(number)))?;
+        }
+        self.released.extend(first..self.next);
+        self.write(|db| db.insert(SWEPT, root))
+    }
+
+    /// Deletes everything, so that the journal can be replayed from its top.
+    pub(super) fn discard(&mut self) -> Result<(), StoreError> {
+        *self = Self::new(&self.path);
+        let removed = if self.path.is_file() {
+            fs::remove_file(&self.path)
+        } else {
+            fs::remove_dir_all(&self.path)
+        };
+        files::if_present(removed).at(&self.path).map(drop)
+    }
+
+    /// Stores up to [`CHUNK_BYTES`].
+    pub fn put(&mut self, bytes: &[u8]) -> Result<ChunkRef, StoreError> {
+        let chunk = ChunkRef {
+            number: self.next,
+            hash: xxh3_64(bytes),
+        };
+        self.next += 1;
+        self.write(|db| db.insert(key(chunk.number), bytes))?;
+        Ok(chunk)
+    }
+
+    pub fn get(&mut self, chunk: ChunkRef) -> Result<sled::IVec, StoreError> {
+        let bytes = self.read(chunk.number)?;
+        if chunk.holds(&bytes) {
+            Ok(bytes)
+        } else {
+            Err(self.damaged("a checksum is wrong"))
+        }
+    }
+
+    /// Deletes a chunk once the next checkpoint no longer names it.
+    pub fn release(&mut self, chunk: ChunkRef) {
+        self.released.push(chunk.number);
+    }
+
+    pub fn damaged(&self, why: impl std::fmt::Display) -> StoreError {
+        StoreError::rebuildable(&self.path, why)
+    }
+
+    fn read(&mut self, number: u64) -> Result<sled::IVec, StoreError> {
+        self.with_db(|db| db.get(key(number)))?
+            .ok_or_else(|| self.damaged("a part is missing"))
+    }
+
+    fn write<T>(
+        &mut self,
+        change: impl FnOnce(&sled::Db) -> sled::Result<T>,
+    ) -> Result<(), StoreError> {
+        self.with_db(change)?;
+        self.unflushed += 1;
+        if self.unflushed == WRITES_PER_FLUSH {
+            self.unflushed = 0;
+            self.with_db(|db| db.flush())?;
+        }
+        Ok(())
+    }
+
+    fn with_db<T>(
+        &mut self,
+        call: impl FnOnce(&sled::Db) -> sled::Result<T>,
+    ) -> Result<T, StoreError> {
+        // sled answers some damage with a panic.
+        let outcome = catch_unwind(AssertUnwindSafe(|| match &self.db {
+            Some(db) => call(db),
+            None => {
+                let config = sled::Config::new()
+                    .path(&self.path)
+                    .cache_capacity(CACHE_BYTES)
+                    .flush_every_ms(None);
+                call(self.db.insert(config.open()?))
+            }
+        }));
+        match outcome {
+            Ok(Ok(value)) => Ok(value),
+            Ok(Err(sled::Error::Io(cause))) => Err(cause).at(&self.path),
+            Ok(Err(why)) => Err(self.damaged(why)),
+            Err(_) => Err(self.damaged("sled cannot read it")),
+        }
+    }
+}
+
+fn key(number: u64) -> [u8; 8] {
+    number.to_be_bytes()
+}

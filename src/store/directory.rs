@@ -1,0 +1,244 @@
+//! A directory's identity, its lock, and the names of its files.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::files::{self, Durability};
+use super::{At, StoreError};
+use crate::bloom::Seed;
+use crate::canon::KeyRules;
+
+/// The version of everything in a directory. It covers the key rules and the hash too.
+pub const FORMAT: u32 = 1;
+
+const IDENTITY: &str = "bloomcrawl.json";
+const JOURNAL: &str = "journal";
+const LOCK: &str = "bloomcrawl.lock";
+
+/// What a directory holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// Written by `crawl`.
+    #[strum(to_string = "a crawl")]
+    Crawl,
+    /// Written by `dedup` or `serve`.
+    #[strum(to_string = "a set of seen URLs")]
+    Set,
+}
+
+/// What never changes in a directory. It lives outside sled, so that sled can be rebuilt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Identity {
+    #[serde(flatten)]
+    version: Version,
+    /// What the directory holds.
+    pub kind: Kind,
+    /// Seeds every fingerprint.
+    pub seed: Seed,
+    /// Turns its URLs into keys.
+    pub keys: KeyRules,
+}
+
+/// Read first and alone, since a later format may change all the rest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Version {
+    format: u32,
+    written_by: String,
+}
+
+/// An open directory. One opened for writing is locked until it is dropped.
+#[derive(Debug)]
+pub struct Directory {
+    path: PathBuf,
+    /// What never changes in it.
+    pub identity: Identity,
+    _lock: Option<File>,
+}
+
+impl Directory {
+    /// Opens a directory for reading, whether or not a writer has it.
+    pub fn read(path: &Path) -> Result<Self, StoreError> {
+        Self::find(path)?.ok_or_else(|| StoreError::Missing(path.into()))
+    }
+
+    /// Like [`Directory::read`], but `None` where there is no directory yet.
+    pub fn find(path: &Path) -> Result<Option<Self>, StoreError> {
+        let file = path.join(IDENTITY);
+        let Some(text) = files::if_present(fs::read(&file)).at(&file)? else {
+            return Ok(None);
+        };
+        let damaged = |why: serde_json::Error| StoreError::Damaged {
+            path: file.clone(),
+            why: why.to_string(),
+        };
+        let Version { format, written_by } = serde_json::from_slice(&text).map_err(damaged)?;
+        if format > FORMAT {
+            return Err(StoreError::Newer {
+                path: path.into(),
+                found: format,
+                writer: written_by,
+            });
+        }
+        let identity = serde_json::from_slice(&text).map_err(damaged)?;
+        Ok(Some(Self {
+            path: path.into(),
+            identity,
+            _lock: None,
+        }))
+    }
+
+    /// Opens a directory as its only writer, creating it if need be.
+    pub fn write(path: &Path, kind: Kind, keys: &KeyRules) -> Result<Self, StoreError> {
+        let keys = keys.clone().tidied();
+        fs::create_dir_all(path).at(path)?;
+        if Self::find(path)?.is_none() {
+            refuse_foreign_files(path)?;
+        }
+        let lock = lock(path)?;
+        let identity = match Self::find(path)? {
+            Some(existing) => existing.identity,
+            None => create(path, kind, keys.clone())?,
+        };
+        let directory = Self {
+            path: path.into(),
+            identity,
+            _lock: Some(lock),
+        };
+        directory.expect(kind)?;
+        if directory.identity.keys != keys {
+            let (stored, given) = (describe(&directory.identity.keys), describe(&keys));
+            return Err(StoreError::KeysDiffer {
+                path: path.into(),
+                stored,
+                given,
+            });
+        }
+        Ok(directory)
+    }
+
+    /// Fails unless the directory holds `wanted`.
+    pub fn expect(&self, wanted: Kind) -> Result<(), StoreError> {
+        let found = self.identity.kind;
+        if found == wanted {
+            return Ok(());
+        }
+        Err(StoreError::WrongKind {
+            path: self.path.clone(),
+            found,
+            wanted,
+        })
+    }
+
+    /// The directory itself.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn journal(&self) -> PathBuf {
+        self.path.join(JOURNAL)
+    }
+
+    pub(crate) fn checkpoint(&self) -> PathBuf {
+        self.path.join("checkpoint")
+    }
+
+    /// The folder of the exact set's runs.
+    pub(crate) fn runs(&self) -> PathBuf {
+        self.path.join("seen")
+    }
+
+    /// The settings that a later run starts from.
+    pub(crate) fn settings(&self) -> PathBuf {
+        self.path.join("settings.toml")
+    }
+
+    fn summary(&self) -> PathBuf {
+        self.path.join("summary.json")
+    }
+
+    /// Tells readers how things stand, so that they need not open sled.
+    pub(crate) fn write_summary(&self, summary: &impl Serialize) -> Result<(), StoreError> {
+        let path = self.summary();
+        let json = serde_json::to_vec(summary).map_err(Into::into).at(&path)?;
+        files::replace(&path, &json, Durability::Cached).at(&path)
+    }
+
+    /// The last summary. Without a readable one, a reader starts from the top of the journal.
+    pub(crate) fn read_summary<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.summary()).ok()?).ok()
+    }
+}
+
+/// Allows only what a creation that was killed halfway leaves behind.
+fn refuse_foreign_files(path: &Path) -> Result<(), StoreError> {
+    for entry in fs::read_dir(path).at(path)? {
+        let entry = entry.at(path)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let harmless = match name.as_str() {
+            LOCK | "bloomcrawl.tmp" | "lost+found" | ".DS_Store" => true,
+            JOURNAL => entry.metadata().at(path)?.len() == 0,
+            _ => false,
+        };
+        if !harmless {
+            return Err(StoreError::Foreign {
+                path: path.into(),
+                example: format!("{name:?}"),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn lock(path: &Path) -> Result<File, StoreError> {
+    let file = File::create(path.join(LOCK)).at(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(StoreError::Locked(path.into())),
+        Err(TryLockError::Error(cause)) => Err(cause).at(path),
+    }
+}
+
+/// The identity is written last: a directory that has one is whole.
+fn create(path: &Path, kind: Kind, keys: KeyRules) -> Result<Identity, StoreError> {
+    let version = Version {
+        format: FORMAT,
+        written_by: env!("CARGO_PKG_VERSION").into(),
+    };
+    let identity = Identity {
+        version,
+        kind,
+        seed: Seed::random(),
+        keys,
+    };
+    File::create(path.join(JOURNAL)).at(path)?;
+    let json = serde_json::to_vec_pretty(&identity)
+        .map_err(Into::into)
+        .at(path)?;
+    files::replace(&path.join(IDENTITY), &json, Durability::Synced).at(path)?;
+    Ok(identity)
+}
+
+fn describe(keys: &KeyRules) -> String {
+    let mut flags = format!("--rules {}", keys.rules);
+    flags.extend(
+        keys.ignore_params
+            .iter()
+            .map(|name| format!(" --ignore-param {name}")),
+    );
+    flags.extend(
+        keys.keep_params
+            .iter()
+            .map(|name| format!(" --keep-param {name}")),
+    );
+    for (host, params) in &keys.hosts {
+        flags += &format!(
+            " [{host}: ignore {:?}, keep {:?}]",
+            params.ignore_params, params.keep_params
+        );
+    }
+    format!("`{flags}`")
+}

@@ -1,0 +1,113 @@
+//! The journal's writer, and reading one event by its position.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::record::{self, Tag};
+use super::{At, Position, StoreError, files};
+
+/// Most events fit, so most take one read.
+const FIRST_READ: usize = 512;
+
+/// The append-only file that is a directory's truth.
+pub(crate) struct Journal {
+    path: PathBuf,
+    file: File,
+    /// Where the last commit ends, and `pending` begins.
+    committed: Position,
+    pending: Vec<u8>,
+}
+
+impl Journal {
+    /// Opens the journal for appending, cutting the torn tail that follows `end`.
+    pub(super) fn append_from(path: &Path, end: Position) -> Result<Self, StoreError> {
+        let file = files::append_from(path, end.0).at(path)?;
+        Ok(Self {
+            path: path.into(),
+            file,
+            committed: end,
+            pending: Vec::new(),
+        })
+    }
+
+    /// Opens the journal only for [`Journal::get`].
+    pub fn read(path: &Path) -> Result<Self, StoreError> {
+        let file = File::open(path).at(path)?;
+        Ok(Self {
+            path: path.into(),
+            file,
+            committed: Position(u64::MAX),
+            pending: Vec::new(),
+        })
+    }
+
+    /// Adds an event to the next commit.
+    pub fn append(&mut self, event: &impl Serialize) -> Position {
+        let position = self.end();
+        record::encode(&mut self.pending, position, Tag::Event, event);
+        position
+    }
+
+    /// Hands the appended events to the operating system, with the totals that they lead to.
+    pub fn commit(&mut self, totals: &impl Serialize) -> Result<(), StoreError> {
+        let position = self.end();
+        record::encode(&mut self.pending, position, Tag::Commit, totals);
+        self.file.write_all(&self.pending).at(&self.path)?;
+        self.committed = self.end();
+        self.pending.clear();
+        self.pending.shrink_to(4 << 20);
+        Ok(())
+    }
+
+    /// Where the next event will lie.
+    pub fn end(&self) -> Position {
+        Position(self.committed.0 + self.pending.len() as u64)
+    }
+
+    /// Where the last commit ends.
+    pub fn committed(&self) -> Position {
+        self.committed
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.pending.len()
+    }
+
+    /// The event at `position`, committed or not.
+    pub fn get<E: DeserializeOwned>(&self, position: Position) -> Result<E, StoreError> {
+        let decode = |bytes: &[u8]| {
+            record::payload(bytes, position)
+                .and_then(|payload| postcard::from_bytes(payload).ok())
+                .ok_or_else(|| self.damaged(position))
+        };
+        if let Some(offset) = position.0.checked_sub(self.committed.0) {
+            return decode(self.pending.get(offset as usize..).unwrap_or_default());
+        }
+        let mut start = [0; FIRST_READ];
+        let read = files::read_at(&self.file, &mut start, position.0).at(&self.path)?;
+        match record::peek(&start[..read]) {
+            Some((_, size)) if size > read => {
+                let mut whole = vec![0; size];
+                files::read_at(&self.file, &mut whole, position.0).at(&self.path)?;
+                decode(&whole)
+            }
+            _ => decode(&start[..read]),
+        }
+    }
+
+    /// The error for a position that does not hold what it should.
+    pub fn damaged(&self, at: Position) -> StoreError {
+        StoreError::JournalDamaged {
+            path: self.path.clone(),
+            at,
+        }
+    }
+
+    pub(super) fn handle(&self) -> Result<File, StoreError> {
+        self.file.try_clone().at(&self.path)
+    }
+}
