@@ -1,0 +1,69 @@
+//! JSON Lines: which field holds the URLs, and its value in a line.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+use super::seed::url_weight;
+use super::table::{Candidate, choose};
+use super::text::content_lines;
+use super::{Flaw, Problem};
+
+/// Values stay unparsed, as only one of them is wanted.
+type Object<'a> = BTreeMap<String, &'a RawValue>;
+
+fn string(value: &RawValue) -> Option<String> {
+    serde_json::from_str(value.get()).ok()
+}
+
+/// The string in a field, which is named in any letter case, or by a path such as `request.url`.
+pub(super) fn value(line: &[u8], field: &str) -> Result<Option<String>, Flaw> {
+    let object: Object = serde_json::from_slice(line).map_err(|_| Flaw::NotJson)?;
+    let get = |name: &str| {
+        let any_case = || {
+            object
+                .iter()
+                .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+        };
+        object
+            .get_key_value(name)
+            .or_else(any_case)
+            .map(|(_, value)| *value)
+    };
+    let nested = || {
+        let (outer, inner) = field.split_once('.')?;
+        value(get(outer)?.get().as_bytes(), inner).ok()?
+    };
+    Ok(get(field).and_then(string).or_else(nested))
+}
+
+/// The top-level field that holds the sample's URLs.
+pub(super) fn detect_field(sample: &[u8]) -> Result<String, Problem> {
+    let mut weights = BTreeMap::<String, usize>::new();
+    let objects =
+        content_lines(sample).filter_map(|line| serde_json::from_slice::<Object>(line).ok());
+    for (name, value) in objects.flatten() {
+        *weights.entry(name).or_default() +=
+            string(value).map_or(0, |text| url_weight(text.as_bytes()));
+    }
+    let fields: Vec<_> = weights
+        .into_iter()
+        .map(|(name, weight)| Candidate {
+            name: name.into(),
+            weight,
+        })
+        .collect();
+    Ok(String::from_utf8_lossy(&fields[choose(&fields)?].name).into_owned())
+}
+
+/// Whether the sample is JSON Lines. JSON laid out in another way is an error.
+pub(super) fn is_json_lines(sample: &[u8]) -> Result<bool, Problem> {
+    let is_object = |line| serde_json::from_slice::<Object>(line).is_ok();
+    match content_lines(sample).next() {
+        Some([b'{', ..]) if content_lines(sample).take(10).any(is_object) => Ok(true),
+        Some([b'{', ..] | [b'['] | [b'[', b'{' | b'"' | b' ', ..]) => Err(Problem::NotAList(
+            "JSON, but not one object a line; convert it with `jq -c .`, or `jq -c '.[]'` for an array",
+        )),
+        _ => Ok(false),
+    }
+}

@@ -1,0 +1,317 @@
+//! A list as a stream of rows, in batches that keep the rows' bytes.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::mem;
+use std::path::Path;
+
+use memchr::memchr2;
+
+use super::table::{self, Table};
+use super::text::{self, MAX_ROW_BYTES, Source, content_lines, ended_lines};
+use super::{Batch, InputError, Problem, json, shown};
+
+/// One read, and so about one batch. Small enough to stay in the processor's cache.
+const READ_BYTES: usize = 256 << 10;
+/// How much of a list its layout is judged by.
+const SAMPLE_BYTES: usize = 64 << 10;
+
+/// Where the URL is in each row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Each line is one URL, whatever it holds.
+    Lines,
+    /// In the CSV column or JSON field of this name.
+    Named(String),
+    /// Wherever the first 64 KiB show it to be.
+    Detect,
+}
+
+impl Format {
+    /// [`Detect`](Self::Detect) for a file named as CSV, TSV or JSON Lines, else [`Lines`](Self::Lines).
+    pub fn by_extension(path: &Path) -> Self {
+        match has_extension(path, &["csv", "tsv", "jsonl", "ndjson"]) {
+            true => Self::Detect,
+            false => Self::Lines,
+        }
+    }
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    name.trim_end_matches(".gz")
+        .rsplit_once('.')
+        .is_some_and(|(_, last)| extensions.contains(&last))
+}
+
+enum Layout {
+    Lines,
+    Table(Table),
+    Json { field: String },
+}
+
+/// An open list. As an iterator it gives each batch as soon as a read completes a row, so a slow
+/// pipe is never waited on for more. It ends after an error.
+pub struct List {
+    name: String,
+    source: Source,
+    layout: Layout,
+    header: Option<Vec<u8>>,
+    title_lines: usize,
+    /// Text that is read but in no batch yet. It starts on line `line`.
+    pending: Vec<u8>,
+    line: u64,
+    /// The last batch ended in CR, so an LF that comes next belongs to it.
+    after_cr: bool,
+    ended: bool,
+}
+
+impl List {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path, format: &Format) -> Result<Self, InputError> {
+        if path == Path::new("-") {
+            return Self::from_reader("standard input", io::stdin(), format);
+        }
+        let name = path.to_string_lossy();
+        match File::open(path) {
+            Ok(file) => Self::from_reader(&name, file, format),
+            Err(error) => Err(InputError {
+                list: shown(name.as_bytes()),
+                problem: Problem::Read(error),
+            }),
+        }
+    }
+
+    /// Reads a list from anywhere. `name` appears in errors, and its extension is a hint.
+    pub fn from_reader(
+        name: &str,
+        reader: impl Read + Send + 'static,
+        format: &Format,
+    ) -> Result<Self, InputError> {
+        let named_as_table = has_extension(Path::new(name), &["csv", "tsv"]);
+        let name = shown(name.as_bytes());
+        let open = || {
+            let mut list = Self {
+                name: name.clone(),
+                source: text::decode(Box::new(reader)).map_err(Problem::Read)?,
+                layout: Layout::Lines,
+                header: None,
+                title_lines: 0,
+                pending: Vec::new(),
+                line: 1,
+                after_cr: false,
+                ended: false,
+            };
+            let first_line = list.read_lines();
+            text::refuse_binary(&list.pending).and(first_line)?;
+            list.layout = match format {
+                Format::Lines => Layout::Lines,
+                Format::Named(column) => list.find_named(column)?,
+                Format::Detect => list.detect(named_as_table)?,
+            };
+            list.take_header();
+            Ok(list)
+        };
+        open().map_err(|problem| InputError {
+            list: name,
+            problem,
+        })
+    }
+
+    /// The file's name, or "standard input", safe to print.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// A table's header row, without its line ending.
+    pub fn header(&self) -> Option<&[u8]> {
+        self.header.as_deref()
+    }
+
+    /// The number of lines with text above the header, which are in no batch.
+    pub fn title_lines(&self) -> usize {
+        self.title_lines
+    }
+
+    /// Reads until one more line has ended. The end of the input ends a line too.
+    fn read_lines(&mut self) -> Result<(), Problem> {
+        let mut filled = self.pending.len();
+        let outcome = loop {
+            if filled > MAX_ROW_BYTES {
+                break Err(Problem::RowTooLong(self.line));
+            }
+            self.pending.resize(filled + READ_BYTES, 0);
+            match self.source.read(&mut self.pending[filled..]) {
+                Ok(0) => {
+                    self.pending[filled] = b'\n';
+                    filled += 1;
+                    self.ended = true;
+                    break Ok(());
+                }
+                Ok(count) => {
+                    filled += count;
+                    if memchr2(b'\n', b'\r', &self.pending[filled - count..filled]).is_some() {
+                        break Ok(());
+                    }
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => break Err(Problem::Read(error)),
+            }
+        };
+        self.pending.truncate(filled);
+        outcome
+    }
+
+    fn has_whole_sample(&self) -> bool {
+        self.ended
+            || self.pending.len() >= SAMPLE_BYTES
+                && ended_lines(&self.pending[SAMPLE_BYTES..]).next().is_some()
+    }
+
+    /// The same bytes however the reads fell: up to the end of the line that fills the sample.
+    fn sample(&self) -> &[u8] {
+        let rest = self.pending.get(SAMPLE_BYTES..).unwrap_or_default();
+        ended_lines(rest).next().map_or(&self.pending, |(_, next)| {
+            &self.pending[..SAMPLE_BYTES + next]
+        })
+    }
+
+    fn detect(&mut self, named_as_table: bool) -> Result<Layout, Problem> {
+        while !self.has_whole_sample() {
+            self.read_lines()?;
+        }
+        let sample = self.sample();
+        if json::is_json_lines(sample)? {
+            return Ok(Layout::Json {
+                field: json::detect_field(sample)?,
+            });
+        }
+        if let Some([b'<', b'?' | b'!', ..] | [b'<', b'h', b't', b'm', b'l', ..]) =
+            content_lines(sample).next()
+        {
+            return Err(Problem::NotAList(
+                "XML or HTML; save its URLs as plain text, one a line",
+            ));
+        }
+        Ok(Table::detect(sample, named_as_table)?.map_or(Layout::Lines, Layout::Table))
+    }
+
+    /// Reads no further than the name's first appearance, so that a slow pipe is not held up.
+    fn find_named(&mut self, name: &str) -> Result<Layout, Problem> {
+        loop {
+            let sample = self.sample();
+            let has_field = |line| matches!(json::value(line, name), Ok(Some(_)));
+            if json::is_json_lines(sample)? {
+                if content_lines(sample).any(has_field) {
+                    return Ok(Layout::Json {
+                        field: name.to_owned(),
+                    });
+                }
+            } else if let Some(table) = Table::with_column(sample, name)? {
+                return Ok(Layout::Table(table));
+            }
+            if self.has_whole_sample() {
+                break;
+            }
+            self.read_lines()?;
+        }
+        match content_lines(self.sample()).next() {
+            None if self.ended => Ok(Layout::Lines),
+            start => Err(Problem::NoSuchColumn {
+                name: shown(name.as_bytes()),
+                start: shown(start.unwrap_or_default()),
+            }),
+        }
+    }
+
+    fn take_header(&mut self) {
+        if let Layout::Table(Table {
+            header: Some((place, _)),
+            ..
+        }) = &self.layout
+        {
+            let above = &self.pending[..place.start];
+            self.title_lines = ended_lines(above)
+                .filter(|(line, _)| above[line.clone()].iter().any(u8::is_ascii_alphanumeric))
+                .count();
+            self.header = Some(self.pending[place.clone()].to_vec());
+            self.line += ended_lines(&self.pending[..place.end]).count() as u64;
+            self.pending.drain(..place.end);
+        }
+    }
+
+    /// Moves the whole rows of `pending` into a batch.
+    fn split(&mut self) -> Batch {
+        let mut text = mem::take(&mut self.pending);
+        if !text.is_empty() && mem::take(&mut self.after_cr) && text[0] == b'\n' {
+            text.remove(0);
+        }
+        let mut batch = Batch::default();
+        let mut used = 0;
+        if let Layout::Table(table) = &self.layout {
+            let mut advance = |to: usize| {
+                self.line += ended_lines(&text[mem::replace(&mut used, to)..to]).count() as u64;
+                self.line
+            };
+            let unfinished = table::split(&text, table.separator, |place, cells| {
+                batch.push_decoded(advance(place.start), place, table.value(cells));
+            });
+            advance(unfinished);
+        } else {
+            for (place, next) in ended_lines(&text) {
+                let row = text[place.clone()].trim_ascii();
+                match &self.layout {
+                    _ if row.is_empty() => {}
+                    Layout::Json { .. } if text::is_comment(row) => {}
+                    Layout::Json { field } => {
+                        let value = json::value(row, field).map(Option::unwrap_or_default);
+                        batch.push_decoded(
+                            self.line,
+                            place,
+                            value.as_ref().map(String::as_bytes).map_err(|flaw| *flaw),
+                        );
+                    }
+                    _ => batch.push_whole(self.line, place),
+                }
+                self.line += 1;
+                used = next;
+            }
+        }
+        if used > 0 {
+            self.after_cr = used == text.len() && text.ends_with(b"\r");
+        }
+        self.pending = text[used..].to_vec();
+        batch.text = text;
+        batch
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>, Problem> {
+        loop {
+            let batch = self.split();
+            if batch.rows().len() > 0 {
+                return Ok(Some(batch));
+            }
+            match (self.ended, self.pending.is_empty()) {
+                (true, true) => return Ok(None),
+                (true, false) => return Err(Problem::UnclosedQuote(self.line)),
+                (false, _) => self.read_lines()?,
+            }
+        }
+    }
+}
+
+impl Iterator for List {
+    type Item = Result<Batch, InputError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let batch = self.next_batch().map_err(|problem| {
+            self.ended = true;
+            self.pending.clear();
+            InputError {
+                list: self.name.clone(),
+                problem,
+            }
+        });
+        batch.transpose()
+    }
+}

@@ -1,0 +1,114 @@
+//! From a file's bytes to text and lines, and from a user's text to a message.
+
+use std::io::{self, Cursor, Read};
+use std::iter;
+use std::ops::Range;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use memchr::memchr2;
+
+use super::Problem;
+
+/// The longest line of a list, or the longest row of a table.
+pub const MAX_ROW_BYTES: usize = 8 << 20;
+
+pub(super) type Source = Box<dyn Read + Send>;
+
+/// Unpacks gzip and follows a byte-order mark. All other bytes pass as they are.
+pub(super) fn decode(mut source: Source) -> io::Result<Source> {
+    let mut magic = Vec::new();
+    source.by_ref().take(2).read_to_end(&mut magic)?;
+    let gzipped = magic == [0x1f, 0x8b];
+    let whole = Cursor::new(magic).chain(source);
+    let unpacked: Source = if gzipped {
+        Box::new(MultiGzDecoder::new(whole))
+    } else {
+        Box::new(whole)
+    };
+    Ok(Box::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(unpacked),
+    ))
+}
+
+/// Names the files that people mistake for a list.
+pub(super) fn refuse_binary(start: &[u8]) -> Result<(), Problem> {
+    const PACKED: &str = "compressed, and not with gzip; unpack it first, or through a pipe";
+    let kind = match start {
+        [b'P', b'K', 3, 4, ..] => {
+            "a workbook or a zip archive; save the sheet as CSV, or unpack the archive"
+        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => "an Office document; save it as CSV or plain text",
+        [b'%', b'P', b'D', b'F', b'-', ..] => "a PDF; save its URLs as plain text, one a line",
+        [b'{', b'\\', b'r', b't', b'f', ..] => "rich text (RTF); save it as plain text",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => PACKED,
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => PACKED,
+        // A stray NUL does turn up in text.
+        _ if start.iter().take(1024).filter(|&&byte| byte == 0).count() > 2 => {
+            "binary data, UTF-32, or UTF-16 without a byte-order mark; save the list as UTF-8"
+        }
+        _ => return Ok(()),
+    };
+    Err(Problem::NotAList(kind))
+}
+
+/// Each line that has an ending (LF, CRLF or CR): its text, and where the next line starts.
+pub(super) fn ended_lines(text: &[u8]) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let mut next = 0;
+    iter::from_fn(move || {
+        let start = next;
+        let end = start + memchr2(b'\n', b'\r', &text[start..])?;
+        next = end
+            + if text[end..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            };
+        Some((start..end, next))
+    })
+}
+
+/// The lines that are neither blank nor comments, trimmed.
+pub(super) fn content_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    ended_lines(text)
+        .map(|(line, _)| text[line].trim_ascii())
+        .filter(|line| !line.is_empty() && !is_comment(line))
+}
+
+/// A line that starts with `#` or `// `, or the fence around a list pasted from Markdown.
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    matches!(
+        line.trim_ascii_start(),
+        [b'#', ..] | [b'/', b'/', b' ', ..] | [b'`', b'`', b'`', ..]
+    )
+}
+
+/// A user's text for a message: short, with no password and nothing that a terminal would obey.
+///
+/// ```
+/// let shown = bloomcrawl::input::shown(b"ftp://ann:secret@host/\x1b[2J");
+/// assert_eq!(shown, r"ftp://***@host/\u{1b}[2J");
+/// ```
+pub fn shown(text: &[u8]) -> String {
+    const MAX_CHARS: usize = 120;
+    let mut text = String::from_utf8_lossy(text).into_owned();
+    // The text may be no URL at all, so hide all that could be a name and password.
+    if let Some(at) = text.rfind('@') {
+        let start = text[..at].find("://").map_or(0, |scheme| scheme + 3);
+        if start > 0 || text[..at].contains(':') {
+            text.replace_range(start..at, "***");
+        }
+    }
+    let mut safe = String::new();
+    for (count, letter) in text.chars().enumerate() {
+        match letter {
+            _ if count == MAX_CHARS => return safe + "…",
+            '"' | '\'' | '\\' => safe.push(letter),
+            _ => safe.extend(letter.escape_debug()),
+        }
+    }
+    safe
+}
