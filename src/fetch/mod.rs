@@ -1,1 +1,35 @@
 //! One HTTP exchange within limits.
+//!
+//! A [`Fetcher`] sends one request and reads one reply. It follows no redirect and keeps no pace:
+//! those decisions belong to the crawl loop.
+
+mod body;
+mod clients;
+mod cookies;
+mod error;
+mod fetcher;
+pub mod guard;
+mod proxy;
+mod reply;
+mod request;
+mod robots;
+mod settings;
+
+pub use body::Body;
+pub use clients::IDLE_TIMEOUT;
+pub use cookies::{CookieError, CookieJar};
+pub use error::{Failure, FetchError, SetupError};
+pub use fetcher::{Fetcher, ServerId};
+pub use proxy::ProxyUrl;
+pub use reply::{Cut, Head, Reply};
+pub use request::{Connection, Request, Trust, Validators};
+pub use robots::{ROBOTS_MAX_BYTES, Robots};
+pub use settings::{FetchSettings, Header};
+
+/// The registrable domain of a host, or the host itself if it has none, as an address has not.
+fn site_of(host: &str) -> &str {
+    match guard::literal_address(host) {
+        Some(_) => host,
+        None => psl::domain_str(host).unwrap_or(host),
+    }
+}

@@ -1,0 +1,146 @@
+//! The reqwest clients behind a fetcher, each built when it is first needed.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use enum_map::{Enum, EnumMap};
+use http::header::{self, HeaderMap, HeaderValue};
+use hyper_util::client::proxy::matcher::Intercept;
+use reqwest::{Certificate, Client, ClientBuilder};
+
+use super::guard::Resolver;
+use super::{Connection, Failure, FetchError, FetchSettings, SetupError, proxy};
+
+/// How long after its last reply a kept connection is sure to be closed.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The pool sweeps once in this time for connections this old, so one can last twice as long.
+const POOL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Real sites exceed hyper's default of 100 with cookies and preload links.
+const MAX_HEADERS: usize = 256;
+
+/// What sets one client apart. Each has its own pool, so a request under the guard never
+/// inherits a connection that was opened without it.
+#[derive(Clone, Copy, Enum)]
+struct Kind {
+    https: bool,
+    connection: Connection,
+    route: Route,
+}
+
+#[derive(Clone, Copy, Enum)]
+enum Route {
+    Direct(Resolver),
+    Proxied,
+}
+
+pub(super) struct Clients {
+    built: EnumMap<Kind, OnceLock<Result<Client, FetchError>>>,
+    extra_roots: Vec<Certificate>,
+    headers: HeaderMap,
+    per_host: usize,
+    pub(super) connect_timeout: Duration,
+}
+
+impl Clients {
+    /// `headers` go with every request that does not set its own.
+    pub(super) fn new(settings: &FetchSettings, headers: HeaderMap) -> Result<Self, SetupError> {
+        let extra_roots = match &settings.ca_file {
+            Some(path) => read_roots(path).map_err(|reason| SetupError::CaFile {
+                path: path.clone(),
+                reason,
+            })?,
+            None => Vec::new(),
+        };
+        Ok(Self {
+            built: EnumMap::default(),
+            extra_roots,
+            headers,
+            per_host: settings.per_host,
+            connect_timeout: settings.timeout / 3,
+        })
+    }
+
+    pub(super) fn get(
+        &self,
+        https: bool,
+        connection: Connection,
+        resolver: Resolver,
+        proxy: Option<&Intercept>,
+    ) -> Result<&Client, FetchError> {
+        let kind = Kind {
+            https,
+            connection,
+            route: proxy.map_or(Route::Direct(resolver), |_| Route::Proxied),
+        };
+        let client = self.built[kind].get_or_init(|| {
+            self.build(kind, proxy)
+                .map_err(|error| FetchError::caused_by(&error, Failure::Unreachable))
+        });
+        client.as_ref().map_err(Clone::clone)
+    }
+
+    fn build(&self, kind: Kind, proxy: Option<&Intercept>) -> reqwest::Result<Client> {
+        let mut headers = self.headers.clone();
+        let idle = match kind.connection {
+            Connection::Keep => self.per_host,
+            Connection::Close => {
+                headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+                0
+            }
+        };
+        let mut client = builder()
+            .default_headers(headers)
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(self.connect_timeout)
+            .pool_idle_timeout(POOL_TIMEOUT)
+            .pool_max_idle_per_host(idle)
+            // Accept and send what browsers do.
+            .http1_title_case_headers()
+            .http1_max_headers(MAX_HEADERS)
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_allow_spaces_after_header_name_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true);
+        if let Route::Direct(resolver) = kind.route {
+            client = client.dns_resolver(resolver);
+        }
+        if let Some(proxy) = proxy {
+            client = client.proxy(proxy::to_reqwest(proxy)?);
+        }
+        if kind.https || proxy.is_some_and(|proxy| proxy.uri().scheme_str() == Some("https")) {
+            // reqwest's own retry stays on. It resends only what an HTTP/2 server declares
+            // unprocessed, as happens whenever one retires a busy connection.
+            client.tls_certs_merge(self.extra_roots.clone()).build()
+        } else {
+            // Loading the system's roots takes longer than a small crawl.
+            let client = client.tls_certs_only([]);
+            client.retry(reqwest::retry::never()).build()
+        }
+    }
+}
+
+/// A builder that has its cryptography and reads no proxy variables of its own.
+pub(super) fn builder() -> ClientBuilder {
+    // This fails only if a provider is installed already, which serves as well.
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds anywhere"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().no_proxy()
+}
+
+fn read_roots(path: &Path) -> Result<Vec<Certificate>, String> {
+    let pem = std::fs::read(path).map_err(|error| error.to_string())?;
+    let pem = pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem);
+    let damaged = |_| "a certificate in it is damaged".to_owned();
+    let roots = Certificate::from_pem_bundle(pem).map_err(damaged)?;
+    if roots.is_empty() {
+        return Err("it holds no PEM certificate (-----BEGIN CERTIFICATE-----)".into());
+    }
+    // Certificates are parsed only when a client is built.
+    let trial = builder().tls_certs_only(roots.clone()).build();
+    trial.map(|_| roots).map_err(damaged)
+}

@@ -1,0 +1,187 @@
+//! The cookie jar, shared by all requests and kept in a file between runs.
+
+mod netscape;
+mod sites;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use cookie_store::Cookie;
+use http::HeaderValue;
+use url::Url;
+
+use super::{Trust, site_of};
+use sites::{Entry, Sites};
+
+/// The limit on a `Set-Cookie` value, attributes included. Browsers allow 4,096 without them.
+const MAX_COOKIE_BYTES: usize = 5000;
+
+/// A cookie file that cannot be used. The message never holds a cookie.
+#[derive(Debug, thiserror::Error)]
+pub enum CookieError {
+    /// The file cannot be read.
+    #[error("cannot read the cookie file {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A line of a Netscape cookie file is malformed.
+    #[error("{}, line {line}: {problem}", path.display())]
+    Line {
+        /// The file.
+        path: PathBuf,
+        /// The line's number, from 1.
+        line: usize,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// The jar's own file is damaged.
+    #[error("{} is damaged; delete it to go on without the saved cookies", .0.display())]
+    Damaged(PathBuf),
+}
+
+/// Cookies by RFC 6265, within fixed bounds. The default jar is empty and has no file.
+#[derive(Default)]
+pub struct CookieJar {
+    path: Option<PathBuf>,
+    sites: Mutex<Sites>,
+    /// Held while saving, so that an older state cannot land on top of a newer one.
+    saving: Mutex<()>,
+    /// Lets a crawl that meets no cookie take no lock.
+    in_use: AtomicBool,
+    has_user_cookies: AtomicBool,
+    changed: AtomicBool,
+}
+
+impl CookieJar {
+    /// Opens the jar kept in `path`, which is empty if the file is missing.
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self, CookieError> {
+        let path = path.into();
+        let entries: Vec<Entry> = match std::fs::read(&path) {
+            Ok(json) => {
+                serde_json::from_slice(&json).map_err(|_| CookieError::Damaged(path.clone()))?
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(cause) => return Err(CookieError::Read { path, cause }),
+        };
+        let jar = Self {
+            path: Some(path),
+            in_use: AtomicBool::new(!entries.is_empty()),
+            has_user_cookies: AtomicBool::new(entries.iter().any(Entry::is_users)),
+            ..Self::default()
+        };
+        for entry in entries {
+            jar.sites().put(entry);
+        }
+        Ok(jar)
+    }
+
+    /// Adds the unexpired cookies of a Netscape cookie file, and counts them. They go only with
+    /// [`Trust::Named`] requests. Importing the same file again keeps the values that servers
+    /// have sent since.
+    pub fn import(&self, netscape_file: &Path) -> Result<usize, CookieError> {
+        let cookies = netscape::read(netscape_file)?;
+        let count = cookies.len();
+        for cookie in cookies {
+            self.change().import(cookie);
+            self.has_user_cookies.store(true, Relaxed);
+        }
+        Ok(count)
+    }
+
+    /// Replaces the jar's file, which only its owner can read, if a cookie has changed.
+    pub fn save_if_changed(&self) -> io::Result<()> {
+        let Some(path) = &self.path else {
+            return Ok(());
+        };
+        let _saving = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.changed.swap(false, Relaxed) {
+            return Ok(());
+        }
+        self.save(path)
+            .inspect_err(|_| self.changed.store(true, Relaxed))
+    }
+
+    fn save(&self, path: &Path) -> io::Result<()> {
+        use std::os::unix::fs::OpenOptionsExt;
+
+        let json = serde_json::to_vec(&self.sites().unexpired().collect::<Vec<_>>())?;
+        // A fixed name, so that kills leave no pile of drafts.
+        let draft = path.with_added_extension("new");
+        let mut options = std::fs::File::options();
+        options.write(true).create(true).truncate(true).mode(0o600);
+        let mut file = options.open(&draft)?;
+        file.write_all(&json)?;
+        file.sync_data()?;
+        std::fs::rename(draft, path)
+    }
+
+    pub(super) fn has_user_cookies(&self) -> bool {
+        self.has_user_cookies.load(Relaxed)
+    }
+
+    /// Takes in the `Set-Cookie` values of a reply, passing over those that a browser would.
+    pub(super) fn store<'a>(
+        &self,
+        url: &Url,
+        trust: Trust,
+        values: impl IntoIterator<Item = &'a HeaderValue>,
+    ) {
+        let site = site_of(url.host_str().unwrap_or_default());
+        let cookies = (values.into_iter())
+            .filter(|value| value.len() <= MAX_COOKIE_BYTES)
+            .filter_map(|value| String::from_utf8(value.as_bytes().to_vec()).ok())
+            .filter_map(|text| Cookie::parse(text, url).ok())
+            // A cookie for a public suffix, such as `Domain=co.uk`, belongs to another site.
+            .filter(|cookie| sites::home_of(cookie) == site);
+        for cookie in cookies {
+            self.change().receive(cookie.into_owned(), trust);
+        }
+    }
+
+    /// The `Cookie` header for a URL, if the jar adds anything to the one that the user `given`.
+    pub(super) fn header_for(
+        &self,
+        url: &Url,
+        trust: Trust,
+        given: Option<&HeaderValue>,
+    ) -> Option<HeaderValue> {
+        if !self.in_use.load(Relaxed) {
+            return None;
+        }
+        let mut sites = self.sites();
+        let cookies = sites.matching(url, trust);
+        if cookies.is_empty() {
+            return None;
+        }
+        let given = given.and_then(|value| str::from_utf8(value.as_bytes()).ok());
+        let is_replaced = |pair: &str| {
+            let name = pair.split_once('=').map_or(pair, |(name, _)| name);
+            cookies.iter().any(|cookie| cookie.name() == name)
+        };
+        let pairs: Vec<String> = (given.unwrap_or_default().split(';').map(str::trim))
+            .filter(|pair| !pair.is_empty() && !is_replaced(pair))
+            .map(str::to_owned)
+            .chain(cookies.iter().map(|cookie| cookie.stripped().to_string()))
+            .collect();
+        let mut value = HeaderValue::try_from(pairs.join("; ")).ok()?;
+        value.set_sensitive(true);
+        Some(value)
+    }
+
+    fn sites(&self) -> MutexGuard<'_, Sites> {
+        self.sites.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The flags are set under the lock, so a save that clears them also sees the change.
+    fn change(&self) -> MutexGuard<'_, Sites> {
+        let sites = self.sites();
+        self.in_use.store(true, Relaxed);
+        self.changed.store(true, Relaxed);
+        sites
+    }
+}

@@ -1,0 +1,7 @@
+//! Helpers that several test binaries share. Each includes this file with `#[path]`.
+
+// No one binary uses every helper.
+#![allow(dead_code)]
+
+pub mod nginx;
+pub mod server;
