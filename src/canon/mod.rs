@@ -70,7 +70,8 @@ fn split_before(text: &str, mark: u8) -> (&str, &str) {
     text.split_at(memchr::memchr(mark, text.as_bytes()).unwrap_or(text.len()))
 }
 
-fn strip_prefix_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+/// What follows `prefix`, if `text` starts with it in any letter case.
+pub(crate) fn strip_prefix_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
     start.eq_ignore_ascii_case(prefix).then_some(rest)
 }

@@ -1,1 +1,113 @@
-//! Bytes to links and fields.
+//! Bytes to links, fields and text; sitemaps. No I/O.
+//!
+//! ```
+//! use bloomcrawl::page::{self, Wants};
+//!
+//! let body = b"<title>Fish &amp; chips</title><a href=../menu#top>Menu</a>";
+//! let page = page::read(body, "https://example.com/en/", Some("text/html"), &Wants::default());
+//! assert_eq!(page.title.as_deref(), Some("Fish & chips"));
+//! assert_eq!(page.links.get(0).url, "https://example.com/menu");
+//! ```
+
+mod css;
+mod directives;
+mod extract;
+mod format;
+mod html;
+mod links;
+mod markup;
+mod outline;
+mod signature;
+pub mod sitemap;
+mod text;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use directives::header_says_nofollow;
+pub use extract::{Extractor, ExtractorError};
+pub use format::{Format, decode};
+pub use links::{Link, LinkKind, Links};
+pub use outline::outline;
+pub use signature::{Signature, near_groups};
+pub use text::readable_text;
+
+use format::Source;
+use links::Hrefs;
+
+/// What to read from a page besides its title and its links to other pages.
+#[derive(Clone, Debug, Default)]
+pub struct Wants {
+    /// Also the images, styles, scripts and media that it needs.
+    pub assets: bool,
+    /// A [`Signature`] of its main text.
+    pub signature: bool,
+    /// The user's fields.
+    pub extractors: Arc<[Extractor]>,
+}
+
+/// What was read from a page.
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    /// The first `<title>`, on one line, unless it is empty.
+    pub title: Option<String>,
+    /// The first `rel=canonical` link, as a request URL.
+    pub canonical: Option<String>,
+    /// Whether a `<meta>` tag asks that the links are not followed. They are listed all the same.
+    pub nofollow: bool,
+    /// The links, in document order, with repeats.
+    pub links: Links,
+    /// How many more links did not parse or were not http(s).
+    pub invalid_links: u32,
+    /// The values for each [`Extractor`]'s name.
+    pub fields: BTreeMap<String, Vec<String>>,
+    /// The signature, if it was wanted and the page has enough text.
+    pub signature: Option<Signature>,
+    /// The first limit that the page went past.
+    pub limit: Option<Limit>,
+}
+
+/// Why a page was read only in part. What came before the limit is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Limit {
+    /// More than 250,000 links, or 32 MiB of them.
+    #[strum(to_string = "too many links")]
+    TooManyLinks,
+    /// Nested too deeply to build a tree of.
+    #[strum(to_string = "nested too deeply for --extract")]
+    TooDeep,
+    /// Too much markup to build a tree of, or too much selected.
+    #[strum(to_string = "too large for --extract")]
+    TooLarge,
+    /// The tree or the selectors ran out of time.
+    #[strum(to_string = "too complex for --extract")]
+    TooComplex,
+}
+
+/// Reads the `body` that `url` answered with. No body is an error: some just hold nothing.
+pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -> Document {
+    let mut document = Document::default();
+    match Format::of_body(body, content_type) {
+        format @ (Format::Html | Format::Xhtml) => {
+            let Source { text, encoding } = Source::of_markup(body, content_type, format);
+            html::read(&text, wants.assets, &mut document).resolve(url, encoding, &mut document);
+            if !wants.extractors.is_empty() {
+                let outcome = extract::run(&text, &wants.extractors, &mut document.fields);
+                document.limit = document.limit.or(outcome.err());
+            }
+            if wants.signature {
+                document.signature = Signature::of_text(&text::main_text(&text));
+            }
+        }
+        Format::Css if wants.assets => {
+            let mut hrefs = Hrefs::default();
+            css::find_assets(&decode(body, content_type), &mut hrefs);
+            hrefs.resolve(url, encoding_rs::UTF_8, &mut document);
+        }
+        Format::Css | Format::Unknown | Format::Other => {}
+    }
+    document
+}

@@ -1,0 +1,183 @@
+//! Which tags of a page hold links, and what else its head says.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use lol_html::Selector;
+
+use super::directives::{AGENT, header_says_nofollow, lists_any, refresh_target, srcset_urls};
+use super::links::Hrefs;
+use super::markup::{self, Tag};
+use super::{Document, LinkKind, css, text};
+
+const MAX_TITLE_BYTES: usize = 1024;
+/// Each takes a parser of its own.
+const MAX_NOSCRIPTS: usize = 10_000;
+
+const PAGE_TAGS: &str = "a,area,frame,iframe,link,meta,base,title,svg,noscript";
+static PAGES: LazyLock<Selector> = LazyLock::new(|| markup::selector(PAGE_TAGS));
+/// Any tag may have a `style`.
+static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
+
+const PAGE_RELATIONS: [&str; 5] = ["canonical", "next", "prev", "previous", "alternate"];
+const ASSET_RELATIONS: [&str; 8] = [
+    "stylesheet",
+    "icon",
+    "apple-touch-icon",
+    "apple-touch-icon-precomposed",
+    "mask-icon",
+    "manifest",
+    "preload",
+    "modulepreload",
+];
+
+/// Sets the title and `nofollow` of `document`, and returns the links as they are written.
+pub(super) fn read<'a>(html: &'a str, wants_assets: bool, document: &mut Document) -> Hrefs<'a> {
+    let mut reader = Reader {
+        wants_assets,
+        ..Reader::default()
+    };
+    reader.read(html);
+    document.title = reader.title.and_then(tidy_title);
+    document.nofollow = reader.nofollow;
+    reader.hrefs
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    wants_assets: bool,
+    hrefs: Hrefs<'a>,
+    title: Option<&'a str>,
+    nofollow: bool,
+    open_svgs: Rc<Cell<usize>>,
+    noscripts: usize,
+    in_noscript: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn read(&mut self, html: &'a str) {
+        let selector = if self.wants_assets { &ALL } else { &PAGES };
+        markup::each_tag(html, selector, |mut tag| {
+            let mut buffer = Default::default();
+            let name = tag.name(&mut buffer);
+            self.read_tag(name, &mut tag);
+            if self.wants_assets {
+                self.read_assets(name, &tag);
+            }
+            ControlFlow::Continue(())
+        });
+    }
+
+    fn read_tag(&mut self, name: &[u8], tag: &mut Tag<'a, '_, '_, '_>) {
+        let href = match name {
+            b"a" | b"area" => (tag.attribute("href")).or_else(|| tag.attribute("xlink:href")),
+            b"frame" | b"iframe" => tag.attribute("src").filter(|src| !src.is_empty()),
+            b"link" => self.read_link(tag),
+            b"meta" => self.read_meta(tag),
+            _ => return self.read_structure(name, tag),
+        };
+        if let Some(href) = href {
+            self.hrefs.push(href, LinkKind::Page);
+        }
+    }
+
+    fn read_structure(&mut self, name: &[u8], tag: &mut Tag<'a, '_, '_, '_>) {
+        match name {
+            b"base" if self.hrefs.base.is_none() => self.hrefs.base = tag.attribute("href"),
+            b"title" if self.title.is_none() && self.open_svgs.get() == 0 => {
+                self.title = Some(tag.raw_text("title"));
+            }
+            b"svg" if self.title.is_none() => {
+                let open = Rc::clone(&self.open_svgs);
+                let closes = tag.element.on_end_tag(Box::new(move |_| {
+                    open.update(|open| open.saturating_sub(1));
+                    Ok(())
+                }));
+                (self.open_svgs).update(|open| open + usize::from(closes.is_ok()));
+            }
+            // The parser takes this for text, as a browser that runs scripts does. We run none.
+            b"noscript"
+                if !self.in_noscript && self.noscripts < MAX_NOSCRIPTS && is_in_html(tag) =>
+            {
+                self.noscripts += 1;
+                self.in_noscript = true;
+                self.read(tag.raw_text("noscript"));
+                self.in_noscript = false;
+            }
+            _ => {}
+        }
+    }
+
+    /// The page that a `<link>` leads to, if it is one.
+    fn read_link(&mut self, tag: &Tag<'a, '_, '_, '_>) -> Option<Cow<'a, str>> {
+        let relations = tag.attribute("rel")?;
+        if lists_any(&relations, &ASSET_RELATIONS) {
+            if self.wants_assets {
+                self.push_assets(tag, &["href"], Some("imagesrcset"));
+            }
+            return None;
+        }
+        let href = tag.attribute("href")?;
+        if self.hrefs.canonical.is_none() && lists_any(&relations, &["canonical"]) {
+            self.hrefs.canonical = Some(href.clone());
+        }
+        lists_any(&relations, &PAGE_RELATIONS).then_some(href)
+    }
+
+    /// The page that a `<meta>` leads to, if it is a refresh.
+    fn read_meta(&mut self, tag: &Tag<'a, '_, '_, '_>) -> Option<Cow<'a, str>> {
+        let content = tag.attribute("content")?;
+        if tag.attribute_is("name", "robots") || tag.attribute_is("name", AGENT) {
+            self.nofollow |= header_says_nofollow(&content);
+        }
+        if !tag.attribute_is("http-equiv", "refresh") {
+            return None;
+        }
+        refresh_target(&content).map(|target| Cow::Owned(target.to_owned()))
+    }
+
+    fn read_assets(&mut self, name: &[u8], tag: &Tag<'a, '_, '_, '_>) {
+        match name {
+            b"img" | b"source" => self.push_assets(tag, &["src"], Some("srcset")),
+            b"video" => self.push_assets(tag, &["src", "poster"], None),
+            b"script" | b"audio" | b"track" | b"embed" => self.push_assets(tag, &["src"], None),
+            b"input" if tag.attribute_is("type", "image") => self.push_assets(tag, &["src"], None),
+            b"object" => self.push_assets(tag, &["data"], None),
+            b"image" | b"use" => self.push_assets(tag, &["href", "xlink:href"], None),
+            b"body" | b"table" | b"td" | b"th" => self.push_assets(tag, &["background"], None),
+            b"style" if is_in_html(tag) => css::find_assets(tag.raw_text("style"), &mut self.hrefs),
+            _ => {}
+        }
+        if let Some(style) = tag.attribute("style") {
+            css::find_assets(&style, &mut self.hrefs);
+        }
+    }
+
+    fn push_assets(&mut self, tag: &Tag<'a, '_, '_, '_>, names: &[&str], srcset: Option<&str>) {
+        for href in names.iter().filter_map(|name| tag.attribute(name)) {
+            self.hrefs.push_asset(href);
+        }
+        let srcset = srcset.and_then(|name| tag.attribute(name));
+        for url in srcset_urls(&srcset.unwrap_or_default()) {
+            self.hrefs.push_asset(Cow::Owned(url.to_owned()));
+        }
+    }
+}
+
+/// Inside SVG or MathML no element is raw text, so its content must not be read a second time.
+fn is_in_html(tag: &Tag<'_, '_, '_, '_>) -> bool {
+    tag.element.namespace_uri() == "http://www.w3.org/1999/xhtml"
+}
+
+fn tidy_title(raw: &str) -> Option<String> {
+    // An unclosed title runs to the end of the page.
+    let raw = raw.trim_ascii_start();
+    let raw = &raw[..raw.floor_char_boundary(16 * MAX_TITLE_BYTES)];
+    let mut title = String::with_capacity(raw.len());
+    text::push_words(&htmlize::unescape(raw), &mut title);
+    title.truncate(title.floor_char_boundary(MAX_TITLE_BYTES));
+    (!title.is_empty()).then_some(title)
+}

@@ -1,0 +1,161 @@
+//! The links of one document: as written, and then resolved.
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
+
+use super::{Document, Limit};
+use crate::canon::{Fired, Resolver, UrlError};
+
+const MAX_LINKS: usize = 250_000;
+const MAX_LINK_BYTES: usize = 32 << 20;
+
+/// What a link leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkKind {
+    /// Another page.
+    Page,
+    /// Something that this page needs in order to be shown.
+    Asset,
+}
+
+/// One of [`Links`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link<'a> {
+    /// The URL to request.
+    pub url: &'a str,
+    /// What it leads to.
+    pub kind: LinkKind,
+    /// The rules that fired between the link as written and `url`.
+    pub fired: Fired,
+}
+
+/// A list of links that shares one string, so that a link costs no allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Links {
+    urls: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Entry {
+    end: usize,
+    kind: LinkKind,
+    fired: Fired,
+}
+
+impl Links {
+    /// The number of links.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The link at `index`.
+    ///
+    /// # Panics
+    /// If `index` is not below [`len`](Self::len).
+    pub fn get(&self, index: usize) -> Link<'_> {
+        let Entry { end, kind, fired } = self.entries[index];
+        let start = index.checked_sub(1).map_or(0, |i| self.entries[i].end);
+        let url = &self.urls[start..end];
+        Link { url, kind, fired }
+    }
+
+    /// The links in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Link<'_>> + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Adds a link to a request URL.
+    pub fn push(&mut self, url: &str, kind: LinkKind, fired: Fired) {
+        self.urls.push_str(url);
+        self.end_link(kind, fired);
+    }
+
+    pub(super) fn push_href(
+        &mut self,
+        resolver: &Resolver,
+        href: &str,
+        kind: LinkKind,
+    ) -> Result<(), UrlError> {
+        let fired = resolver.resolve(href, &mut self.urls)?;
+        self.end_link(kind, fired);
+        Ok(())
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.len() >= MAX_LINKS || self.urls.len() >= MAX_LINK_BYTES
+    }
+
+    fn end_link(&mut self, kind: LinkKind, fired: Fired) {
+        let end = self.urls.len();
+        self.entries.push(Entry { end, kind, fired });
+    }
+}
+
+/// Links as written. They are resolved last, as a `<base>` also applies to the links before it.
+#[derive(Default)]
+pub(super) struct Hrefs<'a> {
+    pub base: Option<Cow<'a, str>>,
+    pub canonical: Option<Cow<'a, str>>,
+    written: Vec<(Cow<'a, str>, LinkKind)>,
+    overflowed: bool,
+}
+
+impl<'a> Hrefs<'a> {
+    pub fn push(&mut self, href: Cow<'a, str>, kind: LinkKind) {
+        if self.written.len() < MAX_LINKS {
+            self.written.push((href, kind));
+        } else {
+            self.overflowed = true;
+        }
+    }
+
+    /// Adds an asset, unless it is blank, inline data or a part of this document.
+    pub fn push_asset(&mut self, href: Cow<'a, str>) {
+        let text = href.trim_ascii();
+        let is_data = (text.get(..5)).is_some_and(|start| start.eq_ignore_ascii_case("data:"));
+        if !(text.is_empty() || text.starts_with('#') || is_data) {
+            self.push(href, LinkKind::Asset);
+        }
+    }
+
+    /// Fills in the links of the `document` at `url`.
+    pub fn resolve(self, url: &str, encoding: &'static Encoding, document: &mut Document) {
+        let Ok(mut resolver) = Resolver::new(url, encoding) else {
+            document.invalid_links = self.written.len() as u32;
+            return;
+        };
+        let absolute = |resolver: &Resolver, href: Option<Cow<'_, str>>| {
+            let mut url = String::new();
+            resolver.resolve(&href?, &mut url).ok().map(|_| url)
+        };
+        if let Some(base) = absolute(&resolver, self.base) {
+            resolver = Resolver::new(&base, encoding).unwrap_or(resolver);
+        }
+        document.canonical = absolute(&resolver, self.canonical);
+
+        let links = &mut document.links;
+        let likely_bytes = (self.written.iter()).map(|(href, _)| href.len() + url.len());
+        links.urls.reserve(likely_bytes.sum::<usize>().min(1 << 20));
+        links.entries.reserve(self.written.len());
+        let mut overflowed = self.overflowed;
+        for (href, kind) in &self.written {
+            if links.is_full() {
+                overflowed = true;
+                break;
+            }
+            if links.push_href(&resolver, href, *kind).is_err() {
+                document.invalid_links += 1;
+            }
+        }
+        document.limit = overflowed.then_some(Limit::TooManyLinks);
+    }
+}

@@ -1,0 +1,185 @@
+//! Streams markup through lol_html, in bounded memory and to its end whatever it holds.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ops::ControlFlow;
+
+use lol_html::errors::RewritingError;
+use lol_html::html_content::{Element, TextChunk};
+use lol_html::{
+    DocumentContentHandlers, ElementContentHandlers, HtmlRewriter, MemorySettings, Selector,
+    Settings,
+};
+
+use crate::canon::strip_prefix_any_case;
+
+const CHUNK_BYTES: usize = 64 * 1024;
+/// For the parser's stack of unclosed elements and the tag that it is reading.
+const PARSER_BYTES: usize = 16 << 20;
+/// The parser does not count the memory for attributes, so the gaps in one tag are counted here.
+const MAX_GAPS_IN_TAG: usize = 200_000;
+
+pub(super) fn selector(css: &str) -> Selector {
+    css.parse().expect("a built-in selector is valid")
+}
+
+/// A start tag. Its pieces are slices of the page, where lol_html's own would be copies.
+pub(super) struct Tag<'html, 'element, 'r, 't> {
+    /// The page from where the parser began.
+    html: &'html str,
+    pub element: &'element mut Element<'r, 't>,
+}
+
+impl<'html> Tag<'html, '_, '_, '_> {
+    /// The name in lower case, or nothing if it is longer than any that HTML has.
+    pub fn name<'a>(&self, buffer: &'a mut [u8; 12]) -> &'a [u8] {
+        let start = self.element.source_location().bytes().start + 1;
+        let written = self.html.as_bytes().get(start..).unwrap_or_default();
+        for (len, &byte) in written.iter().take(buffer.len()).enumerate() {
+            if ends_name(byte) {
+                return &buffer[..len];
+            }
+            buffer[len] = byte.to_ascii_lowercase();
+        }
+        &[]
+    }
+
+    /// The value of an attribute, with its entities decoded.
+    pub fn attribute(&self, name: &str) -> Option<Cow<'html, str>> {
+        let attribute = self.element.attributes().iter().find(|attribute| {
+            let written = attribute.name_source_location();
+            (written.and_then(|at| self.html.get(at.bytes())))
+                .is_some_and(|written| written.eq_ignore_ascii_case(name))
+        })?;
+        let value = attribute.value_source_location();
+        let value = value.and_then(|at| self.html.get(at.bytes()));
+        Some(htmlize::unescape_attribute(value.unwrap_or_default()))
+    }
+
+    pub fn attribute_is(&self, name: &str, value: &str) -> bool {
+        (self.attribute(name)).is_some_and(|found| found.trim_ascii().eq_ignore_ascii_case(value))
+    }
+
+    /// What is between this tag and `</name`, for an element that holds only text. This spares a
+    /// text handler, which would slow the whole page.
+    pub fn raw_text(&self, name: &str) -> &'html str {
+        let start = self.element.source_location().bytes().end;
+        let rest = self.html.get(start..).unwrap_or_default();
+        let end = memchr::memchr_iter(b'<', rest.as_bytes()).find(|&at| {
+            let after = rest[at..].strip_prefix("</");
+            let after = after.and_then(|after| strip_prefix_any_case(after, name));
+            after.is_some_and(|after| after.bytes().next().is_some_and(ends_name))
+        });
+        &rest[..end.unwrap_or(rest.len())]
+    }
+}
+
+fn ends_name(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>')
+}
+
+/// Calls `on_tag` for each start tag that `selector` matches, until it breaks.
+pub(super) fn each_tag<'html>(
+    html: &'html str,
+    selector: &Selector,
+    on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
+) {
+    stream(html, selector, on_tag, None);
+}
+
+/// What is told of the text of a page.
+pub(super) trait TextSink {
+    fn text(&self, chunk: &TextChunk<'_>);
+    /// The elements that are open will never be closed.
+    fn restart(&self);
+}
+
+/// As [`each_tag`], and passes on the text between the tags too.
+///
+/// A page that outgrows the parser's memory, as with 100,000 unclosed tags, is taken up by a new
+/// parser where the last one stopped.
+pub(super) fn stream<'html>(
+    html: &'html str,
+    selector: &Selector,
+    mut on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
+    text_sink: Option<&dyn TextSink>,
+) {
+    let mut rest = html;
+    while let Some(stop) = parse(rest, selector, &mut on_tag, text_sink) {
+        rest = &rest[rest.ceil_char_boundary(stop)..];
+        text_sink.inspect(|sink| sink.restart());
+    }
+}
+
+/// Runs one parser. Returns where another has to go on, if it could not finish.
+fn parse<'html>(
+    html: &'html str,
+    selector: &Selector,
+    mut on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
+    text_sink: Option<&dyn TextSink>,
+) -> Option<usize> {
+    // The parser echoes what it is done with, which tells how far it has come.
+    let (echoed, handled) = (Cell::new(0), Cell::new(0));
+    let on_element = |element: &mut Element<'_, '_>| {
+        handled.set(element.source_location().bytes().end);
+        match on_tag(Tag { html, element }) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(()) => Err(std::fmt::Error.into()),
+        }
+    };
+    let memory = MemorySettings::new()
+        .with_preallocated_parsing_buffer_size(0)
+        .with_max_allowed_memory_usage(PARSER_BYTES);
+    let mut settings = Settings::new()
+        // Strict mode gives up on sloppy markup.
+        .with_strict(false)
+        .with_memory_settings(memory)
+        .append_element_content_handler((
+            Cow::Borrowed(selector),
+            ElementContentHandlers::default().element(on_element),
+        ));
+    if let Some(sink) = text_sink {
+        let on_text = |chunk: &mut TextChunk<'_>| {
+            sink.text(chunk);
+            Ok(())
+        };
+        settings = settings
+            .append_document_content_handler(DocumentContentHandlers::default().text(on_text));
+    }
+    let mut parser = HtmlRewriter::new(settings, |bytes: &[u8]| {
+        echoed.set(echoed.get() + bytes.len());
+    });
+
+    let (mut fed, mut gaps) = (0, 0);
+    for chunk in html.as_bytes().chunks(CHUNK_BYTES) {
+        let echoed_before = echoed.get();
+        let outcome = parser.write(chunk);
+        fed += chunk.len();
+        let is_in_long_tag = echoed.get() == echoed_before;
+        gaps = match is_in_long_tag {
+            true => {
+                gaps + chunk
+                    .iter()
+                    .filter(|&&byte| may_end_attribute(byte))
+                    .count()
+            }
+            false => 0,
+        };
+        match outcome {
+            Ok(()) if gaps <= MAX_GAPS_IN_TAG => {}
+            Err(RewritingError::ContentHandlerError(_)) => return None,
+            _ => {
+                let reached = echoed.get().max(handled.get()).min(fed);
+                // With no progress at all, the first tag is the trouble, and is left behind.
+                return Some(if reached == 0 { fed } else { reached });
+            }
+        }
+    }
+    // All that can fail now is an unfinished tag, which counts for nothing.
+    parser.end().ok();
+    None
+}
+
+fn may_end_attribute(byte: u8) -> bool {
+    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'"' | b'\'')
+}
