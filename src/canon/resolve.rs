@@ -104,7 +104,7 @@ impl Resolver {
             }
             [b'/', b'/', ..] => {
                 let start = out.len();
-                out.extend([split_before(&self.base, b'/').0, reference]);
+                out.extend([self.scheme(), reference]);
                 return scan::in_form(&out[start..]).map(drop);
             }
             [b'/', ..] => (self.origin_len, reference),
@@ -142,7 +142,16 @@ impl Resolver {
         let options = Url::options()
             .base_url(base.as_ref().ok())
             .encoding_override((self.encoding != UTF_8).then_some(encode));
-        only_http(options.parse(href))
+        // A browser skips any slashes after the first two. The parser does so only after a scheme.
+        only_http(match href.as_bytes() {
+            [b'/' | b'\\', b'/' | b'\\', ..] => options.parse(&[self.scheme(), href].concat()),
+            _ => options.parse(href),
+        })
+    }
+
+    /// With its colon.
+    fn scheme(&self) -> &str {
+        split_before(&self.base, b'/').0
     }
 }
 
