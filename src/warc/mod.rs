@@ -1,0 +1,56 @@
+//! WARC 1.1 files and their CDXJ index.
+//!
+//! The costly part, hashing and compressing, is [`Capture::of`], which any task may run. The one
+//! [`Archive`] then only appends bytes. The journal stores its [`ArchiveEnd`] in each commit, and
+//! a resumed crawl cuts off whatever lies beyond.
+
+mod archive;
+mod capture;
+mod index;
+mod read;
+mod record;
+mod surt;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+pub use archive::{Archive, ArchiveEnd};
+pub use capture::Capture;
+pub use read::read_body;
+
+/// The place of the response record that holds a page's payload. For a revisit, that is the
+/// record it refers to, so revisits never form chains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stored {
+    file: u32,
+    offset: u64,
+}
+
+/// An earlier capture with the same payload.
+///
+/// A revisit names it as the archive's own record does. `url` and `at` stand in only if that
+/// record's file has been moved away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Original {
+    /// Its URL.
+    pub url: String,
+    /// When it was fetched.
+    pub at: SystemTime,
+    /// What [`Archive::write`] returned for it.
+    pub stored: Stored,
+}
+
+fn file_name(number: u32) -> String {
+    format!("bloomcrawl-{number:05}.warc.gz")
+}
+
+fn file_number(name: &str) -> Option<u32> {
+    let digits = name.strip_prefix("bloomcrawl-")?.strip_suffix(".warc.gz")?;
+    digits.parse().ok()
+}
+
+fn file_path(warc_dir: &Path, number: u32) -> PathBuf {
+    warc_dir.join(file_name(number))
+}
