@@ -147,12 +147,18 @@ impl ScalableBloom {
     /// Starts to fetch the memory that a query or an addition of this fingerprint will touch.
     #[inline]
     pub fn prefetch(&self, key: Fingerprint) {
-        for layer in &self.layers {
-            layer.prefetch(key, 0);
+        // A query seldom gets past a layer's first probe.
+        for sealed in &self.layers[..self.layers.len() - 1] {
+            sealed.prefetch(key, 0);
         }
-        // A query seldom gets past a layer's first probe, but an addition writes them all.
+        self.prefetch_add(key);
+    }
+
+    /// Starts to fetch only the memory that [`add`](Self::add) will write.
+    #[inline]
+    pub fn prefetch_add(&self, key: Fingerprint) {
         let open = self.open_layer();
-        for number in 1..open.size.probes {
+        for number in 0..open.size.probes {
             open.prefetch(key, number);
         }
     }

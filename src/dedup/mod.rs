@@ -1,1 +1,35 @@
-//! A set of seen URLs, for lists that come from elsewhere.
+//! A set of seen URLs for any use, on the crawler's own keys, filter and exact set.
+//!
+//! ```
+//! use bloomcrawl::canon::Rule;
+//! use bloomcrawl::dedup::{Reason, SeenSet, Verdict};
+//! use bloomcrawl::settings::Settings;
+//!
+//! let mut seen = SeenSet::temporary(&Settings::default())?;
+//! let verdicts = seen.insert(&["https://example.org/a", "https://example.org/a?utm_source=x"])?;
+//! assert_eq!(verdicts, [Verdict::New, Verdict::Duplicate(Reason::Rule(Rule::Tracking))]);
+//! # Ok::<(), bloomcrawl::store::StoreError>(())
+//! ```
+//!
+//! [`SeenSet::open`] remembers in a directory, [`Stream`] runs whole lists through a set, and
+//! [`Shard`] reads a directory that another process may be writing.
+
+mod answers;
+mod backlog;
+mod disk;
+mod keys;
+mod plan;
+mod readers;
+mod set;
+mod shard;
+mod state;
+mod stats;
+mod stream;
+
+pub use keys::{Keyer, Keys, Reason, Verdict};
+pub use plan::{Plan, PlannedLayer};
+pub(crate) use set::Change;
+pub use set::SeenSet;
+pub use shard::{LookupCounts, LookupError, Shard};
+pub use stats::{Counts, FilterStats, LineCounts, SetStats};
+pub use stream::{Print, Stopper, Stream, StreamError};

@@ -18,42 +18,67 @@ pub struct Row<'a> {
 /// The rows that one read completed.
 #[derive(Debug, Default)]
 pub struct Batch {
-    pub(super) text: Vec<u8>,
-    /// Values that had to be unquoted, and so are no part of `text`.
-    decoded: Vec<u8>,
+    first_line: u64,
+    text: Vec<u8>,
     rows: Vec<Span>,
+    /// One for each row of a table or of JSON Lines, and none where rows are their own values.
+    values: Vec<Result<Range<u32>, Flaw>>,
+    /// The values, unquoted.
+    decoded: Vec<u8>,
 }
 
+/// Small, since millions may wait in memory. The limit on a row keeps a batch far below 4 GiB.
 #[derive(Debug)]
 struct Span {
-    line: u64,
-    text: Range<usize>,
-    /// `None` where the whole row is the value.
-    decoded: Option<Result<Range<usize>, Flaw>>,
+    lines_before: u32,
+    text: Range<u32>,
+}
+
+fn narrow(place: Range<usize>) -> Range<u32> {
+    place.start as u32..place.end as u32
+}
+
+fn slice<'a>(bytes: &'a [u8], place: &Range<u32>) -> &'a [u8] {
+    &bytes[place.start as usize..place.end as usize]
 }
 
 impl Batch {
     /// The rows, in order.
+    #[inline]
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        self.rows.iter().map(|span| {
-            let text = &self.text[span.text.clone()];
-            let value = match &span.decoded {
+        self.rows.iter().enumerate().map(|(index, span)| {
+            let text = slice(&self.text, &span.text);
+            let value = match self.values.get(index) {
                 None => Ok(text),
-                Some(decoded) => decoded.clone().map(|place| &self.decoded[place]),
+                Some(value) => value.clone().map(|place| slice(&self.decoded, &place)),
             };
             Row {
-                line: span.line,
+                line: self.first_line + u64::from(span.lines_before),
                 text,
                 value: value.map(<[u8]>::trim_ascii),
             }
         })
     }
 
+    /// The memory that the batch holds.
+    pub fn memory_bytes(&self) -> usize {
+        self.text.capacity()
+            + self.decoded.capacity()
+            + size_of_val(&self.rows[..])
+            + size_of_val(&self.values[..])
+    }
+
+    pub(super) fn starting_on(first_line: u64) -> Self {
+        Self {
+            first_line,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn push_whole(&mut self, line: u64, text: Range<usize>) {
         self.rows.push(Span {
-            line,
-            text,
-            decoded: None,
+            lines_before: (line - self.first_line) as u32,
+            text: narrow(text),
         });
     }
 
@@ -65,10 +90,25 @@ impl Batch {
     ) {
         let start = self.decoded.len();
         self.decoded.extend_from_slice(value.unwrap_or_default());
-        self.rows.push(Span {
-            line,
-            text,
-            decoded: Some(value.map(|_| start..self.decoded.len())),
-        });
+        self.values
+            .push(value.map(|_| narrow(start..self.decoded.len())));
+        self.push_whole(line, text);
+    }
+
+    /// Takes the text that the rows point into.
+    pub(super) fn finish(mut self, text: Vec<u8>) -> Self {
+        self.text = text;
+        self.text.shrink_to_fit();
+        self.rows.shrink_to_fit();
+        self
+    }
+
+    /// Cuts the batch before its first flawed row, and returns that row's line and flaw.
+    pub(super) fn cut_at_flaw(&mut self) -> Option<(u64, Flaw)> {
+        let index = self.values.iter().position(Result::is_err)?;
+        let row = self.rows().nth(index)?;
+        let flawed = (row.line, row.value.err()?);
+        self.rows.truncate(index);
+        Some(flawed)
     }
 }

@@ -24,6 +24,9 @@ pub enum Problem {
     /// The row that starts on this line does not end within [`MAX_ROW_BYTES`].
     #[error("line {0} starts a row of more than {limit} MiB; look for a missing line break or closing quote", limit = MAX_ROW_BYTES >> 20)]
     RowTooLong(u64),
+    /// The list, unpacked, is past the limit of [`List::stop_after`](super::List::stop_after).
+    #[error("it holds more than {0} bytes")]
+    TooLarge(u64),
     /// The row that starts on this line has a quote that is never closed.
     #[error("line {0} opens a quote that is never closed")]
     UnclosedQuote(u64),

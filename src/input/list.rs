@@ -64,6 +64,10 @@ pub struct List {
     /// The last batch ended in CR, so an LF that comes next belongs to it.
     after_cr: bool,
     ended: bool,
+    bytes_read: u64,
+    most_bytes: u64,
+    /// What ends the list after the batch that was just given.
+    stop: Option<Problem>,
 }
 
 impl List {
@@ -101,6 +105,9 @@ impl List {
                 line: 1,
                 after_cr: false,
                 ended: false,
+                stop: None,
+                bytes_read: 0,
+                most_bytes: u64::MAX,
             };
             let first_line = list.read_lines();
             text::refuse_binary(&list.pending).and(first_line)?;
@@ -133,6 +140,11 @@ impl List {
         self.title_lines
     }
 
+    /// Ends the list with an error once it has given more than `bytes` of text.
+    pub fn stop_after(&mut self, bytes: u64) {
+        self.most_bytes = bytes;
+    }
+
     /// Reads until one more line has ended. The end of the input ends a line too.
     fn read_lines(&mut self) -> Result<(), Problem> {
         let mut filled = self.pending.len();
@@ -150,6 +162,10 @@ impl List {
                 }
                 Ok(count) => {
                     filled += count;
+                    self.bytes_read += count as u64;
+                    if self.bytes_read > self.most_bytes {
+                        break Err(Problem::TooLarge(self.most_bytes));
+                    }
                     if memchr2(b'\n', b'\r', &self.pending[filled - count..filled]).is_some() {
                         break Ok(());
                     }
@@ -246,7 +262,7 @@ impl List {
         if !text.is_empty() && mem::take(&mut self.after_cr) && text[0] == b'\n' {
             text.remove(0);
         }
-        let mut batch = Batch::default();
+        let mut batch = Batch::starting_on(self.line);
         let mut used = 0;
         if let Layout::Table(table) = &self.layout {
             let mut advance = |to: usize| {
@@ -281,11 +297,23 @@ impl List {
             self.after_cr = used == text.len() && text.ends_with(b"\r");
         }
         self.pending = text[used..].to_vec();
-        batch.text = text;
-        batch
+        batch.finish(text)
+    }
+
+    /// Like `next`, for a reader that cannot pass over a row: the first flawed row ends the list
+    /// with an error, after the rows before it.
+    pub fn next_sound(&mut self) -> Option<Result<Batch, InputError>> {
+        let mut batch = self.next()?;
+        if let Ok(batch) = &mut batch {
+            self.stop = batch
+                .cut_at_flaw()
+                .map(|(line, flaw)| Problem::BadRow { line, flaw });
+        }
+        Some(batch)
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>, Problem> {
+        self.stop.take().map_or(Ok(()), Err)?;
         loop {
             let batch = self.split();
             if batch.rows().len() > 0 {

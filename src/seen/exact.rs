@@ -1,15 +1,15 @@
 //! The exact set: a table in memory over sorted runs on disk. The newest entry wins.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::merge::Merge;
-use super::run::{Run, RunInfo, Window};
+use super::run::{Place, Run, RunInfo, Window};
 use super::table::Table;
-use super::{Fingerprint, Value};
+use super::{Fingerprint, PREFETCH_AHEAD, Value};
 use crate::store::{At, Position, StoreError, files};
 
 /// With more runs than this, the writer waits for the merge.
@@ -26,9 +26,10 @@ pub(crate) struct RunList {
 }
 
 pub(crate) struct ExactSet<V: Value> {
-    folder: PathBuf,
+    place: Place,
     table: Table<V>,
-    most_entries: usize,
+    /// The table's length after the last [`ExactSet::maintain`].
+    maintained_len: usize,
     runs: Vec<Arc<Run<V>>>,
     covers: Position,
     /// The runs that the last checkpoint names. They are on disk, and stay until the next one.
@@ -45,17 +46,46 @@ impl<V: Value> ExactSet<V> {
             .runs
             .iter()
             .map(|&info| Run::open(folder, info).map(Arc::new));
-        Ok(Self {
-            folder: folder.into(),
-            table: Table::new(),
-            most_entries: (memory as usize / Table::<V>::BYTES_PER_ENTRY).max(1),
-            runs: runs.collect::<Result<_, _>>()?,
-            covers: list.covers,
-            durable: list.runs,
+        let mut set = Self::temporary(memory);
+        set.runs = runs.collect::<Result<_, _>>()?;
+        (set.place, set.covers, set.durable) =
+            (Place::Folder(folder.into()), list.covers, list.runs);
+        Ok(set)
+    }
+
+    /// An empty set that spills to temporary files.
+    pub fn temporary(memory: u64) -> Self {
+        Self {
+            place: Place::Temporary,
+            table: Table::new(memory),
+            maintained_len: 0,
+            runs: Vec::new(),
+            covers: Position::default(),
+            durable: Vec::new(),
             merge: None,
             window: Window::default(),
             wanted: Vec::new(),
-        })
+        }
+    }
+
+    /// About the disk that this many entries take, between merges.
+    pub fn disk_bytes_for(entries: u64) -> u64 {
+        Run::<V>::bytes_for(entries)
+    }
+
+    /// Whether some entries are on disk.
+    pub fn has_runs(&self) -> bool {
+        !self.runs.is_empty()
+    }
+
+    /// Gives the table another limit, and returns the bytes that it may hold from now on. A table
+    /// that is over the limit shrinks at its next spill.
+    pub fn limit_table(&mut self, memory: u64) -> u64 {
+        self.table.limit_to(memory);
+        if self.table.len() == 0 && self.table.memory_bytes() > memory {
+            self.table.clear();
+        }
+        self.table.memory_bytes().max(memory)
     }
 
     pub fn prefetch(&self, key: Fingerprint) {
@@ -87,7 +117,37 @@ impl<V: Value> ExactSet<V> {
                 None => self.wanted.push((key, tag)),
             }
         }
-        self.wanted.sort_unstable_by_key(|&(key, _)| key);
+        self.find_wanted(found)
+    }
+
+    /// Like [`ExactSet::find`] for those of `keys` whose index `is_maybe` accepts, tagged with it.
+    pub(super) fn find_maybes(
+        &mut self,
+        keys: &[Fingerprint],
+        mut is_maybe: impl FnMut(usize) -> bool,
+        mut found: impl FnMut(u32, V),
+    ) -> Result<(), StoreError> {
+        self.wanted.clear();
+        keys.iter()
+            .take(PREFETCH_AHEAD)
+            .for_each(|&key| self.prefetch(key));
+        for (index, &key) in keys.iter().enumerate() {
+            if let Some(&ahead) = keys.get(index + PREFETCH_AHEAD) {
+                self.prefetch(ahead);
+            }
+            if is_maybe(index) {
+                match self.table.get(key) {
+                    Some(value) => found(index as u32, value),
+                    None => self.wanted.push((key, index as u32)),
+                }
+            }
+        }
+        self.find_wanted(found)
+    }
+
+    fn find_wanted(&mut self, mut found: impl FnMut(u32, V)) -> Result<(), StoreError> {
+        self.wanted
+            .sort_unstable_by_key(|&(key, _)| (key.0 >> 64) as u64);
         for run in self.runs.iter().rev() {
             run.find_sorted(&mut self.wanted, &mut self.window, &mut found)?;
         }
@@ -101,14 +161,17 @@ impl<V: Value> ExactSet<V> {
     /// Spills a full table and keeps the merges going. Call it after each commit, which ends at
     /// `committed`, and never between commits: a run must hold nothing that the journal lacks.
     pub fn maintain(&mut self, committed: Position) -> Result<(), StoreError> {
-        if self.table.len() >= self.most_entries {
+        // The next batch is taken to add as much as the last, and must fit too.
+        let added = self.table.len().saturating_sub(self.maintained_len);
+        if self.table.len() + added >= self.table.capacity() {
             self.spill(committed)?;
         }
+        self.maintained_len = self.table.len();
         if self.runs.len() > MOST_RUNS || self.merge.as_ref().is_some_and(Merge::is_finished) {
             self.finish_merge()?;
         }
         if self.merge.is_none() {
-            self.merge = Merge::start_if_due(&self.folder, &self.runs)?;
+            self.merge = Merge::start_if_due(&self.place, &self.runs)?;
         }
         Ok(())
     }
@@ -134,13 +197,18 @@ impl<V: Value> ExactSet<V> {
         {
             run.sync()?;
         }
-        files::if_present(files::sync_folder(&self.folder)).at(&self.folder)?;
+        if let Place::Folder(folder) = &self.place {
+            files::if_present(files::sync_folder(folder)).at(folder)?;
+        }
         Ok(self.list())
     }
 
     /// Deletes the files that are not current runs. Call it when a checkpoint has just been saved
     /// or loaded.
     pub fn sweep(&mut self) -> Result<(), StoreError> {
+        let Place::Folder(folder) = &self.place else {
+            return Ok(());
+        };
         let retired = std::mem::replace(
             &mut self.durable,
             self.runs.iter().map(|run| run.info).collect(),
@@ -148,7 +216,7 @@ impl<V: Value> ExactSet<V> {
         let mut stale: Vec<_> = retired.iter().map(RunInfo::file_name).collect();
         // A merge's output has no known name until it ends, so strays wait for a quiet moment.
         if self.merge.is_none() {
-            let entries = files::if_present(fs::read_dir(&self.folder)).at(&self.folder)?;
+            let entries = files::if_present(fs::read_dir(folder)).at(folder)?;
             stale = entries
                 .into_iter()
                 .flatten()
@@ -169,9 +237,8 @@ impl<V: Value> ExactSet<V> {
 
     fn spill(&mut self, committed: Position) -> Result<(), StoreError> {
         if self.table.len() > 0 {
-            fs::create_dir_all(&self.folder).at(&self.folder)?;
             let run = Run::write(
-                &self.folder,
+                &self.place,
                 self.table.len() as u64,
                 self.table.sorted().map(Ok),
             )?;
@@ -197,7 +264,10 @@ impl<V: Value> ExactSet<V> {
     }
 
     fn remove(&self, name: &str) -> Result<(), StoreError> {
-        let path = self.folder.join(name);
+        let Place::Folder(folder) = &self.place else {
+            return Ok(());
+        };
+        let path = folder.join(name);
         files::if_present(fs::remove_file(&path))
             .at(&path)
             .map(drop)

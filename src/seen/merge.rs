@@ -1,13 +1,12 @@
 //! Merging runs in the background, so that a lookup has few to read.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use super::Value;
-use super::run::Run;
+use super::run::{Place, Run};
 use crate::store::{At, StoreError};
 
 pub(super) struct Merge<V> {
@@ -21,7 +20,7 @@ pub(super) struct Merge<V> {
 impl<V: Value> Merge<V> {
     /// Starts on the newest runs if they have caught up with the one before them. Sizes then about
     /// double from run to run, so there are few runs and each entry is rewritten few times.
-    pub fn start_if_due(folder: &Path, runs: &[Arc<Run<V>>]) -> Result<Option<Self>, StoreError> {
+    pub fn start_if_due(place: &Place, runs: &[Arc<Run<V>>]) -> Result<Option<Self>, StoreError> {
         let entries_from = |first: usize| {
             runs[first..]
                 .iter()
@@ -35,12 +34,12 @@ impl<V: Value> Merge<V> {
         };
         let entries = entries_from(first);
         let cancelled = Arc::new(AtomicBool::new(false));
-        let (inputs, target, stop) = (runs[first..].to_vec(), folder.to_owned(), cancelled.clone());
+        let (inputs, target, stop) = (runs[first..].to_vec(), place.clone(), cancelled.clone());
         let work = move || merge(&target, &inputs, entries, &stop);
         let job = thread::Builder::new()
             .name("merge".into())
             .spawn(work)
-            .at(folder)?;
+            .at(&place.path())?;
         Ok(Some(Self {
             inputs: first..runs.len(),
             entries,
@@ -67,7 +66,7 @@ impl<V: Value> Merge<V> {
 }
 
 fn merge<V: Value>(
-    folder: &Path,
+    place: &Place,
     runs: &[Arc<Run<V>>],
     entries: u64,
     cancelled: &AtomicBool,
@@ -80,7 +79,7 @@ fn merge<V: Value>(
         .collect::<Result<Vec<_>, _>>()?;
     let mut next = || {
         if cancelled.load(Ordering::Relaxed) {
-            return Err(std::io::ErrorKind::Interrupted.into()).at(folder);
+            return Err(std::io::ErrorKind::Interrupted.into()).at(&place.path());
         }
         let Some(&least) = heads.iter().flatten().min_by_key(|(key, _)| *key) else {
             return Ok(None);
@@ -92,5 +91,5 @@ fn merge<V: Value>(
         }
         Ok(Some(least))
     };
-    Run::write(folder, entries, std::iter::from_fn(|| next().transpose()))
+    Run::write(place, entries, std::iter::from_fn(|| next().transpose()))
 }

@@ -5,16 +5,20 @@
 
 mod exact;
 mod merge;
+mod published;
 mod recent;
 mod run;
 mod summary;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use exact::{ExactSet, RunList};
+pub(crate) use published::PublishedFilter;
 pub(crate) use recent::Recent;
 pub(crate) use summary::Summary;
 
@@ -22,7 +26,7 @@ use crate::bloom::{FilterSettings, FilterShape, Fingerprint, ScalableBloom, Seed
 use crate::store::{Checkpoints, ChunkRef, Position, StoreError};
 
 /// How far ahead of its work a batch asks for memory.
-const PREFETCH_AHEAD: usize = 8;
+pub(crate) const PREFETCH_AHEAD: usize = 12;
 
 /// What the exact set keeps beside a fingerprint.
 pub(crate) trait Value: Copy + Default + Send + Sync + 'static {
@@ -57,7 +61,6 @@ pub(crate) struct Seen<V: Value> {
     /// Holds every key of the filter. It may hold others, which are only ever asked of it directly.
     pub exact: ExactSet<V>,
     chunks: Vec<Option<ChunkRef>>,
-    maybes: Vec<(Fingerprint, u32)>,
 }
 
 impl<V: Value> Seen<V> {
@@ -65,6 +68,16 @@ impl<V: Value> Seen<V> {
     pub fn empty(folder: &Path, seed: Seed, settings: SeenSettings) -> Result<Self, StoreError> {
         let filter = ScalableBloom::new(settings.filter, seed)?;
         Self::assemble(folder, settings, filter, Vec::new(), RunList::default())
+    }
+
+    /// An empty set that spills to temporary files and is never checkpointed.
+    pub fn temporary(seed: Seed, settings: SeenSettings) -> Result<Self, StoreError> {
+        Ok(Self {
+            settings: settings.filter,
+            filter: ScalableBloom::new(settings.filter, seed)?,
+            exact: ExactSet::temporary(settings.memory),
+            chunks: Vec::new(),
+        })
     }
 
     pub fn restore(
@@ -102,7 +115,6 @@ impl<V: Value> Seen<V> {
             filter,
             exact,
             chunks,
-            maybes: Vec::new(),
         })
     }
 
@@ -115,25 +127,30 @@ impl<V: Value> Seen<V> {
     ) -> Result<u64, StoreError> {
         values.clear();
         values.resize(keys.len(), None);
-        self.maybes.clear();
-        let prefetch = |key: &Fingerprint| {
-            self.filter.prefetch(*key);
-            self.exact.prefetch(*key);
-        };
-        keys.iter().take(PREFETCH_AHEAD).for_each(prefetch);
-        for (index, &key) in keys.iter().enumerate() {
-            keys.get(index + PREFETCH_AHEAD).map(prefetch);
-            if self.filter.may_contain(key) {
-                self.maybes.push((key, index as u32));
+        let filter = &self.filter;
+        keys.iter()
+            .take(PREFETCH_AHEAD)
+            .for_each(|&key| filter.prefetch(key));
+        let (mut maybes, mut confirmed) = (0, 0);
+        let is_maybe = |index: usize| {
+            if let Some(&ahead) = keys.get(index + PREFETCH_AHEAD) {
+                filter.prefetch(ahead);
             }
-        }
-        let mut overruled = self.maybes.len() as u64;
-        self.exact
-            .find(self.maybes.iter().copied(), |index, value| {
-                values[index as usize] = Some(value);
-                overruled -= 1;
-            })?;
-        Ok(overruled)
+            let maybe = filter.may_contain(keys[index]);
+            maybes += u64::from(maybe);
+            maybe
+        };
+        self.exact.find_maybes(keys, is_maybe, |index, value| {
+            values[index as usize] = Some(value);
+            confirmed += 1;
+        })?;
+        Ok(maybes - confirmed)
+    }
+
+    /// Starts to fetch the memory that [`Seen::add`] will write for this key.
+    pub fn prefetch_add(&self, key: Fingerprint) {
+        self.filter.prefetch_add(key);
+        self.exact.prefetch(key);
     }
 
     /// Adds a key that is not in the set.

@@ -3,7 +3,7 @@
 //! A run is a row of checksummed blocks. An entry lies in the block that its fingerprint scales to,
 //! or just after it if that one is full. So a lookup needs no index and about one read.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,35 @@ impl RunInfo {
     }
 }
 
+/// Where runs are written.
+#[derive(Clone)]
+pub(super) enum Place {
+    /// A folder that holds nothing else.
+    Folder(PathBuf),
+    /// Nameless temporary files, which the system removes however the program ends.
+    Temporary,
+}
+
+impl Place {
+    /// The folder, for messages.
+    pub fn path(&self) -> PathBuf {
+        match self {
+            Self::Folder(folder) => folder.clone(),
+            Self::Temporary => std::env::temp_dir(),
+        }
+    }
+
+    fn create(&self, name: &str) -> Result<(File, PathBuf), StoreError> {
+        let Self::Folder(folder) = self else {
+            let folder = self.path();
+            return Ok((tempfile::tempfile_in(&folder).at(&folder)?, folder));
+        };
+        fs::create_dir_all(folder).at(folder)?;
+        let path = folder.join(name);
+        Ok((File::create_new(&path).at(&path)?, path))
+    }
+}
+
 pub(super) struct Run<V> {
     pub info: RunInfo,
     path: PathBuf,
@@ -56,27 +85,30 @@ impl<V: Value> Run<V> {
     const ENTRY: usize = KEY + V::BYTES;
     const PER_BLOCK: usize = (BLOCK - HEADER) / Self::ENTRY;
 
-    /// Writes sorted entries, of which there are `at_most`, as a new run in `folder`.
+    /// Blocks are four fifths full, so that few overflow.
+    fn home_blocks(entries: u64) -> u64 {
+        entries * 5 / (4 * Self::PER_BLOCK as u64) + 1
+    }
+
+    /// About the size of a run of this many entries.
+    pub fn bytes_for(entries: u64) -> u64 {
+        Self::home_blocks(entries) * BLOCK as u64
+    }
+
+    /// Writes sorted entries, of which there are `at_most`, as a new run.
     pub fn write(
-        folder: &Path,
+        place: &Place,
         at_most: u64,
         entries: impl Iterator<Item = Result<(Fingerprint, V), StoreError>>,
     ) -> Result<Self, StoreError> {
-        // Blocks are four fifths full, so that few overflow.
-        let home_blocks = at_most * 5 / (4 * Self::PER_BLOCK as u64) + 1;
+        let home_blocks = Self::home_blocks(at_most);
         let mut info = RunInfo {
             id: fastrand::u64(..),
             entries: 0,
             home_blocks,
             blocks: 0,
         };
-        let path = folder.join(info.file_name());
-        let file = File::options()
-            .read(true)
-            .write(true)
-            .create_new(true)
-            .open(&path)
-            .at(&path)?;
+        let (file, path) = place.create(&info.file_name())?;
         let mut out = BufWriter::with_capacity(256 << 10, &file);
         let mut block = [0; BLOCK];
         for entry in entries {

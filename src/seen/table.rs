@@ -21,6 +21,8 @@ pub(super) struct Table<V> {
     /// The one fingerprint that looks like an empty slot.
     zero: Option<V>,
     len: usize,
+    /// A shard's share of the memory. It grows past this only if it must.
+    most_slots: usize,
 }
 
 struct Shard<V> {
@@ -29,19 +31,39 @@ struct Shard<V> {
 }
 
 impl<V: Value> Table<V> {
-    /// Memory for each entry when the shards are at their emptiest, just after growing.
-    pub const BYTES_PER_ENTRY: usize = size_of::<Slot<V>>() * 2;
-
-    pub fn new() -> Self {
+    /// A table that starts small and grows to `memory` bytes.
+    pub fn new(memory: u64) -> Self {
         let shard = |_| Shard {
             slots: vec![Slot::default(); FIRST_SLOTS],
             len: 0,
         };
-        Self {
+        let mut table = Self {
             shards: (0..1 << SHARD_BITS).map(shard).collect(),
             zero: None,
             len: 0,
-        }
+            most_slots: 0,
+        };
+        table.limit_to(memory);
+        table
+    }
+
+    /// Changes the limit. A table that is over it shrinks when it is next cleared.
+    pub fn limit_to(&mut self, memory: u64) {
+        let share = usize::try_from(memory >> SHARD_BITS).unwrap_or(usize::MAX >> SHARD_BITS);
+        self.most_slots = (share / size_of::<Slot<V>>()).max(FIRST_SLOTS);
+    }
+
+    /// The entries that fit the limit: a little under the load at which a shard grows, since
+    /// shards fill unevenly.
+    pub fn capacity(&self) -> usize {
+        (self.most_slots << SHARD_BITS) / 10 * 7
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        self.shards
+            .iter()
+            .map(|shard| size_of_val(&shard.slots[..]) as u64)
+            .sum()
     }
 
     pub fn len(&self) -> usize {
@@ -75,7 +97,7 @@ impl<V: Value> Table<V> {
             self.len += 1;
             shard.len += 1;
             if shard.len * 4 > shard.slots.len() * 3 {
-                shard.grow();
+                shard.grow(self.most_slots);
             }
         }
     }
@@ -96,10 +118,14 @@ impl<V: Value> Table<V> {
             .chain(shards)
     }
 
-    /// Empties the table and keeps its memory.
+    /// Empties the table and keeps its memory, up to the limit.
     pub fn clear(&mut self) {
         for shard in &mut self.shards {
-            shard.slots.fill(Slot::default());
+            if shard.slots.len() > self.most_slots {
+                shard.slots = vec![Slot::default(); self.most_slots];
+            } else {
+                shard.slots.fill(Slot::default());
+            }
             shard.len = 0;
         }
         (self.zero, self.len) = (None, 0);
@@ -131,8 +157,12 @@ impl<V: Value> Shard<V> {
         }
     }
 
-    fn grow(&mut self) {
-        let larger = vec![Slot::default(); self.slots.len() * 3 / 2];
+    fn grow(&mut self, most_slots: usize) {
+        let slots = match self.slots.len() {
+            slots if slots < most_slots => (slots * 3 / 2).min(most_slots),
+            slots => slots * 9 / 8,
+        };
+        let larger = vec![Slot::default(); slots];
         for slot in std::mem::replace(&mut self.slots, larger) {
             if slot.key != 0 {
                 let index = self.probe(slot.key);

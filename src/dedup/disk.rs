@@ -1,0 +1,106 @@
+//! When a lasting set commits, syncs and checkpoints.
+
+use std::time::{Duration, Instant};
+
+use super::Counts;
+use super::state::{Event, Snapshot, State};
+use crate::settings::{Settings, Withheld};
+use crate::store::{Directory, Position, Store, StoreError};
+
+const SYNC_EVERY: Duration = Duration::from_secs(1);
+/// The most keys in one event, which keeps the journal's records small.
+const EVENT_KEYS: usize = 4096;
+
+/// The directory behind a set that lasts.
+pub(super) struct Disk {
+    pub store: Store,
+    /// The counts as the journal has them.
+    counts: Counts,
+    synced: Position,
+    synced_at: Instant,
+}
+
+impl Disk {
+    pub fn open(directory: Directory, settings: &Settings) -> Result<(Self, State), StoreError> {
+        let (store, state) = Store::open::<State>(directory, settings)?;
+        settings.store(&store.directory, &Withheld::default())?;
+        let committed = store.journal.committed();
+        state
+            .seen
+            .publish(&store.directory, committed, &state.counts)?;
+        let disk = Self {
+            store,
+            counts: state.counts.clone(),
+            synced: committed,
+            synced_at: Instant::now(),
+        };
+        Ok((disk, state))
+    }
+
+    /// Adds `items` to the next commit, as few events as will hold them.
+    pub fn append<T>(&mut self, mut items: impl Iterator<Item = T>, event: fn(Vec<T>) -> Event) {
+        loop {
+            let some: Vec<T> = items.by_ref().take(EVENT_KEYS).collect();
+            if some.is_empty() {
+                return;
+            }
+            self.store.journal.append(&event(some));
+        }
+    }
+
+    pub fn commit(&mut self, state: &mut State) -> Result<(), StoreError> {
+        self.write(state)?;
+        let committed = self.store.journal.committed();
+        state.seen.exact.maintain(committed)?;
+        if self.store.checkpoint_is_due(state.seen.checkpoint_cost()) {
+            self.checkpoint(state)?;
+        } else if self.synced_at.elapsed() >= SYNC_EVERY
+            && self.synced != committed
+            && !self.store.is_syncing()
+        {
+            self.store.start_sync(Vec::new())?;
+            state
+                .seen
+                .publish(&self.store.directory, committed, &state.counts)?;
+            (self.synced, self.synced_at) = (committed, Instant::now());
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, state: &State) -> Result<(), StoreError> {
+        if self.store.journal.pending_bytes() > 0 || self.counts != state.counts {
+            self.store.journal.commit(&state.counts)?;
+            self.counts = state.counts.clone();
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&mut self, state: &mut State) -> Result<(), StoreError> {
+        let committed = self.store.journal.committed();
+        self.store.start_sync(Vec::new())?;
+        let seen = state
+            .seen
+            .snapshot(committed, &mut self.store.checkpoints)?;
+        self.store.checkpoint(&Snapshot {
+            seen,
+            counts: state.counts.clone(),
+            answers: state.answers.list(),
+        })?;
+        state.seen.exact.sweep()?;
+        state
+            .seen
+            .publish(&self.store.directory, committed, &state.counts)
+    }
+
+    pub fn close(mut self, state: &mut State) -> Result<(), StoreError> {
+        self.write(state)?;
+        if self.store.since_checkpoint() > 0 {
+            state.seen.exact.settle()?;
+            self.checkpoint(state)?;
+            state
+                .seen
+                .publish_filter(&self.store.directory, self.store.journal.committed())?;
+        }
+        Ok(())
+    }
+}

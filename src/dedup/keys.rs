@@ -1,0 +1,182 @@
+//! From lines to fingerprints, and from two spellings to the reason that they are one.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::bloom::{Fingerprint, Seed};
+use crate::canon::{Key, KeyRules, Normalizer, Rule};
+use crate::seen::Value;
+
+/// What a set says of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The set had not seen its key.
+    New,
+    /// The set had.
+    Duplicate(Reason),
+}
+
+impl Verdict {
+    /// Whether this is [`Verdict::New`].
+    pub fn is_new(self) -> bool {
+        self == Self::New
+    }
+}
+
+/// Why a line is a duplicate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// It is spelled as the first one was.
+    Identical,
+    /// The strongest rule that it or the first spelling needed.
+    Rule(Rule),
+}
+
+impl Reason {
+    /// `identical`, or the rule's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Identical => "identical",
+            Self::Rule(rule) => rule.name(),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// What a set keeps of a spelling. The top four bits are the strongest rule that fired, counting
+/// from 1, and the rest are a hash that tells a plain repeat from another spelling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Spelling(u16);
+
+impl Spelling {
+    const HASH_BITS: u32 = 12;
+    /// A line that is no URL.
+    pub const TEXT: Self = Self(1);
+    pub const FORGOTTEN: Self = Self(2);
+
+    fn of(url: &[u8], key: &Key<'_>) -> Self {
+        const { assert!(Rule::ALL.len() < 1 << (u16::BITS - Self::HASH_BITS)) };
+        key.fired.strongest().map_or_else(Self::default, |rule| {
+            Self(
+                (rule as u16 + 1) << Self::HASH_BITS
+                    | (xxh3_64(url) >> (64 - Self::HASH_BITS)) as u16,
+            )
+        })
+    }
+
+    /// Why this spelling is a duplicate of `first`.
+    pub fn repeats(self, first: Self) -> Reason {
+        match (self.0.max(first.0) >> Self::HASH_BITS)
+            .checked_sub(1)
+            .and_then(|rank| Rule::ALL.get(usize::from(rank)))
+        {
+            Some(&rule) if self != first => Reason::Rule(rule),
+            _ => Reason::Identical,
+        }
+    }
+
+    /// The spelling, unless it stands for a key that was forgotten.
+    pub fn remembered(self) -> Option<Self> {
+        (self != Self::FORGOTTEN).then_some(self)
+    }
+}
+
+impl Value for Spelling {
+    const BYTES: usize = 2;
+
+    fn to_bits(self) -> u64 {
+        self.0.into()
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self(bits as u16)
+    }
+}
+
+/// Lines made ready for one set by its [`Keyer`].
+#[derive(Debug, Default)]
+pub struct Keys {
+    pub(super) fingerprints: Vec<Fingerprint>,
+    pub(super) spellings: Vec<Spelling>,
+}
+
+impl Keys {
+    /// Moves the keys of `later` to the end of these.
+    pub fn append(&mut self, later: Self) {
+        self.fingerprints.extend(later.fingerprints);
+        self.spellings.extend(later.spellings);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.fingerprints.clear();
+        self.spellings.clear();
+    }
+}
+
+/// Normalises and hashes lines for one set. That is most of the work and needs nothing of the set,
+/// so clones can do it on other threads.
+#[derive(Clone, Debug)]
+pub struct Keyer {
+    normalizer: Arc<Normalizer>,
+    seed: Seed,
+}
+
+impl Keyer {
+    pub(super) fn new(rules: &KeyRules, seed: Seed) -> Self {
+        Self {
+            normalizer: Arc::new(Normalizer::new(rules)),
+            seed,
+        }
+    }
+
+    /// The keys of these lines. A line that is no http(s) URL is its own key.
+    pub fn keys(&self, lines: impl IntoIterator<Item: AsRef<[u8]>>) -> Keys {
+        let (fingerprints, spellings) = lines
+            .into_iter()
+            .map(|line| self.one(line.as_ref()))
+            .unzip();
+        Keys {
+            fingerprints,
+            spellings,
+        }
+    }
+
+    /// The key of one line, as text.
+    pub fn key_text<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        match self.url_key(line).map(|key| key.text) {
+            Some(Cow::Borrowed(key)) => key.as_bytes().into(),
+            Some(Cow::Owned(key)) => key.into_bytes().into(),
+            None => line.into(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn one(&self, line: &[u8]) -> (Fingerprint, Spelling) {
+        match self.url_key(line) {
+            Some(key) => (
+                self.seed.fingerprint(key.text.as_bytes()),
+                Spelling::of(line, &key),
+            ),
+            None => self.text(line),
+        }
+    }
+
+    /// The key of a line as plain text, whatever it looks like. It never equals a URL's key.
+    pub(super) fn text(&self, line: &[u8]) -> (Fingerprint, Spelling) {
+        (Seed(!self.seed.0).fingerprint(line), Spelling::TEXT)
+    }
+
+    #[inline]
+    fn url_key<'a>(&self, line: &'a [u8]) -> Option<Key<'a>> {
+        self.normalizer.key(str::from_utf8(line).ok()?).ok()
+    }
+}

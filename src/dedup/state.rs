@@ -1,0 +1,165 @@
+//! An exact set's state, the events that lead to it, and its recovery.
+
+use serde::{Deserialize, Serialize};
+
+use super::answers::{Answer, Answers};
+use super::keys::Spelling;
+use super::{Counts, Keys, Verdict};
+use crate::bloom::Fingerprint;
+use crate::seen::{PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot};
+use crate::settings::Settings;
+use crate::store::{Checkpoints, Commit, Directory, Position, Recover, StoreError};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Event {
+    Added(Vec<(Fingerprint, Spelling)>),
+    Forgot(Vec<Fingerprint>),
+    Answered(Answer),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Snapshot {
+    pub seen: SeenSnapshot,
+    pub counts: Counts,
+    pub answers: Vec<(Fingerprint, Position)>,
+}
+
+pub(super) struct State {
+    pub seen: Seen<Spelling>,
+    pub counts: Counts,
+    pub answers: Answers,
+    found: Vec<Option<Spelling>>,
+}
+
+/// The table has five eighths of the memory. The rest is for batches, merges and sled.
+pub(super) fn seen_settings(settings: &Settings) -> SeenSettings {
+    SeenSettings {
+        filter: settings.filter(),
+        memory: settings.memory.as_u64() / 8 * 5,
+    }
+}
+
+impl State {
+    pub fn new(seen: Seen<Spelling>, settings: &Settings) -> Self {
+        Self {
+            seen,
+            counts: Counts::default(),
+            answers: Answers::new(settings.memory.as_u64()),
+            found: Vec::new(),
+        }
+    }
+
+    /// Adds the keys that are new, in memory only.
+    pub fn decide(&mut self, keys: &Keys) -> Result<Vec<Verdict>, StoreError> {
+        let Keys {
+            fingerprints,
+            spellings,
+        } = keys;
+        self.counts.false_positives += self.seen.find(fingerprints, &mut self.found)?;
+        let decide = |at: usize| {
+            if let Some(None) = self.found.get(at + PREFETCH_AHEAD) {
+                self.seen.prefetch_add(fingerprints[at + PREFETCH_AHEAD]);
+            }
+            let (key, spelling) = (fingerprints[at], spellings[at]);
+            // What the set lacked a moment ago, an earlier line of this batch may have added.
+            let first = self.found[at]
+                .and_then(Spelling::remembered)
+                .or_else(|| self.seen.exact.newest(key)?.remembered());
+            let verdict = first.map_or(Verdict::New, |first| {
+                Verdict::Duplicate(spelling.repeats(first))
+            });
+            if verdict.is_new() {
+                self.seen.add(key, spelling);
+            }
+            self.counts.record(spelling, verdict);
+            verdict
+        };
+        Ok((0..fingerprints.len()).map(decide).collect())
+    }
+
+    pub fn contains(&mut self, keys: &Keys) -> Result<Vec<bool>, StoreError> {
+        self.seen.find(&keys.fingerprints, &mut self.found)?;
+        Ok(self
+            .found
+            .iter()
+            .map(|found| found.and_then(Spelling::remembered).is_some())
+            .collect())
+    }
+
+    /// Marks keys as forgotten, in memory only. The filter keeps them, and the mark overrules it.
+    pub fn forget(&mut self, keys: &Keys) -> Result<Vec<bool>, StoreError> {
+        let mut forgotten = self.contains(keys)?;
+        for (&key, forgotten) in keys.fingerprints.iter().zip(&mut forgotten) {
+            *forgotten &= self.seen.exact.newest(key) != Some(Spelling::FORGOTTEN);
+            if *forgotten {
+                self.seen.exact.set(key, Spelling::FORGOTTEN);
+                self.counts.forgotten += 1;
+            }
+        }
+        Ok(forgotten)
+    }
+}
+
+impl Recover for State {
+    type Settings = Settings;
+    type Event = Event;
+    type Totals = Counts;
+    type Snapshot = Snapshot;
+
+    fn empty(directory: &Directory, settings: &Settings) -> Result<Self, StoreError> {
+        let seen = Seen::empty(
+            &directory.runs(),
+            directory.identity.seed,
+            seen_settings(settings),
+        )?;
+        Ok(Self::new(seen, settings))
+    }
+
+    fn restore(
+        directory: &Directory,
+        settings: &Settings,
+        snapshot: Snapshot,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Self, StoreError> {
+        let seen = Seen::restore(
+            &directory.runs(),
+            seen_settings(settings),
+            snapshot.seen,
+            checkpoints,
+        )?;
+        let mut state = Self {
+            counts: snapshot.counts,
+            ..Self::new(seen, settings)
+        };
+        for (name, place) in snapshot.answers {
+            state.answers.insert(name, place);
+        }
+        Ok(state)
+    }
+
+    fn replay(
+        &mut self,
+        commit: Commit<Event, Counts>,
+        end: Position,
+        _: &mut Checkpoints,
+    ) -> Result<(), StoreError> {
+        for (place, event) in commit.events {
+            match event {
+                Event::Added(keys) => {
+                    for (at, &(key, spelling)) in keys.iter().enumerate() {
+                        if let Some(&(ahead, _)) = keys.get(at + PREFETCH_AHEAD) {
+                            self.seen.prefetch_add(ahead);
+                        }
+                        self.seen.add(key, spelling);
+                    }
+                }
+                Event::Forgot(keys) => keys
+                    .into_iter()
+                    .for_each(|key| self.seen.exact.set(key, Spelling::FORGOTTEN)),
+                Event::Answered(answer) => self.answers.insert(answer.name, place),
+            }
+        }
+        self.counts = commit.totals;
+        self.seen.exact.maintain(end)
+    }
+}

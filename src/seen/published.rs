@@ -1,0 +1,60 @@
+//! A copy of the filter for readers, who cannot open the one in sled.
+//!
+//! The file is the journal position that the filter stands for, and then the saved filter. It is
+//! only ever a short cut, so a reader passes over one that is stale or damaged.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::PathBuf;
+
+use super::{Seen, Value};
+use crate::bloom::ScalableBloom;
+use crate::store::{At, Directory, Position, StoreError};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+fn path_in(directory: &Directory) -> PathBuf {
+    directory.path().join("filter")
+}
+
+impl<V: Value> Seen<V> {
+    /// Leaves the filter for readers. Call it on closing, after the last commit.
+    pub fn publish_filter(
+        &self,
+        directory: &Directory,
+        committed: Position,
+    ) -> Result<(), StoreError> {
+        let path = path_in(directory);
+        let draft = path.with_extension("tmp");
+        let write = || -> io::Result<()> {
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, File::create(&draft)?);
+            file.write_all(&committed.0.to_le_bytes())?;
+            self.filter.save(file)?;
+            fs::rename(&draft, &path)
+        };
+        write().at(&path)
+    }
+}
+
+/// A published filter that holds every key of its directory, not yet read.
+pub(crate) struct PublishedFilter {
+    file: File,
+    pub bytes: u64,
+}
+
+impl PublishedFilter {
+    /// `None` if there is none, or if the journal has moved on since.
+    pub fn open(directory: &Directory) -> Option<Self> {
+        let mut file = File::open(path_in(directory)).ok()?;
+        let mut position = [0; 8];
+        file.read_exact(&mut position).ok()?;
+        let is_current =
+            u64::from_le_bytes(position) == fs::metadata(directory.journal()).ok()?.len();
+        let bytes = file.metadata().ok()?.len();
+        is_current.then_some(Self { file, bytes })
+    }
+
+    pub fn load(self) -> Option<ScalableBloom> {
+        ScalableBloom::load(BufReader::with_capacity(BUFFER_BYTES, self.file)).ok()
+    }
+}
