@@ -1,0 +1,7 @@
+//! `dedup`, `lookup`, `forget`, `plan` and `serve`, through the real binary.
+
+mod dedup;
+mod directories;
+mod plan;
+mod run;
+mod serve;
