@@ -3,16 +3,12 @@
 use super::scan::is_dot_segment;
 use super::{Rule, strip_prefix_any_case};
 
-/// Longer than every name below, and than every prefix.
-const NAME_BUFFER: usize = 24;
-
 /// The rule that drops this parameter, if any. Names match in any letter case.
 pub(super) fn rule_for(name: &str, value: &str) -> Option<Rule> {
-    let mut buffer = [0; NAME_BUFFER];
-    let len = name.len().min(NAME_BUFFER);
-    buffer[..len].copy_from_slice(&name.as_bytes()[..len]);
-    buffer.make_ascii_lowercase();
-    let name = &buffer[..len];
+    if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        return rule_for(&name.to_ascii_lowercase(), value);
+    }
+    let name = name.as_bytes();
     if is_tracking(name) {
         Some(Rule::Tracking)
     } else {

@@ -144,7 +144,7 @@ impl Normalizer {
                 fired.insert(rule);
                 continue;
             }
-            if self.rules != RuleSet::Safe && keeps_any && name < previous {
+            if self.rules != RuleSet::Safe && name.bytes().lt(previous.bytes()) {
                 fired.insert(Rule::ParamOrder);
             }
             (previous, keeps_any) = (name, true);

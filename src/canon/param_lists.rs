@@ -67,6 +67,7 @@ impl ParamLists {
         }
     }
 
+    #[inline]
     pub fn of_origin(&self, origin: &str) -> OriginLists<'_> {
         let mut lists = OriginLists {
             everywhere: &self.everywhere,
@@ -84,10 +85,15 @@ impl ParamLists {
 
 impl OriginLists<'_> {
     /// The wish for a parameter. Without a path, only entries for every path count.
-    pub fn wish(self, path: Option<&str>, name: &str) -> Option<Wish> {
+    #[inline]
+    pub fn wish(&self, path: Option<&str>, name: &str) -> Option<Wish> {
         if self.everywhere.is_empty() && self.of_host.is_empty() {
             return None;
         }
+        self.search(path, name)
+    }
+
+    fn search(&self, path: Option<&str>, name: &str) -> Option<Wish> {
         let name = decoded(name);
         (self.everywhere.iter().chain(self.of_host))
             .filter(|entry| entry.port.is_none_or(|port| port == self.port))

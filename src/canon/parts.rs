@@ -79,13 +79,17 @@ impl<'a> Parts<'a> {
 
 /// The name and the whole of each piece between `&`s, empty pieces too.
 pub(super) fn pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'&', query.as_bytes()).chain([query.len()]);
-    ends.map(move |end| {
-        let pair = &query[start..end];
-        start = end + 1;
-        let name_len = pair.bytes().position(|byte| byte == b'=');
-        (&pair[..name_len.unwrap_or(pair.len())], pair)
+    // Pairs are short, so a plain loop beats setting up a search.
+    let before = |text: &str, mark| {
+        text.bytes()
+            .position(|byte| byte == mark)
+            .unwrap_or(text.len())
+    };
+    let mut rest = Some(query);
+    std::iter::from_fn(move || {
+        let (pair, more) = rest?.split_at(before(rest?, b'&'));
+        rest = more.get(1..);
+        Some((&pair[..before(pair, b'=')], pair))
     })
 }
 

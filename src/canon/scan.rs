@@ -14,6 +14,7 @@ const CHANGED_IN_QUERY: u8 = 1 << 3;
 const PERCENT: u8 = 1 << 4;
 const MAY_OPEN_SESSION: u8 = 1 << 5;
 const PLAIN_IN_HOST: u8 = 1 << 6;
+const ENDS_PATH: u8 = 1 << 7;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -23,6 +24,7 @@ static CLASSES: [u8; 256] = {
             b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => PLAIN_IN_HOST,
             b'.' => PLAIN_IN_HOST | DOT,
             b'/' => SLASH,
+            b'?' | b'#' => ENDS_PATH,
             b'%' => PERCENT,
             b';' | b'(' => MAY_OPEN_SESSION,
             b'\\' | b'^' | b'`' | b'{' | b'}' => CHANGED_IN_PATH,
@@ -49,19 +51,29 @@ pub(super) struct Tail<'a> {
 impl<'a> Tail<'a> {
     #[inline]
     pub fn of(text: &'a str) -> Self {
-        let path_len = memchr::memchr2(b'?', b'#', text.as_bytes()).unwrap_or(text.len());
+        let skipped = ordinary_len(text.as_bytes());
+        let (mut path_len, mut path_classes, mut neighbours) = (skipped, 0, 0);
+        // A relative path may begin with a dot segment, as if after a slash.
+        let mut previous = skipped
+            .checked_sub(1)
+            .map_or(SLASH, |last| class_of(text.as_bytes()[last]));
+        for class in text.as_bytes()[skipped..]
+            .iter()
+            .map(|&byte| class_of(byte))
+        {
+            if class == ENDS_PATH {
+                break;
+            }
+            path_classes |= class;
+            neighbours |= (previous << 1) & class;
+            previous = class;
+            path_len += 1;
+        }
         let (path, rest) = text.split_at(path_len);
         let (query, fragment) = match rest.starts_with('?') {
             true => split_before(rest, b'#'),
             false => ("", rest),
         };
-        // A relative path may begin with a dot segment, as if after a slash.
-        let (mut path_classes, mut neighbours, mut previous) = (0, 0, SLASH);
-        for class in path.bytes().map(class_of) {
-            path_classes |= class;
-            neighbours |= (previous << 1) & class;
-            previous = class;
-        }
         Self {
             path,
             query,
@@ -94,6 +106,35 @@ impl<'a> Tail<'a> {
     }
 }
 
+/// How much of the start is surely letters, digits and `-./_` with no dot after a slash. It goes
+/// a block at a time without branches, which compiles to vector instructions.
+#[inline]
+fn ordinary_len(text: &[u8]) -> usize {
+    const BLOCK: usize = 16;
+    let is_ordinary = |start: usize| {
+        let block = &text[start..=start + BLOCK];
+        (0..BLOCK).fold(true, |all, at| {
+            let (before, byte) = (block[at], block[at + 1]);
+            let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+            let is_digit_or_mark = (byte.wrapping_sub(b'-') <= b'9' - b'-') | (byte == b'_');
+            all & (is_letter | is_digit_or_mark) & !((before == b'/') & (byte == b'.'))
+        })
+    };
+    if text.len() <= BLOCK || text[0] != b'/' {
+        return 0;
+    }
+    let mut len = 1;
+    while len < text.len() {
+        // The last block overlaps the one before it.
+        let end = text.len().min(len + BLOCK);
+        if !is_ordinary(end - BLOCK - 1) {
+            break;
+        }
+        len = end;
+    }
+    len
+}
+
 fn class_of(byte: u8) -> u8 {
     CLASSES[usize::from(byte)]
 }
@@ -119,21 +160,18 @@ pub(super) fn in_form(url: &str) -> Option<(&str, Tail<'_>)> {
 /// What follows a host and port that are in form, from the slash on.
 #[inline]
 fn skip_authority<'a>(text: &'a str, default_port: &str) -> Option<&'a str> {
-    let (mut host_len, mut last_label) = (0, 0);
-    let bytes = text.as_bytes();
-    loop {
+    let (mut host_len, mut last_label, mut recent) = (0, 0, 0_u32);
+    for byte in text
+        .bytes()
+        .take_while(|&byte| class_of(byte) & PLAIN_IN_HOST != 0)
+    {
+        host_len += 1;
+        last_label = std::hint::select_unpredictable(byte == b'.', host_len, last_label);
+        recent = recent << 8 | u32::from(byte);
         // Punycode has to be validated.
-        if bytes[last_label..].starts_with(b"xn--") {
+        if recent == u32::from_be_bytes(*b"xn--") {
             return None;
         }
-        while class_of(*bytes.get(host_len)?) == PLAIN_IN_HOST {
-            host_len += 1;
-        }
-        if bytes[host_len] != b'.' {
-            break;
-        }
-        host_len += 1;
-        last_label = host_len;
     }
     let (host, mut rest) = text.split_at(host_len);
     // A host that ends in a number is an address, which has many spellings.

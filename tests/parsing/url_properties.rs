@@ -16,6 +16,7 @@ const HOST: &[&str] = &[
 ];
 #[rustfmt::skip]
 const TAIL: &[&str] = &[
+    "/a-long/ordinary_Path.0", "abcdefghijklmn",
     "/", "/", "/", "/", "a", "B", "c:", "C|", ".", "..", "../", "./", "%2e", "%2E", "%", "%4", "%31",
     "%41", "%2f", "%C3", "?", "?", "&", "&", "=", "#", "#!", ";", "index.html", "utm_x", "from",
     ";jsessionid=0123456789abcdef", "(S(0123456789abcdef))", "PHPSESSID=0123456789abcdef", "\\",
