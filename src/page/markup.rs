@@ -171,7 +171,8 @@ fn parse<'html>(
             _ => {
                 let reached = echoed.get().max(handled.get()).min(fed);
                 // With no progress at all, the first tag is the trouble, and is left behind.
-                return Some(if reached == 0 { fed } else { reached });
+                let before_chunk = (fed - chunk.len()).max(1);
+                return Some(if reached == 0 { before_chunk } else { reached });
             }
         }
     }
