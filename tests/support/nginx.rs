@@ -8,6 +8,9 @@ use std::{fs, thread};
 
 use tempfile::TempDir;
 
+/// A loopback address that no real page links to, as some do to 127.0.0.1.
+pub const UNLINKED_HOST: &str = "127.66.77.88";
+
 /// A single nginx process, which stops when this is dropped.
 pub struct Nginx {
     process: Child,
@@ -17,7 +20,7 @@ pub struct Nginx {
 
 impl Nginx {
     /// Starts nginx with `http` inside its `http` block. There, `PORT` stands for a free port,
-    /// and `cert.pem` and `key.pem` are valid for 127.0.0.1 and localhost.
+    /// and `cert.pem` and `key.pem` are valid for 127.0.0.1, localhost and [`UNLINKED_HOST`].
     pub fn start(http: &str) -> Self {
         let dir = TempDir::new().unwrap();
         write_certificates(dir.path());
@@ -82,7 +85,8 @@ fn write_certificates(dir: &Path) {
     (authority.distinguished_name).push(DnType::CommonName, "test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
-    let server = CertificateParams::new(["127.0.0.1".into(), "localhost".into()]).unwrap();
+    let names = ["127.0.0.1", "localhost", UNLINKED_HOST].map(String::from);
+    let server = CertificateParams::new(names).unwrap();
     let certificate = server.signed_by(&key, &authority).unwrap();
     fs::write(dir.join("ca.pem"), authority.pem()).unwrap();
     fs::write(dir.join("cert.pem"), certificate.pem()).unwrap();

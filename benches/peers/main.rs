@@ -1,0 +1,97 @@
+//! Runs bloomcrawl and other crawlers against servers of its own on loopback.
+//!
+//! `cargo bench --bench peers -- --help` lists the options. It needs Linux, nginx, wget, wget2,
+//! curl, GNU time, and the Debian manuals named in `sites.rs`.
+
+mod crawlers;
+mod generated;
+mod measure;
+#[path = "../../tests/support/nginx.rs"]
+mod nginx;
+mod race;
+mod scale;
+mod sites;
+mod wide;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crawlers::Crawler;
+use race::Race;
+
+/// Compares bloomcrawl with other crawlers, and measures it alone at scale.
+#[derive(Parser)]
+struct Options {
+    /// Run the cases that match: a whole name, or else a part of names. The cases are manuals,
+    /// held-out, small, https, warc, warc-small, scale, wide and queued
+    filters: Vec<String>,
+    /// Runs of each crawler on each site; the median counts
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
+    /// The crawlers to run, separated by commas [default: all]
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Crawler>,
+    /// The pages of the scale case's smaller site; the larger has ten times as many
+    #[arg(long, default_value_t = 111_111)]
+    scale_pages: usize,
+    /// How long the wide and queued cases crawl
+    #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(5..))]
+    seconds: u64,
+    /// The binary to measure
+    #[arg(long, env = "BLOOMCRAWL", default_value = env!("CARGO_BIN_EXE_bloomcrawl"))]
+    bloomcrawl: PathBuf,
+    /// Where to build spider [default: under target/]
+    #[arg(long, env = "SPIDER_TARGET_DIR")]
+    spider_target_dir: Option<PathBuf>,
+    /// Passed by `cargo bench`, and not by `cargo test --all-targets`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+type Case = fn(&Options) -> Result<()>;
+
+const CASES: [(&str, Case); 9] = [
+    ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
+    ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
+    ("small", |o| Race::Http.run(&sites::small()?, o)),
+    ("https", |o| Race::Https.run(&sites::manuals()?, o)),
+    ("warc", |o| Race::Warc.run(&sites::manuals()?, o)),
+    ("warc-small", |o| Race::Warc.run(&sites::small()?, o)),
+    ("scale", scale::run),
+    ("wide", wide::politeness),
+    ("queued", wide::queued_hosts),
+];
+
+fn main() -> Result<()> {
+    let mut options = Options::parse();
+    if !options.bench {
+        return Ok(());
+    }
+    options.bloomcrawl = std::path::absolute(&options.bloomcrawl)?;
+    rlimit::increase_nofile_limit(16_384)?;
+    let selects = |filter: &String, name: &str| {
+        let is_whole_name = CASES.iter().any(|(name, _)| name == filter);
+        name == filter || (!is_whole_name && name.contains(filter))
+    };
+    let mut failed = Vec::new();
+    for (name, case) in CASES {
+        if options.filters.is_empty() || options.filters.iter().any(|f| selects(f, name)) {
+            println!("\n== {name}");
+            if let Err(error) = case(&options) {
+                println!("FAILED: {error:#}");
+                failed.push(name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "failed: {}", failed.join(", "));
+    Ok(())
+}
+
+/// Holds the generated sites, which are kept, and each run's output, which is not.
+fn work_dir() -> Result<PathBuf> {
+    let dir = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("peers");
+    std::fs::create_dir_all(&dir)?;
+    Ok(dir)
+}
