@@ -151,6 +151,11 @@ impl Directory {
         self.path.join("seen")
     }
 
+    /// The folder of a crawl's WARC files.
+    pub fn warc(&self) -> PathBuf {
+        self.path.join("warc")
+    }
+
     /// The settings that a later run starts from.
     pub(crate) fn settings(&self) -> PathBuf {
         self.path.join("settings.toml")

@@ -21,7 +21,8 @@ pub(crate) use error::At;
 pub use error::StoreError;
 pub(crate) use journal::Journal;
 pub use record::Position;
-pub(crate) use scan::{Commit, Scan};
+pub use scan::Commit;
+pub(crate) use scan::Scan;
 use syncer::Syncer;
 
 /// The least journal between two checkpoints. It replays in well under a second.
@@ -47,6 +48,12 @@ pub(crate) trait Recover: Sized {
         snapshot: Self::Snapshot,
         checkpoints: &mut Checkpoints,
     ) -> Result<Self, StoreError>;
+
+    /// Whether the output files reach as far as a commit says. After a power cut they may not, and
+    /// then that commit is part of the torn tail.
+    fn outputs_reach(&self, _totals: &Self::Totals) -> bool {
+        true
+    }
 
     /// Applies a commit that ends at `end`.
     fn replay(
@@ -97,10 +104,14 @@ impl Store {
             }
         };
         let mut scan = Scan::open(&path, checkpointed)?;
-        while let Some(commit) = scan.next_commit()? {
-            state.replay(commit, scan.end(), &mut checkpoints)?;
+        let mut end = checkpointed;
+        while let Some(commit) = scan.next_commit()?
+            && state.outputs_reach(&commit.totals)
+        {
+            end = scan.end();
+            state.replay(commit, end, &mut checkpoints)?;
         }
-        let journal = Journal::append_from(&path, scan.end())?;
+        let journal = Journal::append_from(&path, end)?;
         Ok((
             Self {
                 journal,

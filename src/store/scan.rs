@@ -10,8 +10,10 @@ use super::record::{self, HEADER, Tag};
 use super::{At, Position, StoreError, files};
 
 /// Events that count together, and the totals after them.
-pub(crate) struct Commit<E, T> {
+pub struct Commit<E, T> {
+    /// The events in order, each with its position.
     pub events: Vec<(Position, E)>,
+    /// How things stand after them.
     pub totals: T,
 }
 

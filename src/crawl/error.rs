@@ -1,0 +1,26 @@
+//! Why a crawl could not start or go on.
+
+use crate::fetch::{CookieError, SetupError};
+use crate::settings::SettingsError;
+use crate::store::StoreError;
+
+/// A fault in the settings, the directory or this machine. A broken page is never one.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum CrawlError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error(transparent)]
+    Cookies(#[from] CookieError),
+    #[error(transparent)]
+    Seeds(Box<dyn std::error::Error + Send + Sync>),
+    #[error("there is nothing to crawl: give a URL or --seeds FILE, or the --dir of a crawl to resume")]
+    NoSeeds,
+    #[error("{0}. Mend that and run the same command again; nothing is lost")]
+    Machine(String),
+}

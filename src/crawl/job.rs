@@ -1,0 +1,88 @@
+//! What the loop hands to a fetch task, and what comes back.
+
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::fetch::{Connection, Cut, FetchError, Robots, ServerId, Trust, Validators};
+use crate::frontier::{OriginId, Setback};
+use crate::ledger::Task;
+use crate::output::Digest;
+use crate::page::Document;
+use crate::page::sitemap::Sitemap;
+use crate::store::Position;
+use crate::warc::Capture;
+
+pub(super) struct Job {
+    pub origin: OriginId,
+    pub trust: Trust,
+    pub connection: Connection,
+    pub work: Work,
+}
+
+pub(super) enum Work {
+    Locate(String),
+    Robots(String),
+    Page { position: Position, task: Task, validators: Option<Validators> },
+}
+
+pub(super) enum Outcome {
+    Located(OriginId, Result<ServerId, FetchError>),
+    Robots(OriginId, Result<RobotsFile, FetchError>),
+    /// A large page counts against the memory budget until the loop has taken its links in.
+    Page(OriginId, Box<Attempt>, Option<OwnedSemaphorePermit>),
+}
+
+pub(super) enum RobotsFile {
+    Rules(Robots),
+    Moved(String),
+    Unreachable(Setback, String),
+}
+
+/// One request for a task.
+pub(super) struct Attempt {
+    pub position: Position,
+    pub task: Task,
+    pub at: SystemTime,
+    pub answer: Result<Answer, FetchError>,
+}
+
+/// A reply, with its body read and let go of.
+pub(super) struct Answer {
+    pub status: u16,
+    pub redirect: Option<Redirect>,
+    pub content_type: Option<String>,
+    pub bytes: u64,
+    pub digest: Digest,
+    pub cut: Option<Cut>,
+    pub retry_after: Option<Duration>,
+    pub validators: Validators,
+    pub content: Content,
+    pub capture: Option<Capture>,
+}
+
+pub(super) struct Redirect {
+    /// `None` if `Location` is no http(s) URL.
+    pub target: Option<String>,
+    pub is_permanent: bool,
+    pub sets_cookie: bool,
+}
+
+pub(super) enum Content {
+    Unread,
+    Page { document: Document, outline: Option<u64>, essences: Vec<u64> },
+    Sitemap(Sitemap),
+    /// A parser gave up on it.
+    Unreadable,
+}
+
+/// What a status says of trying again.
+pub(super) fn setback_of(status: u16, retry_after: Option<Duration>) -> Option<Setback> {
+    match status {
+        429 | 503 => Some(Setback::Busy(retry_after)),
+        // A gateway, or Cloudflare, cannot reach the server behind it.
+        502 | 504 | 520..=524 => Some(Setback::NoReply),
+        408 | 500..=599 => Some(Setback::Flaky),
+        _ => None,
+    }
+}

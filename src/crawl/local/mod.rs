@@ -1,0 +1,145 @@
+//! The crawl's decisions, made on the state in its own directory.
+
+mod admit;
+mod complete;
+mod learn;
+mod lease;
+mod links;
+mod passes;
+mod record;
+mod redirects;
+mod sitemaps;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(super) use passes::Passes;
+
+use super::job::{Job, Outcome};
+use super::plan::{Plan, Share};
+use super::run::Store;
+use super::{CrawlError, End};
+use crate::canon::Rule;
+use crate::fetch::CookieJar;
+use crate::frontier::Moment;
+use crate::ledger::{Ledger, Progress, Refresh};
+use crate::output::Page;
+use crate::seen::Recent;
+use crate::store::{At, Directory, Position, StoreError};
+
+/// A request may have started this long after the last commit before a kill.
+const UNCOMMITTED: Duration = Duration::from_millis(250);
+
+pub(super) struct Local {
+    plan: Plan,
+    /// By spelling: the rule that makes it a duplicate, or `None` for a plain repeat.
+    recent: Recent<Option<Rule>>,
+    cookies: Arc<CookieJar>,
+    passes: Passes,
+    reading: u32,
+    /// On a resume, the same seeds again are no finding.
+    is_first_run: bool,
+    /// `lease` stopped early, so as not to keep the loop from its other work.
+    has_more: bool,
+    ledger: Ledger,
+}
+
+impl Local {
+    pub fn open(directory: Directory, plan: Plan, cookies: Arc<CookieJar>, passes: Passes) -> Result<Self, StoreError> {
+        let mut ledger = Ledger::open(directory, &plan.state())?;
+        ledger.open_archive(plan.settings.warc)?;
+        let last_request = (ledger.totals.at + UNCOMMITTED).min(Moment::now());
+        ledger.frontier.keep_pace_since(last_request);
+        let is_first_run = ledger.end() == Position(0);
+        let admission = plan.admission();
+        if std::mem::replace(&mut ledger.totals.admission, admission) != admission && !is_first_run {
+            ledger.totals.must_reconsider = true;
+        }
+        let recent = Recent::new(plan.memory(Share::RecentLinks));
+        Ok(Self { reading: plan.reading(), plan, recent, cookies, passes, is_first_run, has_more: false, ledger })
+    }
+
+    pub fn stream_pages(&mut self) {
+        self.ledger.stream_pages();
+    }
+
+    fn tend(&mut self) -> Result<(), StoreError> {
+        if self.ledger.tend(Moment::now())? { self.save_cookies() } else { Ok(()) }
+    }
+
+    fn save_cookies(&self) -> Result<(), StoreError> {
+        self.cookies.save_if_changed().at(self.ledger.directory().path())
+    }
+}
+
+impl Store for Local {
+    async fn admit(&mut self, seeds: &[String]) -> Result<(), CrawlError> {
+        self.admit_seeds(seeds)?;
+        Ok(self.tend()?)
+    }
+
+    async fn begin(&mut self) -> Result<(), CrawlError> {
+        self.start_passes()?;
+        self.ledger.commit()?;
+        Ok(self.save_cookies()?)
+    }
+
+    async fn lease(&mut self, room: usize, jobs: &mut Vec<Job>) -> Result<(), CrawlError> {
+        Ok(self.lease_jobs(room, jobs)?)
+    }
+
+    async fn complete(&mut self, outcomes: &mut Vec<Outcome>) -> Result<(), CrawlError> {
+        for outcome in outcomes.drain(..) {
+            self.take_in(outcome)?;
+        }
+        Ok(self.tend()?)
+    }
+
+    async fn wait(&mut self, has_room: bool) {
+        if has_room && self.has_more {
+            return tokio::task::yield_now().await;
+        }
+        let alarm = self.ledger.frontier.next_alarm().filter(|_| has_room);
+        match alarm.into_iter().chain(self.ledger.next_duty()).min() {
+            Some(due) => tokio::time::sleep(due.since(Moment::now())).await,
+            None => std::future::pending().await,
+        }
+    }
+
+    async fn end(&mut self) -> Result<Option<End>, CrawlError> {
+        if self.has_more || !self.ledger.frontier.is_drained() {
+            return Ok(None);
+        }
+        if self.ledger.totals.must_reconsider {
+            self.reconsider()?;
+            self.has_more = true;
+            return Ok(None);
+        }
+        let (hosts, reasons) = self.ledger.frontier.stalled(Moment::now());
+        Ok(Some(match self.ledger.totals.counts.queued {
+            0 => End::Finished,
+            _ if self.is_at_page_limit() => End::PageLimit,
+            _ => End::Stalled { hosts, reasons },
+        }))
+    }
+
+    async fn close(&mut self, end: &End) -> Result<(), CrawlError> {
+        if !matches!(end, End::Stopped | End::TimeLimit) {
+            // These chains cannot end in this run, and their hops were requested all the same.
+            self.record_all_owed()?;
+            if std::mem::take(&mut self.ledger.totals.refresh) != Refresh::Idle {
+                self.ledger.touch();
+            }
+        }
+        self.ledger.close()?;
+        Ok(self.save_cookies()?)
+    }
+
+    fn progress(&self) -> Progress {
+        Progress { totals: self.ledger.totals.clone(), layers: self.ledger.seen.filter.layers() }
+    }
+
+    fn take_pages(&mut self) -> Vec<Page> {
+        self.ledger.take_pages()
+    }
+}

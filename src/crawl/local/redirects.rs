@@ -1,0 +1,130 @@
+//! Redirects. Each hop is a task like any other, so it passes scope, robots.txt, the pace and the
+//! seen-set. What sets it apart:
+//!
+//! - A chain may come back to a key that it has passed: after a cookie, or in the site's preferred
+//!   spelling. So its hops get their records only when it ends.
+//! - A temporary redirect settles nothing. Another chain may request that URL again.
+//! - A URL that gave a page is never requested again.
+
+use super::Local;
+use super::admit::Verdict;
+use super::record::Draft;
+use crate::bloom::Fingerprint;
+use crate::canon::Parts;
+use crate::crawl::job::Attempt;
+use crate::ledger::{Chain, Fact, Hop, Marking, Note, State, Task};
+use crate::scope::{self, Role, Rooted};
+use crate::store::{At, StoreError};
+use crate::warc::Capture;
+
+const MOST_HOPS: usize = 10;
+
+impl Local {
+    /// Whether a task may be requested while its key is in `state`.
+    pub(super) fn may_request(task: &Task, state: State) -> bool {
+        match state {
+            State::Queued | State::Forgotten | State::Vacant | State::Bounced => true,
+            State::Moved => task.hops().iter().any(|hop| hop.key == task.key),
+            State::Held | State::Done | State::Failed | State::Noted => false,
+        }
+    }
+
+    pub(super) fn conclude_redirect(&mut self, attempt: Attempt) -> Result<(), StoreError> {
+        let redirect = attempt.answer.as_ref().ok().and_then(|answer| answer.redirect.as_ref());
+        let (is_permanent, sets_cookie) = redirect.map_or((false, false), |redirect| (redirect.is_permanent, redirect.sets_cookie));
+        let mut draft = self.draft(attempt)?;
+        let record = self.ledger.keys.record(&draft.task.url);
+        let is_recorded = draft.previous.as_ref().is_some_and(|old| old.page.location.is_some() && old.page.pass >= self.ledger.totals.pass());
+        let owed = !is_recorded && !self.ledger.owed.contains_key(&record);
+        let chain = Chain {
+            ticket: Fingerprint(fastrand::u128(..)),
+            hops: [draft.task.hops(), &[Hop { key: draft.task.key, record, owed }]].concat(),
+            got_cookie: sets_cookie || draft.task.chain.as_ref().is_some_and(|chain| chain.got_cookie),
+        };
+        let target = self.target_of(&draft, &chain, is_permanent);
+        if let (Err(why), false) = (&target, is_recorded) {
+            draft.visit.page.error = Some(why.to_string());
+            return self.record_draft(draft, State::Failed);
+        }
+
+        let Draft { task, visit, capture, .. } = draft;
+        let mut marks = vec![self.set_state(&task, if is_permanent { State::Moved } else { State::Bounced })?];
+        marks.extend(task.chain.as_ref().map(|chain| Marking::set(chain.ticket, State::Done)));
+        let capture = capture.filter(|_| owed).map(Capture::into_bytes).transpose().at(self.ledger.directory().path())?;
+        self.ledger.write(Fact::Redirected { visit, owed, capture }, marks)?;
+        let Ok(target) = target else { return self.end_chain_at(&chain, None) };
+
+        let stays_a_seed = task.role == Role::Seed && (is_permanent || scope::domain(Parts::of(&task.url)) == scope::domain(Parts::of(&target)));
+        if stays_a_seed {
+            self.add_root(&target, Rooted::Redirect)?;
+        }
+        let role = if stays_a_seed || task.role == Role::Asset { task.role } else { Role::Link };
+        self.follow_redirect(Task { url: target, role, referrer: Some(task.url), chain: Some(Box::new(chain)), ..task })
+    }
+
+    /// Where the chain goes next, or why it ends here.
+    fn target_of(&self, draft: &Draft, chain: &Chain, is_permanent: bool) -> Result<String, &'static str> {
+        let target = draft.visit.page.location.clone().ok_or("the redirect leads to no http(s) URL")?;
+        let record = self.ledger.keys.record(&target);
+        let visits = chain.hops.iter().filter(|hop| hop.record == record).count();
+        // Without a cookie, only a temporary redirect gives any hope of another answer.
+        if !chain.got_cookie && visits > usize::from(!is_permanent) {
+            return Err("redirect loop");
+        }
+        if chain.hops.len() > MOST_HOPS { Err("too many redirects") } else { Ok(target) }
+    }
+
+    /// Admits a chain's next hop. `task.key` is still that of the hop before.
+    fn follow_redirect(&mut self, mut task: Task) -> Result<(), StoreError> {
+        let Ok((key, fired)) = self.ledger.keys.of(&task.url) else { return self.end_chain(task.chain) };
+        task.key = key;
+        let refusal = self.refusal(&task.url, task.role);
+        let mut marks = Vec::new();
+        let probe = refusal.map_or(key, |_| Note::Refusal.on(key));
+        self.ledger.totals.counts.false_positives += self.ledger.seen.find(&[probe], &mut marks)?;
+        let before = marks.pop().flatten();
+        let Verdict::Known { state, rule } = self.decide(|| task.clone(), fired, refusal, before)? else {
+            self.ledger.totals.counts.new_link();
+            return Ok(());
+        };
+        self.ledger.totals.counts.duplicate_link(rule);
+        if before.is_some_and(|mark| mark.status().listed) && task.hops().iter().all(|hop| hop.key != key) {
+            self.note_linked(key, task.referrer.as_deref().unwrap_or_default())?;
+        }
+        if before.is_some_and(|mark| mark.state() != state) {
+            // It was held, and this task has released it.
+            Ok(())
+        } else if Self::may_request(&task, state) {
+            // The key stays with its own task. Whichever of the two comes first makes the request.
+            self.enqueue(task, Vec::new())
+        } else {
+            self.end_chain(task.chain)
+        }
+    }
+
+    pub(super) fn end_chain(&mut self, chain: Option<Box<Chain>>) -> Result<(), StoreError> {
+        chain.map_or(Ok(()), |chain| self.end_chain_at(&chain, None))
+    }
+
+    /// Records the hops that a chain owes, but for `last`, which has a newer answer.
+    pub(super) fn end_chain_at(&mut self, chain: &Chain, last: Option<Fingerprint>) -> Result<(), StoreError> {
+        for hop in chain.hops.iter().filter(|hop| hop.owed && Some(hop.record) != last) {
+            self.record_owed(hop.record)?;
+        }
+        self.ledger.write(Fact::Marks, vec![Marking::set(chain.ticket, State::Done)])
+    }
+
+    pub(super) fn record_all_owed(&mut self) -> Result<(), StoreError> {
+        let mut owed: Vec<_> = self.ledger.owed.iter().map(|(&record, &place)| (place, record)).collect();
+        owed.sort_unstable();
+        owed.into_iter().try_for_each(|(_, record)| self.record_owed(record).and_then(|()| self.tend()))
+    }
+
+    fn record_owed(&mut self, record: Fingerprint) -> Result<(), StoreError> {
+        let Some(&place) = self.ledger.owed.get(&record) else { return Ok(()) };
+        let Fact::Redirected { visit, capture, .. } = self.ledger.fact(place)? else { return Ok(()) };
+        let previous = self.ledger.visit_of(record)?.map(|(_, previous)| previous);
+        let capture = capture.as_deref().map(Capture::from_bytes).transpose().at(self.ledger.directory().path())?;
+        self.record(visit, previous.as_deref(), capture, Vec::new())
+    }
+}

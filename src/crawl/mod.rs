@@ -1,0 +1,154 @@
+//! A crawl: the one loop that joins the stages, and the handle that a program holds.
+//!
+//! ```no_run
+//! use bloomcrawl::crawl::Crawl;
+//! use bloomcrawl::settings::Settings;
+//!
+//! # async fn example() -> Result<(), bloomcrawl::crawl::CrawlError> {
+//! let mut crawl = Crawl::new("crawl", Settings::default())
+//!     .seeds(["https://example.com/"])
+//!     .stream_pages()
+//!     .start()?;
+//! while let Some(page) = crawl.next_page().await {
+//!     println!("{} {:?}", page.url, page.title);
+//! }
+//! println!("{} pages", crawl.finish().await?.progress.totals.counts.pages);
+//! # Ok(()) }
+//! ```
+
+mod error;
+mod handle;
+mod job;
+mod local;
+mod plan;
+mod run;
+mod seeds;
+mod worker;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use error::CrawlError;
+pub use handle::{Remote, Running};
+use local::{Local, Passes};
+use plan::Plan;
+use seeds::{SeedSource, Seeds};
+use worker::Worker;
+
+use crate::canon::Normalizer;
+use crate::fetch::{CookieJar, Fetcher};
+pub use crate::ledger::{History, Progress};
+use crate::settings::{Layers, Settings};
+use crate::store::{Directory, Kind};
+
+/// Why a run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    /// Nothing is left to fetch.
+    Finished,
+    /// It reached `max_pages`.
+    PageLimit,
+    /// It reached `max_time`.
+    TimeLimit,
+    /// It was asked to stop.
+    Stopped,
+    /// All that is left is on hosts that are down or resting. A later run will try them again.
+    Stalled {
+        /// How many such hosts there are.
+        hosts: u64,
+        /// The first few, each with what is wrong.
+        reasons: Vec<String>,
+    },
+}
+
+/// How a run ended, and how the crawl stands.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Ending {
+    pub end: End,
+    pub progress: Progress,
+}
+
+/// A crawl that has yet to start. On a directory that holds one already, it resumes.
+pub struct Crawl {
+    directory: PathBuf,
+    settings: Settings,
+    seeds: SeedSource,
+    passes: Passes,
+    streams: bool,
+}
+
+impl Crawl {
+    /// A crawl in `directory`. The settings replace any that it stored; see [`Layers`] to build on them.
+    pub fn new(directory: impl Into<PathBuf>, settings: Settings) -> Self {
+        Self { directory: directory.into(), settings, seeds: Box::new(std::iter::empty()), passes: Passes::default(), streams: false }
+    }
+
+    /// Adds absolute http(s) URLs to start from. They are read one by one, so there may be many.
+    #[must_use]
+    pub fn seeds<S: Into<String> + 'static>(self, seeds: impl IntoIterator<Item = S, IntoIter: Send + 'static>) -> Self {
+        self.try_seeds(seeds.into_iter().map(Into::into).map(Ok::<_, std::convert::Infallible>))
+    }
+
+    /// Adds seeds from a source that can fail. An error ends the run.
+    #[must_use]
+    pub fn try_seeds<E: Into<Box<dyn Error + Send + Sync>>>(mut self, seeds: impl Iterator<Item = Result<String, E>> + Send + 'static) -> Self {
+        self.seeds = Box::new(self.seeds.chain(seeds.map(|seed| seed.map_err(Into::into))));
+        self
+    }
+
+    /// Checks every known page again, or goes on with a refresh that was stopped.
+    #[must_use]
+    pub fn refresh(mut self) -> Self {
+        self.passes.refresh = true;
+        self
+    }
+
+    /// Queues the URLs that failed again.
+    #[must_use]
+    pub fn retry_failed(mut self) -> Self {
+        self.passes.retry_failed = true;
+        self
+    }
+
+    /// Hands each page to [`Running::next_page`] once it is committed. The crawl waits for a slow reader.
+    #[must_use]
+    pub fn stream_pages(mut self) -> Self {
+        self.streams = true;
+        self
+    }
+
+    /// Checks the settings, locks the directory, and starts the crawl on threads of its own.
+    /// It raises the process's soft limit on open files.
+    pub fn start(mut self) -> Result<Running, CrawlError> {
+        let plan = Plan::new(self.settings)?;
+        let first_seed = self.seeds.next().transpose().map_err(CrawlError::Seeds)?;
+        if first_seed.is_none() && Directory::find(&self.directory)?.is_none() {
+            return Err(CrawlError::NoSeeds);
+        }
+        let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
+        plan.settings.cookies.as_deref().map(|file| cookies.import(file)).transpose()?;
+        let fetcher = Fetcher::new(plan.fetch(&self.directory), cookies.clone())?;
+
+        let directory = Directory::write(&self.directory, Kind::Crawl, &plan.settings.key_rules())?;
+        let source = Box::new(first_seed.map(Ok).into_iter().chain(self.seeds));
+        let seeds = Seeds::new(source, plan.settings.clone(), Directory::read(&self.directory)?, plan.withheld())?;
+        let normalizer = Normalizer::new(&directory.identity.keys);
+        let worker = Arc::new(Worker::new(&plan, fetcher, normalizer, self.directory));
+        Running::spawn(plan.concurrency(), plan.settings.max_time, move |controls| async move {
+            let mut store = Local::open(directory, plan, cookies, self.passes)?;
+            if self.streams {
+                store.stream_pages();
+            }
+            run::crawl(store, worker, seeds, controls).await
+        })
+    }
+}
+
+/// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
+pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u64, CrawlError> {
+    let settings = Layers::default().stored(&Directory::read(directory)?)?.resolve()?;
+    let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
+    Ok(Local::open(directory, Plan::new(settings)?, Arc::default(), Passes::default())?.forget(urls)?)
+}

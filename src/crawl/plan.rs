@@ -1,0 +1,136 @@
+//! Settings, checked once and turned into what each stage needs.
+
+use std::path::Path;
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::CrawlError;
+use crate::fetch::{FetchSettings, Header, ProxyUrl};
+use crate::frontier::FrontierSettings;
+use crate::ledger::StateSettings;
+use crate::page::Wants;
+use crate::scope::Scope;
+use crate::seen::SeenSettings;
+use crate::settings::{Settings, SettingsError, Withheld};
+
+/// For the journal, runs, sled and the standard streams.
+const OTHER_FILES: u64 = 96;
+/// A socket, and a file for its body or a lookup.
+const FILES_PER_REQUEST: u64 = 2;
+
+/// The shares of `--memory`. The rest is for buffers, sled and the origins' names.
+#[derive(Clone, Copy)]
+pub(super) enum Share {
+    ExactSet,
+    RecentLinks,
+    /// Twice over: for queues, and for live origins.
+    Frontier,
+    Bodies,
+    Parsing,
+}
+
+pub(super) struct Plan {
+    pub settings: Settings,
+    pub scope: Scope,
+    pub wants: Wants,
+    headers: Vec<Header>,
+    proxy: Option<ProxyUrl>,
+    open_files: u64,
+}
+
+impl Plan {
+    pub fn new(settings: Settings) -> Result<Self, CrawlError> {
+        settings.check()?;
+        let extractors = settings.extract.iter().map(|text| text.parse().map_err(|why| SettingsError::invalid("extract", why)));
+        let headers = settings.headers.iter().map(|text| text.parse().map_err(|why| SettingsError::invalid("header", why)));
+        let proxy = settings.proxy.as_deref().map(str::parse).transpose().map_err(|why| SettingsError::invalid("proxy", why))?;
+        Ok(Self {
+            scope: Scope::new(&settings)?,
+            wants: Wants { assets: settings.assets, signature: settings.similar, extractors: extractors.collect::<Result<_, _>>()? },
+            headers: headers.collect::<Result<_, _>>()?,
+            proxy,
+            open_files: rlimit::increase_nofile_limit(1 << 16).unwrap_or(1024).saturating_sub(OTHER_FILES),
+            settings,
+        })
+    }
+
+    pub fn memory(&self, share: Share) -> u64 {
+        let sixteenths = match share {
+            Share::ExactSet => 4,
+            Share::Bodies | Share::Parsing => 3,
+            Share::RecentLinks | Share::Frontier => 1,
+        };
+        self.settings.memory.as_u64() / 16 * sixteenths
+    }
+
+    /// `--concurrency`, or as much of it as the limit on open files allows.
+    pub fn concurrency(&self) -> usize {
+        self.settings.concurrency.get().min((self.open_files / FILES_PER_REQUEST).max(1) as usize)
+    }
+
+    fn per_host(&self) -> usize {
+        self.settings.per_host.get().min(self.concurrency())
+    }
+
+    pub fn state(&self) -> StateSettings {
+        let settings = &self.settings;
+        let spare_files = self.open_files.saturating_sub(self.concurrency() as u64 * FILES_PER_REQUEST);
+        let frontier = FrontierSettings {
+            period: if settings.rate > 0.0 { Duration::from_secs_f64(1.0 / settings.rate) } else { Duration::ZERO },
+            per_host: self.per_host() as u32,
+            per_address: settings.per_address.get().clamp(self.per_host(), self.concurrency()) as u32,
+            retries: settings.retries,
+            by_level: settings.max_depth.0.is_some(),
+            keepers: (spare_files as usize / self.per_host()).clamp(1, self.most_keepers()),
+            memory: self.memory(Share::Frontier) as usize,
+        };
+        let seen = SeenSettings { filter: settings.filter(), memory: self.memory(Share::ExactSet) };
+        StateSettings { seen, frontier, scope: settings.scope }
+    }
+
+    /// An idle connection holds buffers too.
+    fn most_keepers(&self) -> usize {
+        const CONNECTION_BYTES: u64 = 32 << 10;
+        (self.memory(Share::Bodies) / CONNECTION_BYTES).max(1) as usize
+    }
+
+    pub fn fetch(&self, directory: &Path) -> FetchSettings {
+        let settings = &self.settings;
+        FetchSettings {
+            user_agent: settings.user_agent.clone(),
+            timeout: settings.timeout,
+            max_body: settings.max_body.as_u64(),
+            allow_private: settings.allow_private,
+            per_host: self.per_host(),
+            headers: self.headers.clone(),
+            proxy: self.proxy.clone(),
+            ca_file: settings.ca_file.clone(),
+            body_memory: self.memory(Share::Bodies),
+            spool_dir: directory.into(),
+        }
+    }
+
+    /// The secrets among the settings, by name.
+    pub fn withheld(&self) -> Withheld {
+        let headers = self.headers.iter().map(|header| format!("--header {}", header.name()));
+        let has_login = self.settings.proxy.as_ref().is_some_and(|proxy| proxy.contains('@'));
+        Withheld(headers.chain(has_login.then(|| "--proxy with a login".into())).collect())
+    }
+
+    /// Changes with any setting that may release a skipped or held URL.
+    pub fn admission(&self) -> u64 {
+        let s = &self.settings;
+        hash(&(s.scope, &s.include, &s.exclude, s.max_depth.0, s.max_pages_per_host.0, &s.allow_traps, s.allow_private, s.learn, &s.user_agent))
+    }
+
+    /// Changes with any setting that needs a page's body again.
+    pub fn reading(&self) -> u32 {
+        let s = &self.settings;
+        hash(&(&s.extract, s.links, s.similar, s.warc, s.assets)) as u32
+    }
+}
+
+fn hash(settings: &impl serde::Serialize) -> u64 {
+    xxh3_64(&postcard::to_stdvec(settings).unwrap_or_default())
+}

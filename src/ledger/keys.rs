@@ -1,0 +1,77 @@
+//! Fingerprints for keys, and for the notes that share the exact set with them.
+
+use crate::bloom::{Fingerprint, Seed};
+use crate::canon::{Fired, Normalizer, UrlError};
+use crate::output::Digest;
+use crate::store::Identity;
+
+/// A fact that is looked up by a fingerprint. Keeping these in the exact set keeps them out of memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Note {
+    /// By spelling: its latest record.
+    Record = 1,
+    /// By key: a spelling of it was refused.
+    Refusal,
+    /// By spelling: it was merged into another.
+    Spelling,
+    /// By key: the newest spelling that was merged into it.
+    Merged,
+    /// By key: a page links what a sitemap brought in.
+    Linked,
+    /// By digest: the first page with this body.
+    Body,
+    /// By a key less one parameter, and that parameter: the first page with some value of it.
+    Sibling,
+    /// By spelling and pass: a sitemap's own key.
+    Sitemap,
+}
+
+impl Note {
+    /// The note's own fingerprint.
+    pub fn on(self, subject: Fingerprint) -> Fingerprint {
+        // Any odd constant with its bits well spread will do.
+        Fingerprint(subject.0 ^ 0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835_u128.wrapping_mul(self as u128))
+    }
+}
+
+/// A directory's way from URLs to fingerprints.
+#[derive(Clone)]
+pub struct Keys {
+    seed: Seed,
+    /// The directory's key rules.
+    pub normalizer: Normalizer,
+}
+
+impl Keys {
+    pub(crate) fn new(identity: &Identity) -> Self {
+        Self { seed: identity.seed, normalizer: Normalizer::new(&identity.keys) }
+    }
+
+    /// The fingerprint of a request URL's key, and the rules that made the key.
+    pub fn of(&self, url: &str) -> Result<(Fingerprint, Fired), UrlError> {
+        self.normalizer.key(url).map(|key| (self.spelling(&key.text), key.fired))
+    }
+
+    /// The fingerprint of a text exactly as it is.
+    pub fn spelling(&self, url: &str) -> Fingerprint {
+        self.seed.fingerprint(url.as_bytes())
+    }
+
+    /// The [`Note::Record`] of a request URL.
+    pub fn record(&self, url: &str) -> Fingerprint {
+        Note::Record.on(self.spelling(url))
+    }
+
+    /// The [`Note::Body`] of a digest.
+    pub fn body(&self, digest: Digest) -> Fingerprint {
+        Note::Body.on(self.seed.fingerprint(&digest.0.to_le_bytes()))
+    }
+
+    pub(crate) fn sibling(&self, bare: &str, param: &str) -> Fingerprint {
+        Note::Sibling.on(self.spelling(&format!("{param} {bare}")))
+    }
+
+    pub(crate) fn sitemap(&self, url: &str, refreshes: u32) -> Fingerprint {
+        Note::Sitemap.on(self.spelling(&format!("{refreshes} {url}")))
+    }
+}

@@ -1,0 +1,133 @@
+//! What the seeds stand for: the hosts that they name, and the sites that they put in scope.
+
+use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::bloom::Seed;
+use crate::canon::Parts;
+use crate::settings::ScopeKind;
+
+/// How a URL came to be a root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rooted {
+    /// The user named it.
+    Seed,
+    /// A seed redirects to it. It is in scope, but gets no secrets and no private address.
+    Redirect,
+}
+
+/// How far a seed vouches for a URL.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// A seed names its host and port, and its scheme is at least as safe as the seed's.
+    Named,
+    /// It is the plain http twin of an https seed.
+    Downgraded,
+    Unnamed,
+}
+
+#[derive(Clone, Copy)]
+enum Token {
+    HttpHost,
+    HttpsHost,
+    Site,
+    Domain,
+    Folder,
+}
+
+/// Holds hashes, so that a seed's host costs a few bytes. They are keyed with the directory's
+/// secret seed, so no site can pick a name that passes for another.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Roots {
+    seed: Seed,
+    tokens: HashSet<u64>,
+}
+
+impl Roots {
+    pub fn new(seed: Seed) -> Self {
+        Self { seed, tokens: HashSet::default() }
+    }
+
+    /// Whether [`Roots::add`] would change anything.
+    pub fn lacks(&self, url: Parts, rooted: Rooted, kind: ScopeKind) -> bool {
+        self.tokens_of(url, rooted, kind).any(|token| !self.tokens.contains(&token))
+    }
+
+    pub fn add(&mut self, url: Parts, rooted: Rooted, kind: ScopeKind) {
+        let tokens: Vec<_> = self.tokens_of(url, rooted, kind).collect();
+        self.tokens.extend(tokens);
+    }
+
+    pub fn naming(&self, url: Parts) -> Naming {
+        match (self.has(Token::HttpHost, url.authority()), self.has(Token::HttpsHost, url.authority())) {
+            (false, false) => Naming::Unnamed,
+            (false, true) if !url.is_https() => Naming::Downgraded,
+            _ => Naming::Named,
+        }
+    }
+
+    pub fn cover(&self, url: Parts, kind: ScopeKind) -> bool {
+        match kind {
+            ScopeKind::Any => true,
+            ScopeKind::Host => self.has(Token::Site, site(url)),
+            ScopeKind::Domain => self.has(Token::Domain, domain(url)),
+            ScopeKind::Prefix => {
+                let path = url.path();
+                let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+                folders.any(|folder| self.tokens.contains(&self.folder_token(url, folder)))
+            }
+        }
+    }
+
+    fn tokens_of(&self, url: Parts, rooted: Rooted, kind: ScopeKind) -> impl Iterator<Item = u64> + use<> {
+        let host = if url.is_https() { Token::HttpsHost } else { Token::HttpHost };
+        let tokens = [
+            (rooted == Rooted::Seed).then(|| self.token(host, url.authority())),
+            Some(self.token(Token::Site, site(url))),
+            // Only where they are needed: a long seed list has as many folders as lines.
+            (kind == ScopeKind::Domain).then(|| self.token(Token::Domain, domain(url))),
+            (kind == ScopeKind::Prefix).then(|| self.folder_token(url, folder(url.path()))),
+        ];
+        tokens.into_iter().flatten()
+    }
+
+    fn has(&self, token: Token, text: &str) -> bool {
+        self.tokens.contains(&self.token(token, text))
+    }
+
+    fn token(&self, token: Token, text: &str) -> u64 {
+        xxh3_64_with_seed(text.as_bytes(), self.seed.0.wrapping_add(token as u64))
+    }
+
+    fn folder_token(&self, url: Parts, folder: &str) -> u64 {
+        xxh3_64_with_seed(folder.as_bytes(), self.token(Token::Folder, site(url)))
+    }
+}
+
+/// The host and port without `www.`. The default ports are not spelled, so they count as one.
+fn site(url: Parts<'_>) -> &str {
+    url.authority().strip_prefix("www.").unwrap_or(url.authority())
+}
+
+/// The registrable domain. An address has none, and stands for itself with its port.
+pub(crate) fn domain(url: Parts<'_>) -> &str {
+    let host = url.host();
+    if host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok() {
+        return url.authority();
+    }
+    psl::domain_str(host).unwrap_or(host)
+}
+
+/// `/docs/`, `/docs` and `/docs/index.html` all mean the folder `/docs`.
+fn folder(path: &str) -> &str {
+    match path.rsplit_once('/') {
+        Some((folder, file)) if file.is_empty() || has_extension(file) => folder,
+        _ => path,
+    }
+}
+
+/// `index.html` has one; the version in `/docs/3.12` does not.
+fn has_extension(file: &str) -> bool {
+    file.rsplit_once('.').is_some_and(|(_, extension)| extension.starts_with(|c: char| c.is_ascii_alphabetic()))
+}
