@@ -1,5 +1,4 @@
 //! The `bloomcrawl` command.
-#![allow(unused)]
 
 mod cli;
 

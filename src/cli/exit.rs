@@ -3,6 +3,7 @@
 use std::io;
 use std::process::ExitCode;
 
+use bloomcrawl::crawl::CrawlError;
 use bloomcrawl::settings::SettingsError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,13 +29,13 @@ impl Exit {
             return Self::Done;
         }
         tracing::error!("{error:#}");
-        let is_usage = |cause: &(dyn std::error::Error + 'static)| {
-            matches!(cause.downcast_ref(), Some(SettingsError::Invalid { .. }))
-        };
-        if error.chain().any(is_usage) {
-            Self::Usage
-        } else {
-            Self::Failed
+        match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(SettingsError::Invalid { .. }), _) => Self::Usage,
+            (
+                _,
+                Some(CrawlError::Settings(SettingsError::Invalid { .. }) | CrawlError::NoSeeds),
+            ) => Self::Usage,
+            _ => Self::Failed,
         }
     }
 }

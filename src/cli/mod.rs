@@ -1,9 +1,12 @@
 //! Arguments, settings and progress. One file a command.
 
+mod crawl;
+mod demo;
 mod exit;
 mod flags;
 mod lists;
 mod messages;
+mod reports;
 
 use std::process::ExitCode;
 
@@ -24,6 +27,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Crawl from seed URLs, or resume a crawl
+    Crawl(Box<crawl::Args>),
+    /// Crawl a messy little site on this machine and print the stats; needs no network
+    Demo(demo::Args),
+    #[command(flatten)]
+    Reports(reports::Command),
     #[command(flatten)]
     Lists(lists::Command),
 }
@@ -36,6 +45,9 @@ pub fn main() -> ExitCode {
         messages::Style::Text
     });
     let outcome = match cli.command {
+        Command::Crawl(args) => crawl::run(*args),
+        Command::Demo(args) => demo::run(args),
+        Command::Reports(command) => command.run(),
         Command::Lists(command) => command.run(),
     };
     outcome.unwrap_or_else(|error| Exit::after(&error)).into()

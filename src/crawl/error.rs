@@ -19,7 +19,9 @@ pub enum CrawlError {
     Cookies(#[from] CookieError),
     #[error(transparent)]
     Seeds(Box<dyn std::error::Error + Send + Sync>),
-    #[error("there is nothing to crawl: give a URL or --seeds FILE, or the --dir of a crawl to resume")]
+    #[error(
+        "there is nothing to crawl: give a URL or --seeds FILE, or the --dir of a crawl to resume"
+    )]
     NoSeeds,
     #[error("{0}. Mend that and run the same command again; nothing is lost")]
     Machine(String),

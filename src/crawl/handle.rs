@@ -22,7 +22,7 @@ pub struct Running {
 }
 
 /// Watches or stops a crawl from elsewhere.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Remote {
     stop: watch::Sender<bool>,
     progress: watch::Receiver<Progress>,
@@ -41,7 +41,11 @@ impl Remote {
 }
 
 impl Running {
-    pub(super) fn spawn<F>(concurrency: usize, max_time: Option<Duration>, crawl: impl FnOnce(Controls) -> F) -> Result<Self, CrawlError>
+    pub(super) fn spawn<F>(
+        concurrency: usize,
+        max_time: Option<Duration>,
+        crawl: impl FnOnce(Controls) -> F,
+    ) -> Result<Self, CrawlError>
     where
         F: Future<Output = Result<Ending, CrawlError>> + Send + 'static,
     {
@@ -49,19 +53,36 @@ impl Running {
         let (progress_sender, progress) = watch::channel(Progress::default());
         let (page_sender, pages) = mpsc::channel(PAGES_WAITING);
         let deadline = max_time.map(|time| Moment::now() + time);
-        let crawl = crawl(Controls { concurrency, deadline, stop: stop_receiver, progress: progress_sender, pages: page_sender });
+        let crawl = crawl(Controls {
+            concurrency,
+            deadline,
+            stop: stop_receiver,
+            progress: progress_sender,
+            pages: page_sender,
+        });
         let no_threads = |why| CrawlError::Machine(format!("cannot start threads: {why}"));
         // At least two, so that requests go on while the loop writes a checkpoint.
         let workers = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 16));
         let run = move || {
-            let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build().map_err(no_threads)?;
+            let runtime = tokio::runtime::Builder::new_multi_thread()
+                .worker_threads(workers)
+                .enable_all()
+                .build()
+                .map_err(no_threads)?;
             let ending = runtime.block_on(runtime.spawn(crawl));
             // A DNS lookup that hangs is not worth waiting for.
             runtime.shutdown_background();
             ending.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
         };
-        let thread = thread::Builder::new().name("crawl".into()).spawn(run).map_err(no_threads)?;
-        Ok(Self { remote: Remote { stop, progress }, pages, thread: Some(thread) })
+        let thread = thread::Builder::new()
+            .name("crawl".into())
+            .spawn(run)
+            .map_err(no_threads)?;
+        Ok(Self {
+            remote: Remote { stop, progress },
+            pages,
+            thread: Some(thread),
+        })
     }
 
     /// A handle for watching or stopping the crawl while this one is being waited on.
@@ -83,8 +104,13 @@ impl Running {
     /// Like [`Running::finish`], for a caller that is not async.
     pub fn wait(mut self) -> Result<Ending, CrawlError> {
         self.pages.close();
-        let thread = self.thread.take().expect("only this takes the thread, and it takes self");
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let thread = self
+            .thread
+            .take()
+            .expect("only this takes the thread, and it takes self");
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 

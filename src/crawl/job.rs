@@ -23,7 +23,11 @@ pub(super) struct Job {
 pub(super) enum Work {
     Locate(String),
     Robots(String),
-    Page { position: Position, task: Task, validators: Option<Validators> },
+    Page {
+        position: Position,
+        task: Task,
+        validators: Option<Validators>,
+    },
 }
 
 pub(super) enum Outcome {
@@ -70,7 +74,11 @@ pub(super) struct Redirect {
 
 pub(super) enum Content {
     Unread,
-    Page { document: Document, outline: Option<u64>, essences: Vec<u64> },
+    Page {
+        document: Document,
+        outline: Option<u64>,
+        essences: Vec<u64>,
+    },
     Sitemap(Sitemap),
     /// A parser gave up on it.
     Unreadable,

@@ -82,18 +82,35 @@ pub struct Crawl {
 impl Crawl {
     /// A crawl in `directory`. The settings replace any that it stored; see [`Layers`] to build on them.
     pub fn new(directory: impl Into<PathBuf>, settings: Settings) -> Self {
-        Self { directory: directory.into(), settings, seeds: Box::new(std::iter::empty()), passes: Passes::default(), streams: false }
+        Self {
+            directory: directory.into(),
+            settings,
+            seeds: Box::new(std::iter::empty()),
+            passes: Passes::default(),
+            streams: false,
+        }
     }
 
     /// Adds absolute http(s) URLs to start from. They are read one by one, so there may be many.
     #[must_use]
-    pub fn seeds<S: Into<String> + 'static>(self, seeds: impl IntoIterator<Item = S, IntoIter: Send + 'static>) -> Self {
-        self.try_seeds(seeds.into_iter().map(Into::into).map(Ok::<_, std::convert::Infallible>))
+    pub fn seeds<S: Into<String> + 'static>(
+        self,
+        seeds: impl IntoIterator<Item = S, IntoIter: Send + 'static>,
+    ) -> Self {
+        self.try_seeds(
+            seeds
+                .into_iter()
+                .map(Into::into)
+                .map(Ok::<_, std::convert::Infallible>),
+        )
     }
 
     /// Adds seeds from a source that can fail. An error ends the run.
     #[must_use]
-    pub fn try_seeds<E: Into<Box<dyn Error + Send + Sync>>>(mut self, seeds: impl Iterator<Item = Result<String, E>> + Send + 'static) -> Self {
+    pub fn try_seeds<E: Into<Box<dyn Error + Send + Sync>>>(
+        mut self,
+        seeds: impl Iterator<Item = Result<String, E>> + Send + 'static,
+    ) -> Self {
         self.seeds = Box::new(self.seeds.chain(seeds.map(|seed| seed.map_err(Into::into))));
         self
     }
@@ -128,27 +145,48 @@ impl Crawl {
             return Err(CrawlError::NoSeeds);
         }
         let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
-        plan.settings.cookies.as_deref().map(|file| cookies.import(file)).transpose()?;
+        plan.settings
+            .cookies
+            .as_deref()
+            .map(|file| cookies.import(file))
+            .transpose()?;
         let fetcher = Fetcher::new(plan.fetch(&self.directory), cookies.clone())?;
 
         let directory = Directory::write(&self.directory, Kind::Crawl, &plan.settings.key_rules())?;
         let source = Box::new(first_seed.map(Ok).into_iter().chain(self.seeds));
-        let seeds = Seeds::new(source, plan.settings.clone(), Directory::read(&self.directory)?, plan.withheld())?;
+        let seeds = Seeds::new(
+            source,
+            plan.settings.clone(),
+            Directory::read(&self.directory)?,
+            plan.withheld(),
+        )?;
         let normalizer = Normalizer::new(&directory.identity.keys);
         let worker = Arc::new(Worker::new(&plan, fetcher, normalizer, self.directory));
-        Running::spawn(plan.concurrency(), plan.settings.max_time, move |controls| async move {
-            let mut store = Local::open(directory, plan, cookies, self.passes)?;
-            if self.streams {
-                store.stream_pages();
-            }
-            run::crawl(store, worker, seeds, controls).await
-        })
+        Running::spawn(
+            plan.concurrency(),
+            plan.settings.max_time,
+            move |controls| async move {
+                let mut store = Local::open(directory, plan, cookies, self.passes)?;
+                if self.streams {
+                    store.stream_pages();
+                }
+                run::crawl(store, worker, seeds, controls).await
+            },
+        )
     }
 }
 
 /// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
 pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u64, CrawlError> {
-    let settings = Layers::default().stored(&Directory::read(directory)?)?.resolve()?;
+    let settings = Layers::default()
+        .stored(&Directory::read(directory)?)?
+        .resolve()?;
     let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
-    Ok(Local::open(directory, Plan::new(settings)?, Arc::default(), Passes::default())?.forget(urls)?)
+    Ok(Local::open(
+        directory,
+        Plan::new(settings)?,
+        Arc::default(),
+        Passes::default(),
+    )?
+    .forget(urls)?)
 }

@@ -42,15 +42,32 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(settings: Settings) -> Result<Self, CrawlError> {
         settings.check()?;
-        let extractors = settings.extract.iter().map(|text| text.parse().map_err(|why| SettingsError::invalid("extract", why)));
-        let headers = settings.headers.iter().map(|text| text.parse().map_err(|why| SettingsError::invalid("header", why)));
-        let proxy = settings.proxy.as_deref().map(str::parse).transpose().map_err(|why| SettingsError::invalid("proxy", why))?;
+        let extractors = settings.extract.iter().map(|text| {
+            text.parse()
+                .map_err(|why| SettingsError::invalid("extract", why))
+        });
+        let headers = settings.headers.iter().map(|text| {
+            text.parse()
+                .map_err(|why| SettingsError::invalid("header", why))
+        });
+        let proxy = settings
+            .proxy
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|why| SettingsError::invalid("proxy", why))?;
         Ok(Self {
             scope: Scope::new(&settings)?,
-            wants: Wants { assets: settings.assets, signature: settings.similar, extractors: extractors.collect::<Result<_, _>>()? },
+            wants: Wants {
+                assets: settings.assets,
+                signature: settings.similar,
+                extractors: extractors.collect::<Result<_, _>>()?,
+            },
             headers: headers.collect::<Result<_, _>>()?,
             proxy,
-            open_files: rlimit::increase_nofile_limit(1 << 16).unwrap_or(1024).saturating_sub(OTHER_FILES),
+            open_files: rlimit::increase_nofile_limit(1 << 16)
+                .unwrap_or(1024)
+                .saturating_sub(OTHER_FILES),
             settings,
         })
     }
@@ -66,7 +83,10 @@ impl Plan {
 
     /// `--concurrency`, or as much of it as the limit on open files allows.
     pub fn concurrency(&self) -> usize {
-        self.settings.concurrency.get().min((self.open_files / FILES_PER_REQUEST).max(1) as usize)
+        self.settings
+            .concurrency
+            .get()
+            .min((self.open_files / FILES_PER_REQUEST).max(1) as usize)
     }
 
     fn per_host(&self) -> usize {
@@ -75,18 +95,34 @@ impl Plan {
 
     pub fn state(&self) -> StateSettings {
         let settings = &self.settings;
-        let spare_files = self.open_files.saturating_sub(self.concurrency() as u64 * FILES_PER_REQUEST);
+        let spare_files = self
+            .open_files
+            .saturating_sub(self.concurrency() as u64 * FILES_PER_REQUEST);
         let frontier = FrontierSettings {
-            period: if settings.rate > 0.0 { Duration::from_secs_f64(1.0 / settings.rate) } else { Duration::ZERO },
+            period: if settings.rate > 0.0 {
+                Duration::from_secs_f64(1.0 / settings.rate)
+            } else {
+                Duration::ZERO
+            },
             per_host: self.per_host() as u32,
-            per_address: settings.per_address.get().clamp(self.per_host(), self.concurrency()) as u32,
+            per_address: settings
+                .per_address
+                .get()
+                .clamp(self.per_host(), self.concurrency()) as u32,
             retries: settings.retries,
             by_level: settings.max_depth.0.is_some(),
             keepers: (spare_files as usize / self.per_host()).clamp(1, self.most_keepers()),
             memory: self.memory(Share::Frontier) as usize,
         };
-        let seen = SeenSettings { filter: settings.filter(), memory: self.memory(Share::ExactSet) };
-        StateSettings { seen, frontier, scope: settings.scope }
+        let seen = SeenSettings {
+            filter: settings.filter(),
+            memory: self.memory(Share::ExactSet),
+        };
+        StateSettings {
+            seen,
+            frontier,
+            scope: settings.scope,
+        }
     }
 
     /// An idle connection holds buffers too.
@@ -113,15 +149,36 @@ impl Plan {
 
     /// The secrets among the settings, by name.
     pub fn withheld(&self) -> Withheld {
-        let headers = self.headers.iter().map(|header| format!("--header {}", header.name()));
-        let has_login = self.settings.proxy.as_ref().is_some_and(|proxy| proxy.contains('@'));
-        Withheld(headers.chain(has_login.then(|| "--proxy with a login".into())).collect())
+        let headers = self
+            .headers
+            .iter()
+            .map(|header| format!("--header {}", header.name()));
+        let has_login = self
+            .settings
+            .proxy
+            .as_ref()
+            .is_some_and(|proxy| proxy.contains('@'));
+        Withheld(
+            headers
+                .chain(has_login.then(|| "--proxy with a login".into()))
+                .collect(),
+        )
     }
 
     /// Changes with any setting that may release a skipped or held URL.
     pub fn admission(&self) -> u64 {
         let s = &self.settings;
-        hash(&(s.scope, &s.include, &s.exclude, s.max_depth.0, s.max_pages_per_host.0, &s.allow_traps, s.allow_private, s.learn, &s.user_agent))
+        hash(&(
+            s.scope,
+            &s.include,
+            &s.exclude,
+            s.max_depth.0,
+            s.max_pages_per_host.0,
+            &s.allow_traps,
+            s.allow_private,
+            s.learn,
+            &s.user_agent,
+        ))
     }
 
     /// Changes with any setting that needs a page's body again.

@@ -25,10 +25,17 @@ pub(super) trait Store: Send {
     fn begin(&mut self) -> impl Future<Output = Result<(), CrawlError>> + Send;
 
     /// Adds to `jobs` up to `room` that may start now.
-    fn lease(&mut self, room: usize, jobs: &mut Vec<Job>) -> impl Future<Output = Result<(), CrawlError>> + Send;
+    fn lease(
+        &mut self,
+        room: usize,
+        jobs: &mut Vec<Job>,
+    ) -> impl Future<Output = Result<(), CrawlError>> + Send;
 
     /// Takes in what jobs found, and commits when that is due. It may be given none.
-    fn complete(&mut self, outcomes: &mut Vec<Outcome>) -> impl Future<Output = Result<(), CrawlError>> + Send;
+    fn complete(
+        &mut self,
+        outcomes: &mut Vec<Outcome>,
+    ) -> impl Future<Output = Result<(), CrawlError>> + Send;
 
     /// Returns when `complete` has a duty or, if `has_room`, `lease` may have more. Safe to cancel.
     fn wait(&mut self, has_room: bool) -> impl Future<Output = ()> + Send;
@@ -59,7 +66,9 @@ impl Controls {
         if *self.stop.borrow() {
             Some(End::Stopped)
         } else {
-            self.deadline.filter(|&deadline| now >= deadline).map(|_| End::TimeLimit)
+            self.deadline
+                .filter(|&deadline| now >= deadline)
+                .map(|_| End::TimeLimit)
         }
     }
 
@@ -71,7 +80,12 @@ impl Controls {
     }
 }
 
-pub(super) async fn crawl(mut store: impl Store, worker: Arc<Worker>, mut seeds: Seeds, mut controls: Controls) -> Result<Ending, CrawlError> {
+pub(super) async fn crawl(
+    mut store: impl Store,
+    worker: Arc<Worker>,
+    mut seeds: Seeds,
+    mut controls: Controls,
+) -> Result<Ending, CrawlError> {
     // `--max-time` does not cut a seed list short: a resume with `--dir` alone would lack its rest.
     while !*controls.stop.borrow()
         && let Some(batch) = seeds.next_batch(&worker.fetcher)?
@@ -99,13 +113,19 @@ pub(super) async fn crawl(mut store: impl Store, worker: Arc<Worker>, mut seeds:
         let interruption = controls.interruption(now);
         let goes_on = interruption.is_none();
         if goes_on {
-            store.lease(controls.concurrency - running.len(), &mut jobs).await?;
+            store
+                .lease(controls.concurrency - running.len(), &mut jobs)
+                .await?;
             for job in jobs.drain(..) {
                 running.spawn(worker.clone().run(job));
             }
         }
         if running.is_empty()
-            && let Some(end) = if goes_on { store.end().await? } else { interruption }
+            && let Some(end) = if goes_on {
+                store.end().await?
+            } else {
+                interruption
+            }
         {
             break end;
         }
@@ -120,7 +140,8 @@ pub(super) async fn crawl(mut store: impl Store, worker: Arc<Worker>, mut seeds:
             () = async { tokio::time::sleep(time_left.unwrap_or_default()).await }, if goes_on && time_left.is_some() => None,
         };
         while let Some(job) = finished {
-            outcomes.push(job.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())));
+            outcomes
+                .push(job.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())));
             finished = running.try_join_next();
         }
     };

@@ -10,7 +10,8 @@ use crate::store::Directory;
 
 const BATCH: usize = 4096;
 
-pub(super) type SeedSource = Box<dyn Iterator<Item = Result<String, Box<dyn Error + Send + Sync>>> + Send>;
+pub(super) type SeedSource =
+    Box<dyn Iterator<Item = Result<String, Box<dyn Error + Send + Sync>>> + Send>;
 
 /// Also keeps the stored settings, since they name the secrets that a resume needs.
 pub(super) struct Seeds {
@@ -23,9 +24,20 @@ pub(super) struct Seeds {
 
 impl Seeds {
     /// Refuses to go on without a header or a proxy login that an earlier run had.
-    pub fn new(source: SeedSource, settings: Settings, directory: Directory, given: Withheld) -> Result<Self, CrawlError> {
+    pub fn new(
+        source: SeedSource,
+        settings: Settings,
+        directory: Directory,
+        given: Withheld,
+    ) -> Result<Self, CrawlError> {
         let needed = Withheld::stored_in(&directory)?;
-        let seeds = Self { source, settings, directory, needed, given };
+        let seeds = Self {
+            source,
+            settings,
+            directory,
+            needed,
+            given,
+        };
         seeds.refuse_missing(|secret| secret.starts_with("--"))?;
         seeds.store_settings()?;
         Ok(seeds)
@@ -35,10 +47,16 @@ impl Seeds {
         let (mut batch, secrets) = (Vec::new(), self.given.0.len());
         for seed in self.source.by_ref().take(BATCH) {
             let seed = seed.map_err(CrawlError::Seeds)?;
-            let url = request_url(&seed).map_err(|why| CrawlError::Seeds(format!("a seed cannot be used: {why}").into()))?;
-            if url != seed && url::Url::parse(&seed).is_ok_and(|seed| seed.authority().contains('@')) {
+            let url = request_url(&seed)
+                .map_err(|why| CrawlError::Seeds(format!("a seed cannot be used: {why}").into()))?;
+            if url != seed
+                && url::Url::parse(&seed).is_ok_and(|seed| seed.authority().contains('@'))
+            {
                 fetcher.add_login(&seed);
-                self.given.0.insert(format!("a login in a seed for {}", Parts::of(&url).authority()));
+                self.given.0.insert(format!(
+                    "a login in a seed for {}",
+                    Parts::of(&url).authority()
+                ));
             }
             batch.push(url);
         }
@@ -52,19 +70,28 @@ impl Seeds {
     pub fn check_secrets(&self) -> Result<(), CrawlError> {
         self.refuse_missing(|_| true)?;
         if !self.given.0.is_empty() && self.needed.0.is_empty() {
-            tracing::info!("headers and logins are not stored; give them again to resume this crawl");
+            tracing::info!(
+                "headers and logins are not stored; give them again to resume this crawl"
+            );
         }
         Ok(())
     }
 
     fn refuse_missing(&self, is_due: impl Fn(&str) -> bool) -> Result<(), CrawlError> {
-        match self.needed.0.difference(&self.given.0).find(|secret| is_due(secret)) {
+        match self
+            .needed
+            .0
+            .difference(&self.given.0)
+            .find(|secret| is_due(secret))
+        {
             Some(secret) => Err(SettingsError::SecretMissing(secret.clone()).into()),
             None => Ok(()),
         }
     }
 
     fn store_settings(&self) -> Result<(), CrawlError> {
-        Ok(self.settings.store(&self.directory, &Withheld(&self.needed.0 | &self.given.0))?)
+        Ok(self
+            .settings
+            .store(&self.directory, &Withheld(&self.needed.0 | &self.given.0))?)
     }
 }

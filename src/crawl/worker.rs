@@ -11,7 +11,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::job::{Answer, Attempt, Content, Job, Outcome, Redirect, RobotsFile, Work, setback_of};
 use super::plan::{Plan, Share};
 use crate::canon::{Normalizer, Parts, Resolver};
-use crate::fetch::{Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots};
+use crate::fetch::{
+    Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
+};
 use crate::frontier::Setback;
 use crate::ledger::Task;
 use crate::output::Digest;
@@ -56,15 +58,47 @@ impl Worker {
         }
     }
 
-    pub async fn run(self: Arc<Self>, Job { origin, trust, connection, work }: Job) -> Outcome {
-        let request = Request { url: "", trust, connection, validators: None, keep: |_| true, max_body: None };
+    pub async fn run(
+        self: Arc<Self>,
+        Job {
+            origin,
+            trust,
+            connection,
+            work,
+        }: Job,
+    ) -> Outcome {
+        let request = Request {
+            url: "",
+            trust,
+            connection,
+            validators: None,
+            keep: |_| true,
+            max_body: None,
+        };
         match work {
             // Boxed, so that every page's future does not carry room for these.
-            Work::Locate(url) => Outcome::Located(origin, Box::pin(self.fetcher.locate(&url, trust)).await),
-            Work::Robots(url) => Outcome::Robots(origin, Box::pin(self.robots(Request { url: &url, ..request })).await),
-            Work::Page { position, task, validators } => {
+            Work::Locate(url) => {
+                Outcome::Located(origin, Box::pin(self.fetcher.locate(&url, trust)).await)
+            }
+            Work::Robots(url) => Outcome::Robots(
+                origin,
+                Box::pin(self.robots(Request {
+                    url: &url,
+                    ..request
+                }))
+                .await,
+            ),
+            Work::Page {
+                position,
+                task,
+                validators,
+            } => {
                 let at = SystemTime::now();
-                let mut request = Request { url: &task.url, validators: validators.as_ref(), ..request };
+                let mut request = Request {
+                    url: &task.url,
+                    validators: validators.as_ref(),
+                    ..request
+                };
                 match task.role {
                     Role::Sitemap => request.max_body = Some(LARGEST_SITEMAP),
                     _ if self.capture_folder.is_some() => {}
@@ -75,33 +109,77 @@ impl Worker {
                     Ok(reply) => self.answer(&task, at, reply).await,
                     Err(error) => (Err(error), None),
                 };
-                Outcome::Page(origin, Box::new(Attempt { position, task, at, answer }), memory)
+                Outcome::Page(
+                    origin,
+                    Box::new(Attempt {
+                        position,
+                        task,
+                        at,
+                        answer,
+                    }),
+                    memory,
+                )
             }
         }
     }
 
     async fn robots(&self, request: Request<'_>) -> Result<RobotsFile, FetchError> {
         // One byte over, so that the parser can tell a cut last line from a whole one.
-        let Reply { head, body, cut } = self.fetcher.get(Request { max_body: Some(ROBOTS_MAX_BYTES as u64 + 1), ..request }).await?;
+        let Reply { head, body, cut } = self
+            .fetcher
+            .get(Request {
+                max_body: Some(ROBOTS_MAX_BYTES as u64 + 1),
+                ..request
+            })
+            .await?;
         if let Some(setback) = setback_of(head.status, head.retry_after(SystemTime::now())) {
-            return Ok(RobotsFile::Unreachable(setback, format!("status {}", head.status)));
+            return Ok(RobotsFile::Unreachable(
+                setback,
+                format!("status {}", head.status),
+            ));
         }
-        Ok(match (redirect_of(request.url, &head).and_then(|redirect| redirect.target), cut) {
-            (Some(target), _) => RobotsFile::Moved(target),
-            _ if !is_success(&head) => RobotsFile::Rules(Robots::allow_all()),
-            (_, None | Some(Cut::TooLarge)) => RobotsFile::Rules(Robots::parse(&body.bytes().map_err(local)?, &self.user_agent)),
-            (_, Some(cut)) => RobotsFile::Unreachable(Setback::NoReply, cut.to_string()),
-        })
+        Ok(
+            match (
+                redirect_of(request.url, &head).and_then(|redirect| redirect.target),
+                cut,
+            ) {
+                (Some(target), _) => RobotsFile::Moved(target),
+                _ if !is_success(&head) => RobotsFile::Rules(Robots::allow_all()),
+                (_, None | Some(Cut::TooLarge)) => RobotsFile::Rules(Robots::parse(
+                    &body.bytes().map_err(local)?,
+                    &self.user_agent,
+                )),
+                (_, Some(cut)) => RobotsFile::Unreachable(Setback::NoReply, cut.to_string()),
+            },
+        )
     }
 
     /// Nothing waits for the network while it holds a share of the budget, so this cannot deadlock.
-    async fn answer(self: &Arc<Self>, task: &Task, at: SystemTime, reply: Reply) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
-        let kept = if reply.body.is_kept() { reply.body.len() } else { 0 };
-        let size = if task.role == Role::Sitemap { kept * SITEMAP_PACKING } else { kept };
+    async fn answer(
+        self: &Arc<Self>,
+        task: &Task,
+        at: SystemTime,
+        reply: Reply,
+    ) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
+        let kept = if reply.body.is_kept() {
+            reply.body.len()
+        } else {
+            0
+        };
+        let size = if task.role == Role::Sitemap {
+            kept * SITEMAP_PACKING
+        } else {
+            kept
+        };
         let mut memory = None;
         if size >= LARGE_BODY {
             let cost = ((size * PARSING_COST) >> 10).min(self.parsing_budget);
-            memory = self.parsing.clone().acquire_many_owned(cost as u32).await.ok();
+            memory = self
+                .parsing
+                .clone()
+                .acquire_many_owned(cost as u32)
+                .await
+                .ok();
         }
         let answer = if size < HUGE_BODY && self.wants.extractors.is_empty() {
             self.read(task, at, &reply)
@@ -116,13 +194,18 @@ impl Worker {
     fn read(&self, task: &Task, at: SystemTime, reply: &Reply) -> io::Result<Answer> {
         let Reply { head, body, cut } = reply;
         let mut content = Content::Unread;
-        let may_list = task.role == Role::Sitemap || (task.role == Role::Seed && may_list_urls(head));
+        let may_list =
+            task.role == Role::Sitemap || (task.role == Role::Seed && may_list_urls(head));
         if is_success(head) && (is_readable(head) || may_list) {
             let bytes = body.bytes()?;
             // A fault in a parser costs this page, and not the crawl.
-            content = catch_unwind(AssertUnwindSafe(|| self.content(task, head, &bytes))).unwrap_or(Content::Unreadable);
+            content = catch_unwind(AssertUnwindSafe(|| self.content(task, head, &bytes)))
+                .unwrap_or(Content::Unreadable);
         }
-        let capture_folder = self.capture_folder.as_ref().filter(|_| task.role != Role::Sitemap);
+        let capture_folder = self
+            .capture_folder
+            .as_ref()
+            .filter(|_| task.role != Role::Sitemap);
         Ok(Answer {
             status: head.status,
             redirect: redirect_of(&task.url, head),
@@ -133,13 +216,17 @@ impl Worker {
             retry_after: head.retry_after(SystemTime::now()),
             validators: head.validators(),
             content,
-            capture: capture_folder.map(|folder| Capture::of(&task.url, at, reply, folder)).transpose()?,
+            capture: capture_folder
+                .map(|folder| Capture::of(&task.url, at, reply, folder))
+                .transpose()?,
         })
     }
 
     fn content(&self, task: &Task, head: &Head, body: &[u8]) -> Content {
         let (url, content_type) = (task.url.as_str(), head.content_type());
-        if task.role == Role::Sitemap || (task.role == Role::Seed && sitemap::sniff(body, url, content_type)) {
+        if task.role == Role::Sitemap
+            || (task.role == Role::Seed && sitemap::sniff(body, url, content_type))
+        {
             return Content::Sitemap(sitemap::read(body, url));
         }
         let mut document = page::read(body, url, content_type, &self.wants);
@@ -149,18 +236,23 @@ impl Worker {
         }
         document.nofollow |= head.robots_tags().any(page::header_says_nofollow);
         let parts = Parts::of(url);
-        let is_watched = !document.links.is_empty() && task.lineage.wants_outline(parts, task.depth);
+        let is_watched =
+            !document.links.is_empty() && task.lineage.wants_outline(parts, task.depth);
         let key = parts.query().and_then(|_| self.normalizer.key(url).ok());
         Content::Page {
             document,
             outline: is_watched.then(|| page::outline(body, content_type)),
-            essences: key.map(|key| lessons::essences(Parts::of(&key.text), body)).unwrap_or_default(),
+            essences: key
+                .map(|key| lessons::essences(Parts::of(&key.text), body))
+                .unwrap_or_default(),
         }
     }
 }
 
 fn is_foreign(task: &Task) -> bool {
-    task.referrer.as_deref().is_none_or(|page| Parts::of(page).authority() != Parts::of(&task.url).authority())
+    task.referrer
+        .as_deref()
+        .is_none_or(|page| Parts::of(page).authority() != Parts::of(&task.url).authority())
 }
 
 fn is_success(head: &Head) -> bool {
@@ -173,7 +265,9 @@ fn is_readable(head: &Head) -> bool {
 
 fn may_list_urls(head: &Head) -> bool {
     let content_type = head.content_type().unwrap_or_default().to_ascii_lowercase();
-    ["xml", "gzip", "text/plain", "octet-stream"].iter().any(|kind| content_type.contains(kind))
+    ["xml", "gzip", "text/plain", "octet-stream"]
+        .iter()
+        .any(|kind| content_type.contains(kind))
 }
 
 fn redirect_of(url: &str, head: &Head) -> Option<Redirect> {
@@ -182,11 +276,21 @@ fn redirect_of(url: &str, head: &Head) -> Option<Redirect> {
     }
     let resolve = |location: String| {
         let mut target = String::new();
-        Resolver::new(url, encoding_rs::UTF_8).and_then(|base| base.resolve(&location, &mut target)).ok().map(|_| target)
+        Resolver::new(url, encoding_rs::UTF_8)
+            .and_then(|base| base.resolve(&location, &mut target))
+            .ok()
+            .map(|_| target)
     };
-    Some(Redirect { target: head.location().and_then(resolve), is_permanent: matches!(head.status, 301 | 308), sets_cookie: head.sets_cookie() })
+    Some(Redirect {
+        target: head.location().and_then(resolve),
+        is_permanent: matches!(head.status, 301 | 308),
+        sets_cookie: head.sets_cookie(),
+    })
 }
 
 fn local(error: io::Error) -> FetchError {
-    FetchError { kind: Failure::Local, message: format!("cannot use a temporary file: {error}") }
+    FetchError {
+        kind: Failure::Local,
+        message: format!("cannot use a temporary file: {error}"),
+    }
 }

@@ -42,7 +42,9 @@ pub(crate) enum Fate {
 impl Frontier {
     /// Settles a URL whose server gave a proper answer.
     pub fn succeeded(&mut self, position: Position) {
-        let Some((id, _)) = self.release(position) else { return };
+        let Some((id, _)) = self.release(position) else {
+            return;
+        };
         self.land(id);
         let live = self.live(id);
         live.suspicion = 0;
@@ -59,7 +61,9 @@ impl Frontier {
     }
 
     pub fn failed(&mut self, position: Position, setback: Setback, why: &str, now: Moment) -> Fate {
-        let Some(claim) = self.claims.get_mut(&position) else { return Fate::Retried };
+        let Some(claim) = self.claims.get_mut(&position) else {
+            return Fate::Retried;
+        };
         claim.failures += 1;
         let (id, failures, retries) = (claim.origin, claim.failures, self.settings.retries);
         self.land(id);
@@ -69,7 +73,9 @@ impl Frontier {
             Setback::Busy(_) if failures == 1 => SUSPECT / 3,
             _ => 0,
         };
-        if setback == Setback::Unreachable || (setback != Setback::Flaky && live.suspicion >= SUSPECT) {
+        if setback == Setback::Unreachable
+            || (setback != Setback::Flaky && live.suspicion >= SUSPECT)
+        {
             self.requeue(position);
             self.host_failed(id, setback, why, now);
             return Fate::Retried;
@@ -97,7 +103,11 @@ impl Frontier {
 
     /// Rests the origin, and gives its URLs their attempts back.
     pub(super) fn host_failed(&mut self, id: OriginId, setback: Setback, why: &str, now: Moment) {
-        let retry_after = if let Setback::Busy(retry_after) = setback { retry_after } else { None };
+        let retry_after = if let Setback::Busy(retry_after) = setback {
+            retry_after
+        } else {
+            None
+        };
         self.rest(id, retry_after, LONGEST_PAUSE, why, now);
         let patience = self.settings.retries + if retry_after.is_some() { PATIENCE } else { 0 };
         let origin = &mut self[id];
@@ -123,17 +133,24 @@ impl Frontier {
     /// How many origins are stalled, and the first few with their reasons.
     pub fn stalled(&self, now: Moment) -> (u64, Vec<String>) {
         let ids = (0..self.origins.len() as u32).map(OriginId);
-        let stalled: Vec<_> = ids.filter(|&id| self[id].standing == Standing::Stalled).collect();
+        let stalled: Vec<_> = ids
+            .filter(|&id| self[id].standing == Standing::Stalled)
+            .collect();
         let reason = |&id: &OriginId| {
             let origin = &self[id];
-            let rest = humantime::format_duration(Duration::from_secs(origin.rest_until.since(now).as_secs()));
+            let rest = humantime::format_duration(Duration::from_secs(
+                origin.rest_until.since(now).as_secs(),
+            ));
             match self.troubles.get(&id) {
                 Some(why) if origin.is_down => format!("{}: {why}", origin.name),
                 None if origin.is_down => format!("{}: unreachable", origin.name),
                 _ => format!("{}: asked for a rest, with {rest} to go", origin.name),
             }
         };
-        (stalled.len() as u64, stalled.iter().take(MOST_TROUBLES).map(reason).collect())
+        (
+            stalled.len() as u64,
+            stalled.iter().take(MOST_TROUBLES).map(reason).collect(),
+        )
     }
 
     /// To the back, so that a few broken URLs cannot bar the way to the rest.
@@ -143,14 +160,23 @@ impl Frontier {
         }
     }
 
-    fn rest(&mut self, id: OriginId, retry_after: Option<Duration>, longest: Duration, why: &str, now: Moment) {
+    fn rest(
+        &mut self,
+        id: OriginId,
+        retry_after: Option<Duration>,
+        longest: Duration,
+        why: &str,
+        now: Moment,
+    ) {
         let origin = &mut self[id];
         // Requests that were in flight together fail together, and that is one setback.
         if origin.rest_until <= now {
             origin.rests = origin.rests.saturating_add(1);
         }
         let growing = pause(origin.rests.into()).min(longest);
-        let length = retry_after.map_or(growing, |asked| asked.clamp(FIRST_PAUSE, LONGEST_RETRY_AFTER));
+        let length = retry_after.map_or(growing, |asked| {
+            asked.clamp(FIRST_PAUSE, LONGEST_RETRY_AFTER)
+        });
         origin.rest_until = origin.rest_until.max(now + length);
         if self.troubles.len() < MOST_TROUBLES || self.troubles.contains_key(&id) {
             self.troubles.insert(id, why.into());
@@ -160,5 +186,7 @@ impl Frontier {
 
 /// One second after the first failure, doubling.
 fn pause(failures: u32) -> Duration {
-    FIRST_PAUSE.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST_PAUSE)
+    FIRST_PAUSE
+        .saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)))
+        .min(LONGEST_PAUSE)
 }

@@ -23,7 +23,12 @@ pub(crate) enum RobotsReply {
 
 impl Frontier {
     /// Takes an origin's address. `Ok(None)` is a private one that no seed named.
-    pub fn located(&mut self, id: OriginId, address: Result<Option<ServerId>, String>, now: Moment) {
+    pub fn located(
+        &mut self,
+        id: OriginId,
+        address: Result<Option<ServerId>, String>,
+        now: Moment,
+    ) {
         self[id].is_preparing = false;
         match address {
             Ok(Some(address)) => self[id].server = Some(address),
@@ -40,7 +45,10 @@ impl Frontier {
             Access::Redirected { hops, .. } => hops + 1,
             _ => 1,
         };
-        let known = |robots| Access::Known { robots, until: now + ROBOTS_LIFE };
+        let known = |robots| Access::Known {
+            robots,
+            until: now + ROBOTS_LIFE,
+        };
         let access = match reply {
             RobotsReply::Rules(robots) => known(robots),
             RobotsReply::Moved(url) if hops <= MOST_ROBOTS_HOPS => Access::Redirected { url, hops },
@@ -68,8 +76,14 @@ impl Frontier {
 
     pub(super) fn live(&mut self, id: OriginId) -> &mut Live {
         if self[id].live.is_none() {
-            let shared = self[id].twin.and_then(|twin| self[twin].live.as_ref()).map(|twin| twin.limiter.clone());
-            let live = Box::new(Live { limiter: shared.clone().flatten(), ..Live::default() });
+            let shared = self[id]
+                .twin
+                .and_then(|twin| self[twin].live.as_ref())
+                .map(|twin| twin.limiter.clone());
+            let live = Box::new(Live {
+                limiter: shared.clone().flatten(),
+                ..Live::default()
+            });
             self.live_bytes += live.memory_bytes();
             self[id].live = Some(live);
             if shared.is_none() {
@@ -88,7 +102,11 @@ impl Frontier {
     }
 
     pub(super) fn mark_spare(&mut self, id: OriginId) {
-        if self[id].live.as_mut().is_some_and(|live| !std::mem::replace(&mut live.is_spare, true)) {
+        if self[id]
+            .live
+            .as_mut()
+            .is_some_and(|live| !std::mem::replace(&mut live.is_spare, true))
+        {
             self.spare.push_back(id);
         }
     }
@@ -111,8 +129,12 @@ impl Frontier {
 
     /// Sends an origin that has had a long turn to the back of the cold ones, if they lack room.
     pub(super) fn give_way(&mut self, id: OriginId, now: Moment) -> bool {
-        let had_its_turn = self[id].live.as_ref().is_some_and(|live| live.requests >= REQUESTS_A_TURN);
-        let gives_way = had_its_turn && !self.cold.is_empty() && !self.make_room(now) && self.retire(id, now);
+        let had_its_turn = self[id]
+            .live
+            .as_ref()
+            .is_some_and(|live| live.requests >= REQUESTS_A_TURN);
+        let gives_way =
+            had_its_turn && !self.cold.is_empty() && !self.make_room(now) && self.retire(id, now);
         if gives_way {
             self.wake(id);
         }
@@ -123,7 +145,9 @@ impl Frontier {
     fn retire(&mut self, id: OriginId, now: Moment) -> bool {
         let origin = &mut self[id];
         let is_quiet = origin.in_flight == 0 && !origin.is_preparing;
-        let Some(live) = origin.live.take_if(|live| is_quiet && live.claimed == 0) else { return false };
+        let Some(live) = origin.live.take_if(|live| is_quiet && live.claimed == 0) else {
+            return false;
+        };
         self.live_bytes -= live.memory_bytes();
         self.keep_pace(id, now);
         true

@@ -115,7 +115,11 @@ impl Frontier {
             servers: HashMap::default(),
             deferred: Vec::new(),
             active: 0,
-            level: if settings.by_level { Lane::of_depth(0) } else { Lane::LAST },
+            level: if settings.by_level {
+                Lane::of_depth(0)
+            } else {
+                Lane::LAST
+            },
             front_only: false,
             turns: 0,
             spare: VecDeque::new(),
@@ -132,9 +136,15 @@ impl Frontier {
         FrontierSnapshot(origins, unsettled): FrontierSnapshot,
         checkpoints: &mut Checkpoints,
     ) -> Result<Self, StoreError> {
-        let mut frontier = Self { origins, ..Self::new(settings) };
+        let mut frontier = Self {
+            origins,
+            ..Self::new(settings)
+        };
         for id in (0..frontier.origins.len() as u32).map(OriginId) {
-            frontier[id].lanes.iter().try_for_each(|(_, queue)| queue.verify(checkpoints))?;
+            frontier[id]
+                .lanes
+                .iter()
+                .try_for_each(|(_, queue)| queue.verify(checkpoints))?;
             frontier.register(id);
             if !frontier[id].lanes.is_empty() {
                 frontier.activate(id);
@@ -149,7 +159,13 @@ impl Frontier {
     /// Reads back as a [`FrontierSnapshot`].
     pub fn snapshot(&self) -> impl Serialize {
         let claims = self.claims.iter();
-        let unsettled = claims.flat_map(|(&position, claim)| claim.followers.iter().copied().chain([(position, claim.origin)]));
+        let unsettled = claims.flat_map(|(&position, claim)| {
+            claim
+                .followers
+                .iter()
+                .copied()
+                .chain([(position, claim.origin)])
+        });
         (&self.origins, unsettled.collect::<Vec<_>>())
     }
 
@@ -166,7 +182,10 @@ impl Frontier {
     pub fn origin(&mut self, name: &str) -> OriginId {
         self.find(name).unwrap_or_else(|| {
             let id = OriginId(self.origins.len() as u32);
-            self.origins.push(Origin { name: name.into(), ..Origin::default() });
+            self.origins.push(Origin {
+                name: name.into(),
+                ..Origin::default()
+            });
             self.register(id);
             id
         })
@@ -193,7 +212,9 @@ impl Frontier {
 
     /// The URLs of this origin's host that have been requested, or are being.
     pub fn pages_of_host(&self, id: OriginId) -> u64 {
-        self.host(id).map(|origin| origin.pages + origin.live.as_ref().map_or(0, |live| live.claimed)).sum()
+        self.host(id)
+            .map(|origin| origin.pages + origin.live.as_ref().map_or(0, |live| live.claimed))
+            .sum()
     }
 
     /// How many URLs are in flight or wait for a retry.
@@ -204,12 +225,20 @@ impl Frontier {
     /// Moves long queues to sled, and all queues if they have outgrown their share of memory.
     pub fn maintain(&mut self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         for id in std::mem::take(&mut self.long_tails) {
-            self[id].lanes.iter_mut().try_for_each(|(_, queue)| queue.spill_tail(checkpoints))?;
+            self[id]
+                .lanes
+                .iter_mut()
+                .try_for_each(|(_, queue)| queue.spill_tail(checkpoints))?;
         }
         let room = self.settings.memory / size_of::<Position>();
         if self.taken_in > (room / 4).max(self.origins.len()) {
             self.taken_in = 0;
-            let held: usize = self.origins.iter().flat_map(|origin| &origin.lanes).map(|(_, queue)| queue.held()).sum();
+            let held: usize = self
+                .origins
+                .iter()
+                .flat_map(|origin| &origin.lanes)
+                .map(|(_, queue)| queue.held())
+                .sum();
             if held > room / 2 {
                 for (_, queue) in self.origins.iter_mut().flat_map(|origin| &mut origin.lanes) {
                     queue.spill_head(checkpoints)?;
@@ -235,7 +264,10 @@ impl Frontier {
 
     /// An origin and its twin.
     fn host(&self, id: OriginId) -> impl Iterator<Item = &Origin> {
-        [Some(id), self[id].twin].into_iter().flatten().map(|id| &self[id])
+        [Some(id), self[id].twin]
+            .into_iter()
+            .flatten()
+            .map(|id| &self[id])
     }
 
     fn activate(&mut self, id: OriginId) {
@@ -245,7 +277,11 @@ impl Frontier {
 
     fn wake(&mut self, id: OriginId) {
         if !std::mem::replace(&mut self[id].is_awake, true) {
-            if self[id].live.is_some() { self.ready.push_back(id) } else { self.cold.push_back(id) }
+            if self[id].live.is_some() {
+                self.ready.push_back(id)
+            } else {
+                self.cold.push_back(id)
+            }
         }
     }
 
@@ -254,7 +290,8 @@ impl Frontier {
         if before == standing {
             return;
         }
-        self.active = self.active + usize::from(standing == Standing::Active) - usize::from(before == Standing::Active);
+        self.active = self.active + usize::from(standing == Standing::Active)
+            - usize::from(before == Standing::Active);
         if standing == Standing::Deferred {
             self.deferred.push(id);
         }

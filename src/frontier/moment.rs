@@ -6,7 +6,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-static START: LazyLock<(Instant, Moment)> = LazyLock::new(|| (Instant::now(), Moment::from(SystemTime::now())));
+static START: LazyLock<(Instant, Moment)> =
+    LazyLock::new(|| (Instant::now(), Moment::from(SystemTime::now())));
 
 /// Microseconds since 1970.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,7 +29,10 @@ impl Add<Duration> for Moment {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self(self.0.saturating_add(duration.as_micros().try_into().unwrap_or(u64::MAX)))
+        Self(
+            self.0
+                .saturating_add(duration.as_micros().try_into().unwrap_or(u64::MAX)),
+        )
     }
 }
 

@@ -32,7 +32,11 @@ impl Offer {
 
 impl Frontier {
     /// The next entry to look at. Each offer must be answered before the next is asked for.
-    pub fn offer(&mut self, now: Moment, checkpoints: &mut Checkpoints) -> Result<Option<Offer>, StoreError> {
+    pub fn offer(
+        &mut self,
+        now: Moment,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Option<Offer>, StoreError> {
         while let Some(&Reverse((due, id))) = self.alarms.peek().filter(|alarm| alarm.0.0 <= now) {
             self.alarms.pop();
             if self[id].alarm == due {
@@ -41,7 +45,9 @@ impl Frontier {
             }
         }
         while self.active > 0 || self.open_next_level() {
-            let Some(id) = self.next_origin(now) else { break };
+            let Some(id) = self.next_origin(now) else {
+                break;
+            };
             self[id].is_awake = false;
             let offer = self.look_at(id, now, checkpoints)?;
             if offer.is_some() {
@@ -67,8 +73,13 @@ impl Frontier {
 
     /// If another entry is at work on `key`, sets this one aside until that has an outcome.
     pub fn follow_if_claimed(&mut self, offer: Offer, key: Fingerprint) -> bool {
-        let leader = self.claimed_keys.get(&key).filter(|&&leader| leader != offer.position);
-        let Some(claim) = leader.and_then(|leader| self.claims.get_mut(leader)) else { return false };
+        let leader = self
+            .claimed_keys
+            .get(&key)
+            .filter(|&&leader| leader != offer.position);
+        let Some(claim) = leader.and_then(|leader| self.claims.get_mut(leader)) else {
+            return false;
+        };
         claim.followers.push((offer.position, offer.origin));
         self.discard(offer);
         true
@@ -100,21 +111,48 @@ impl Frontier {
         self.ready.pop_front()
     }
 
-    fn look_at(&mut self, id: OriginId, now: Moment, checkpoints: &mut Checkpoints) -> Result<Option<Offer>, StoreError> {
-        let open = if self.front_only { Lane::FRONT } else { self.level };
+    fn look_at(
+        &mut self,
+        id: OriginId,
+        now: Moment,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Option<Offer>, StoreError> {
+        let open = if self.front_only {
+            Lane::FRONT
+        } else {
+            self.level
+        };
         let origin = &self[id];
         let lane = origin.first_lane().filter(|&lane| lane <= open);
         let is_quiet = origin.in_flight == 0 && !origin.is_preparing;
         if lane.is_none() && !origin.has_retries() {
             if is_quiet {
-                self.set_standing(id, if origin.lanes.is_empty() { Standing::Idle } else { Standing::Deferred });
+                self.set_standing(
+                    id,
+                    if origin.lanes.is_empty() {
+                        Standing::Idle
+                    } else {
+                        Standing::Deferred
+                    },
+                );
             }
             return Ok(None);
         }
-        let rest_until = self.host(id).map(|origin| origin.rest_until).max().unwrap_or_default();
+        let rest_until = self
+            .host(id)
+            .map(|origin| origin.rest_until)
+            .max()
+            .unwrap_or_default();
         if is_quiet {
             let stalls = origin.is_down || rest_until.since(now) > LONGEST_WAIT + self.period(id);
-            self.set_standing(id, if stalls { Standing::Stalled } else { Standing::Active });
+            self.set_standing(
+                id,
+                if stalls {
+                    Standing::Stalled
+                } else {
+                    Standing::Active
+                },
+            );
         }
         if rest_until > now {
             self.snooze(id, rest_until);
@@ -122,7 +160,11 @@ impl Frontier {
         }
         let origin = &self[id];
         // A host that has been resting is tried with one request, not with a burst.
-        let cap = if origin.rests > 0 { 1 } else { self.settings.per_host };
+        let cap = if origin.rests > 0 {
+            1
+        } else {
+            self.settings.per_host
+        };
         if origin.is_preparing || self.host(id).map(|origin| origin.in_flight).sum::<u32>() >= cap {
             return Ok(None);
         }
@@ -138,9 +180,18 @@ impl Frontier {
                     *until = now;
                 }
             }
-            lane = lane.filter(|_| live.retries.len() + live.on_trial.len() < MOST_RETRIES_WAITING || live.retries.is_empty());
+            lane = lane.filter(|_| {
+                live.retries.len() + live.on_trial.len() < MOST_RETRIES_WAITING
+                    || live.retries.is_empty()
+            });
             match live.retries.peek() {
-                Some(&Reverse((due, position))) if due <= now => return Ok(Some(Offer { origin: id, position, lane: None })),
+                Some(&Reverse((due, position))) if due <= now => {
+                    return Ok(Some(Offer {
+                        origin: id,
+                        position,
+                        lane: None,
+                    }));
+                }
                 Some(&Reverse((due, _))) => self.snooze(id, due),
                 None => {}
             }
@@ -150,7 +201,11 @@ impl Frontier {
         let held = queue.held();
         let position = queue.front(checkpoints)?;
         self.taken_in += queue.held().saturating_sub(held);
-        Ok(position.map(|position| Offer { origin: id, position, lane: Some(lane) }))
+        Ok(position.map(|position| Offer {
+            origin: id,
+            position,
+            lane: Some(lane),
+        }))
     }
 
     /// Removes an offered entry from its queue, or from the retries.
@@ -182,7 +237,11 @@ impl Frontier {
     /// Lets an origin go on before the others, when its last turn made no request.
     pub(super) fn wake_first(&mut self, id: OriginId) {
         if !std::mem::replace(&mut self[id].is_awake, true) {
-            if self[id].live.is_some() { self.ready.push_front(id) } else { self.cold.push_front(id) }
+            if self[id].live.is_some() {
+                self.ready.push_front(id)
+            } else {
+                self.cold.push_front(id)
+            }
         }
     }
 
@@ -198,8 +257,14 @@ impl Frontier {
         if self.front_only {
             return false;
         }
-        let waiting = self.deferred.iter().map(|&id| &self[id]).filter(|origin| origin.standing == Standing::Deferred);
-        let Some(next) = waiting.filter_map(|origin| origin.first_lane()).min() else { return false };
+        let waiting = self
+            .deferred
+            .iter()
+            .map(|&id| &self[id])
+            .filter(|origin| origin.standing == Standing::Deferred);
+        let Some(next) = waiting.filter_map(|origin| origin.first_lane()).min() else {
+            return false;
+        };
         self.level = next;
         self.wake_deferred();
         true

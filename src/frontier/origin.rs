@@ -116,19 +116,28 @@ pub(crate) enum Access {
     #[default]
     Unknown,
     /// robots.txt has moved to `url`.
-    Redirected { url: String, hops: u8 },
-    Known { robots: Robots, until: Moment },
+    Redirected {
+        url: String,
+        hops: u8,
+    },
+    Known {
+        robots: Robots,
+        until: Moment,
+    },
     /// It has a private address that no seed named.
     Forbidden,
 }
 
 impl Origin {
     pub fn lane_mut(&mut self, lane: Lane) -> &mut Queue {
-        let index = self.lanes.binary_search_by_key(&lane, |&(lane, _)| lane).unwrap_or_else(|index| {
-            self.lanes.reserve_exact(1);
-            self.lanes.insert(index, (lane, Queue::default()));
-            index
-        });
+        let index = self
+            .lanes
+            .binary_search_by_key(&lane, |&(lane, _)| lane)
+            .unwrap_or_else(|index| {
+                self.lanes.reserve_exact(1);
+                self.lanes.insert(index, (lane, Queue::default()));
+                index
+            });
         &mut self.lanes[index].1
     }
 
@@ -137,7 +146,9 @@ impl Origin {
     }
 
     pub fn has_retries(&self) -> bool {
-        self.live.as_ref().is_some_and(|live| !live.retries.is_empty() || !live.on_trial.is_empty())
+        self.live
+            .as_ref()
+            .is_some_and(|live| !live.retries.is_empty() || !live.on_trial.is_empty())
     }
 
     pub fn crawl_delay(&self) -> Duration {

@@ -55,7 +55,8 @@ impl Queue {
                 }
                 None => std::mem::take(&mut backlog.tail).into(),
             };
-            self.backlog.take_if(|backlog| backlog.segments.is_empty() && backlog.tail.is_empty());
+            self.backlog
+                .take_if(|backlog| backlog.segments.is_empty() && backlog.tail.is_empty());
         }
         Ok(self.head.front().copied())
     }
@@ -66,8 +67,14 @@ impl Queue {
     }
 
     pub fn spill_tail(&mut self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
-        if let Some(backlog) = self.backlog.as_mut().filter(|backlog| backlog.tail.len() >= SHORT) {
-            backlog.segments.extend(save(std::mem::take(&mut backlog.tail), checkpoints)?);
+        if let Some(backlog) = self
+            .backlog
+            .as_mut()
+            .filter(|backlog| backlog.tail.len() >= SHORT)
+        {
+            backlog
+                .segments
+                .extend(save(std::mem::take(&mut backlog.tail), checkpoints)?);
         }
         Ok(())
     }
@@ -77,7 +84,10 @@ impl Queue {
         if self.head.len() > 2 * SHORT {
             let segments = save(self.head.drain(SHORT..), checkpoints)?;
             let backlog = self.backlog.get_or_insert_default();
-            segments.into_iter().rev().for_each(|segment| backlog.segments.push_front(segment));
+            segments
+                .into_iter()
+                .rev()
+                .for_each(|segment| backlog.segments.push_front(segment));
         }
         self.head.shrink_to(SHORT);
         Ok(())
@@ -85,7 +95,11 @@ impl Queue {
 
     /// The positions that it has room for in memory.
     pub fn held(&self) -> usize {
-        self.head.capacity() + self.backlog.as_ref().map_or(0, |backlog| backlog.tail.capacity())
+        self.head.capacity()
+            + self
+                .backlog
+                .as_ref()
+                .map_or(0, |backlog| backlog.tail.capacity())
     }
 
     /// Reads every segment, so that damage shows while it can still lead to a rebuild.
@@ -95,7 +109,10 @@ impl Queue {
     }
 }
 
-fn save(positions: impl IntoIterator<Item = Position>, checkpoints: &mut Checkpoints) -> Result<Vec<ChunkRef>, StoreError> {
+fn save(
+    positions: impl IntoIterator<Item = Position>,
+    checkpoints: &mut Checkpoints,
+) -> Result<Vec<ChunkRef>, StoreError> {
     let (mut segments, mut bytes, mut last) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES), 0);
     for Position(position) in positions {
         if bytes.len() + LONGEST_VARINT > CHUNK_BYTES {
@@ -103,14 +120,18 @@ fn save(positions: impl IntoIterator<Item = Position>, checkpoints: &mut Checkpo
             bytes.clear();
             last = 0;
         }
-        postcard::to_io(&position.wrapping_sub(last), &mut bytes).map_err(|why| checkpoints.damaged(why))?;
+        postcard::to_io(&position.wrapping_sub(last), &mut bytes)
+            .map_err(|why| checkpoints.damaged(why))?;
         last = position;
     }
     segments.push(checkpoints.put(&bytes)?);
     Ok(segments)
 }
 
-fn load(segment: ChunkRef, checkpoints: &mut Checkpoints) -> Result<VecDeque<Position>, StoreError> {
+fn load(
+    segment: ChunkRef,
+    checkpoints: &mut Checkpoints,
+) -> Result<VecDeque<Position>, StoreError> {
     let bytes = checkpoints.get(segment)?;
     let (mut positions, mut rest, mut last) = (VecDeque::new(), &bytes[..], 0u64);
     while !rest.is_empty() {

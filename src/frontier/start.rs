@@ -35,7 +35,11 @@ impl Frontier {
         match self[id].live.as_ref().map(|live| &live.access) {
             Some(Access::Forbidden) => Permission::PrivateAddress,
             Some(Access::Known { robots, until }) if now < *until => {
-                if robots.allows(path_and_query) { Permission::Allowed } else { Permission::Disallowed }
+                if robots.allows(path_and_query) {
+                    Permission::Allowed
+                } else {
+                    Permission::Disallowed
+                }
             }
             _ => Permission::Unknown,
         }
@@ -87,7 +91,13 @@ impl Frontier {
     fn claim(&mut self, offer: Offer, key: Fingerprint) {
         self.take(offer);
         if let Some(lane) = offer.lane {
-            let claim = Claim { origin: offer.origin, lane, key, failures: 0, followers: Vec::new() };
+            let claim = Claim {
+                origin: offer.origin,
+                lane,
+                key,
+                failures: 0,
+                followers: Vec::new(),
+            };
             self.claims.insert(offer.position, claim);
             self.claimed_keys.insert(key, offer.position);
             self.live(offer.origin).claimed += 1;
@@ -98,7 +108,10 @@ impl Frontier {
     /// Frees the places of a request that has ended.
     pub(super) fn land(&mut self, id: OriginId) {
         self[id].in_flight -= 1;
-        if let Some(server) = self[id].server.and_then(|address| self.servers.get_mut(&address)) {
+        if let Some(server) = self[id]
+            .server
+            .and_then(|address| self.servers.get_mut(&address))
+        {
             server.in_flight -= 1;
         }
         self.pass_server_on(id);
@@ -111,8 +124,12 @@ impl Frontier {
     /// Wakes one origin that waits for this one's address. Each that is woken does the same, so a
     /// free place is never left unused.
     pub(super) fn pass_server_on(&mut self, id: OriginId) {
-        let Some(address) = self[id].server else { return };
-        let Some(server) = self.servers.get_mut(&address) else { return };
+        let Some(address) = self[id].server else {
+            return;
+        };
+        let Some(server) = self.servers.get_mut(&address) else {
+            return;
+        };
         if server.in_flight >= self.settings.per_address {
             return;
         }
@@ -135,7 +152,9 @@ impl Frontier {
             return Connection::Keep;
         }
         if self.keepers.len() >= self.settings.keepers {
-            let Some(oldest) = self.keepers.pop_front() else { return Connection::Close };
+            let Some(oldest) = self.keepers.pop_front() else {
+                return Connection::Close;
+            };
             let in_flight = self[oldest].in_flight;
             if let Some(keeper) = &mut self[oldest].live {
                 if in_flight > 0 || now.since(keeper.last_request) < 2 * IDLE_TIMEOUT {
@@ -152,12 +171,15 @@ impl Frontier {
 
     /// The least time between two requests to this origin's host.
     pub(super) fn period(&self, id: OriginId) -> Duration {
-        self.host(id).map(|origin| origin.crawl_delay()).fold(self.settings.period, Duration::max)
+        self.host(id)
+            .map(|origin| origin.crawl_delay())
+            .fold(self.settings.period, Duration::max)
     }
 
     /// Gives the host a limiter that lets one request through each period, the first of them now.
     pub(super) fn set_pace(&mut self, id: OriginId) {
-        let limiter = Quota::with_period(self.period(id)).map(|quota| Arc::new(RateLimiter::direct(quota)));
+        let limiter =
+            Quota::with_period(self.period(id)).map(|quota| Arc::new(RateLimiter::direct(quota)));
         for id in [Some(id), self[id].twin].into_iter().flatten() {
             if let Some(live) = &mut self[id].live {
                 live.limiter = limiter.clone();
@@ -173,6 +195,9 @@ impl Frontier {
     }
 
     pub(super) fn keep_pace(&mut self, id: OriginId, last_request: Moment) {
-        self[id].rest_until = self[id].rest_until.max(self[id].asked_rest).max(last_request + self.period(id));
+        self[id].rest_until = self[id]
+            .rest_until
+            .max(self[id].asked_rest)
+            .max(last_request + self.period(id));
     }
 }

@@ -32,10 +32,18 @@ pub enum Fact {
     /// A URL is skipped or held. It stays so while its mark still points here.
     Stopped { task: Task, reason: Reason },
     /// A new spelling of a known key. `earlier` is the one that was merged before it.
-    Merged { task: Task, rule: Rule, earlier: Option<Position> },
+    Merged {
+        task: Task,
+        rule: Rule,
+        earlier: Option<Position>,
+    },
     /// A URL answered with a redirect. If it is `owed` a record, that waits for the end of the
     /// chain, which may come back to it and get a page.
-    Redirected { visit: Box<Visit>, owed: bool, capture: Option<Vec<u8>> },
+    Redirected {
+        visit: Box<Visit>,
+        owed: bool,
+        capture: Option<Vec<u8>>,
+    },
     /// One line of `pages.jsonl`.
     Recorded(Box<Visit>),
     /// With `--links`, the keys that a page links. They replace any that it had before.
@@ -43,11 +51,19 @@ pub enum Fact {
     /// A page links a URL that a sitemap brought in.
     Linked { key: Fingerprint, from: String },
     /// A sitemap was read, or could not be.
-    Sitemap { task: Task, listed: u64, problem: Option<String> },
+    Sitemap {
+        task: Task,
+        listed: u64,
+        problem: Option<String>,
+    },
     /// A URL puts its site in scope.
     Root { url: String, rooted: Rooted },
     /// Two pages that differ in one parameter were compared.
-    Compared { subject: Subject, sample: Sample, urls: [String; 2] },
+    Compared {
+        subject: Subject,
+        sample: Sample,
+        urls: [String; 2],
+    },
     /// An origin must not be asked before `until`.
     Rest { origin: String, until: Moment },
     /// An origin's `Crawl-delay`.
@@ -60,10 +76,33 @@ impl Fact {
     /// The URL that it is about, as a task that would fetch it.
     pub fn into_task(self) -> Option<Task> {
         match self {
-            Self::Queued { task, .. } | Self::Stopped { task, .. } | Self::Merged { task, .. } | Self::Sitemap { task, .. } => Some(task),
+            Self::Queued { task, .. }
+            | Self::Stopped { task, .. }
+            | Self::Merged { task, .. }
+            | Self::Sitemap { task, .. } => Some(task),
             other => other.into_visit().map(|visit| {
-                let Visit { page: Page { url, depth, referrer, .. }, key, role, lineage, .. } = *visit;
-                Task { url, key, role, depth, referrer, lineage, chain: None }
+                let Visit {
+                    page:
+                        Page {
+                            url,
+                            depth,
+                            referrer,
+                            ..
+                        },
+                    key,
+                    role,
+                    lineage,
+                    ..
+                } = *visit;
+                Task {
+                    url,
+                    key,
+                    role,
+                    depth,
+                    referrer,
+                    lineage,
+                    chain: None,
+                }
             }),
         }
     }

@@ -27,11 +27,22 @@ impl History {
         let (mut exact, mut tail) = Summary::<Totals>::exact_set(&directory)?;
         while let Some(commit) = tail.next_commit::<Entry, Totals>()? {
             for (position, entry) in commit.events {
-                entry.marks.iter().for_each(|marking| exact.set(marking.key, Mark::new(marking.status, position)));
+                entry.marks.iter().for_each(|marking| {
+                    exact.set(marking.key, Mark::new(marking.status, position))
+                });
             }
         }
-        let (keys, journal) = (Keys::new(&directory.identity), Journal::read(&directory.journal())?);
-        Ok(Self { directory, keys, exact, journal, end: tail.end() })
+        let (keys, journal) = (
+            Keys::new(&directory.identity),
+            Journal::read(&directory.journal())?,
+        );
+        Ok(Self {
+            directory,
+            keys,
+            exact,
+            journal,
+            end: tail.end(),
+        })
     }
 
     /// The fingerprint of a URL's key, unless it is no http(s) URL.
@@ -42,7 +53,9 @@ impl History {
 
     /// Whether the key was fetched, is queued or is held. A skipped URL does not count.
     pub fn has_seen(&mut self, key: Fingerprint) -> Result<bool, StoreError> {
-        Ok(self.mark(key)?.is_some_and(|mark| !matches!(mark.state(), State::Vacant | State::Forgotten)))
+        Ok(self
+            .mark(key)?
+            .is_some_and(|mark| !matches!(mark.state(), State::Vacant | State::Forgotten)))
     }
 
     /// Where a key or a [`Note`] stands.
@@ -68,7 +81,10 @@ impl History {
 
     /// Every commit in order: its entries with their positions, and the totals after them.
     pub fn commits(&self) -> Result<Commits, StoreError> {
-        Ok(Commits { scan: Scan::open(&self.directory.journal(), Position(0))?, end: self.end })
+        Ok(Commits {
+            scan: Scan::open(&self.directory.journal(), Position(0))?,
+            end: self.end,
+        })
     }
 }
 
@@ -85,6 +101,9 @@ impl Iterator for Commits {
         if self.scan.end() >= self.end {
             return None;
         }
-        self.scan.next_commit().inspect_err(|_| self.end = Position(0)).transpose()
+        self.scan
+            .next_commit()
+            .inspect_err(|_| self.end = Position(0))
+            .transpose()
     }
 }

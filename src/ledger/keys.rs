@@ -30,7 +30,9 @@ impl Note {
     /// The note's own fingerprint.
     pub fn on(self, subject: Fingerprint) -> Fingerprint {
         // Any odd constant with its bits well spread will do.
-        Fingerprint(subject.0 ^ 0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835_u128.wrapping_mul(self as u128))
+        Fingerprint(
+            subject.0 ^ 0x9E37_79B9_7F4A_7C15_F39C_C060_5CED_C835_u128.wrapping_mul(self as u128),
+        )
     }
 }
 
@@ -44,12 +46,17 @@ pub struct Keys {
 
 impl Keys {
     pub(crate) fn new(identity: &Identity) -> Self {
-        Self { seed: identity.seed, normalizer: Normalizer::new(&identity.keys) }
+        Self {
+            seed: identity.seed,
+            normalizer: Normalizer::new(&identity.keys),
+        }
     }
 
     /// The fingerprint of a request URL's key, and the rules that made the key.
     pub fn of(&self, url: &str) -> Result<(Fingerprint, Fired), UrlError> {
-        self.normalizer.key(url).map(|key| (self.spelling(&key.text), key.fired))
+        self.normalizer
+            .key(url)
+            .map(|key| (self.spelling(&key.text), key.fired))
     }
 
     /// The fingerprint of a text exactly as it is.

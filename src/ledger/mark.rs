@@ -52,7 +52,10 @@ pub struct Status {
 
 impl From<State> for Status {
     fn from(state: State) -> Self {
-        Self { state, ..Self::default() }
+        Self {
+            state,
+            ..Self::default()
+        }
     }
 }
 
@@ -62,12 +65,21 @@ pub struct Mark(u64);
 
 impl Mark {
     pub(crate) fn new(status: Status, place: Position) -> Self {
-        Self(place.0 << 6 | u64::from(status.listed) << 5 | u64::from(status.respelled) << 4 | status.state as u64)
+        Self(
+            place.0 << 6
+                | u64::from(status.listed) << 5
+                | u64::from(status.respelled) << 4
+                | status.state as u64,
+        )
     }
 
     /// The state and its flags.
     pub fn status(self) -> Status {
-        Status { state: self.state(), respelled: self.0 & 1 << 4 != 0, listed: self.0 & 1 << 5 != 0 }
+        Status {
+            state: self.state(),
+            respelled: self.0 & 1 << 4 != 0,
+            listed: self.0 & 1 << 5 != 0,
+        }
     }
 
     /// Where the key stands.
@@ -107,7 +119,11 @@ pub struct Marking {
 impl Marking {
     /// Changes a key that the filter has, or sets one that it never needs.
     pub(crate) fn set(key: Fingerprint, status: impl Into<Status>) -> Self {
-        Self { key, status: status.into(), is_new: false }
+        Self {
+            key,
+            status: status.into(),
+            is_new: false,
+        }
     }
 
     pub(crate) fn note(key: Fingerprint) -> Self {

@@ -39,33 +39,53 @@ pub(crate) struct CrawlState {
     last_written: Moment,
 }
 
-type Snapshot = (SeenSnapshot, FrontierSnapshot, Roots, Lessons, HashMap<Fingerprint, Position>, Totals);
+type Snapshot = (
+    SeenSnapshot,
+    FrontierSnapshot,
+    Roots,
+    Lessons,
+    HashMap<Fingerprint, Position>,
+    Totals,
+);
 
 impl CrawlState {
     pub(super) fn apply(&mut self, position: Position, entry: &Entry) {
         for marking in &entry.marks {
             let mark = Mark::new(marking.status, position);
-            if marking.is_new { self.seen.add(marking.key, mark) } else { self.seen.exact.set(marking.key, mark) }
+            if marking.is_new {
+                self.seen.add(marking.key, mark)
+            } else {
+                self.seen.exact.set(marking.key, mark)
+            }
         }
         match &entry.fact {
             Fact::Queued { task, lane } => {
                 let origin = self.frontier.origin(Parts::of(&task.url).origin());
                 self.frontier.push(origin, *lane, position);
             }
-            Fact::Redirected { visit, owed: true, .. } => {
-                self.owed.insert(self.keys.record(&visit.page.url), position);
+            Fact::Redirected {
+                visit, owed: true, ..
+            } => {
+                self.owed
+                    .insert(self.keys.record(&visit.page.url), position);
                 if visit.previous.is_none() {
                     self.count_page(&visit.page.url);
                 }
             }
             Fact::Recorded(visit) => {
-                let was_counted = !self.owed.is_empty() && self.owed.remove(&self.keys.record(&visit.page.url)).is_some();
+                let was_counted = !self.owed.is_empty()
+                    && self
+                        .owed
+                        .remove(&self.keys.record(&visit.page.url))
+                        .is_some();
                 if visit.previous.is_none() && !was_counted {
                     self.count_page(&visit.page.url);
                 }
             }
             Fact::Root { url, rooted } => self.roots.add(Parts::of(url), *rooted, self.scope),
-            Fact::Compared { subject, sample, .. } => self.lessons.add(subject, *sample),
+            Fact::Compared {
+                subject, sample, ..
+            } => self.lessons.add(subject, *sample),
             Fact::Rest { origin, until } => {
                 let origin = self.frontier.origin(origin);
                 self.frontier.set_asked_rest(origin, *until);
@@ -79,14 +99,25 @@ impl CrawlState {
     }
 
     /// Keeps memory within its budget. Call it after each commit.
-    pub(super) fn maintain(&mut self, committed: Position, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+    pub(super) fn maintain(
+        &mut self,
+        committed: Position,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<(), StoreError> {
         self.seen.exact.maintain(committed)?;
         self.frontier.maintain(checkpoints)
     }
 
     /// Reads back as a [`Snapshot`].
     pub(super) fn snapshot(&self, seen: SeenSnapshot) -> impl Serialize {
-        (seen, self.frontier.snapshot(), &self.roots, &self.lessons, &self.owed, &self.totals)
+        (
+            seen,
+            self.frontier.snapshot(),
+            &self.roots,
+            &self.lessons,
+            &self.owed,
+            &self.totals,
+        )
     }
 
     fn count_page(&mut self, url: &str) {
@@ -130,17 +161,30 @@ impl Recover for CrawlState {
     ) -> Result<Self, StoreError> {
         let seen = Seen::restore(&directory.runs(), settings.seen, seen, checkpoints)?;
         let frontier = Frontier::restore(settings.frontier, frontier, checkpoints)?;
-        Ok(Self { frontier, roots, lessons, owed, totals, ..Self::new(directory, settings, seen) })
+        Ok(Self {
+            frontier,
+            roots,
+            lessons,
+            owed,
+            totals,
+            ..Self::new(directory, settings, seen)
+        })
     }
 
     /// Older files may have been moved away on purpose, and that must not cut the journal.
     fn outputs_reach(&self, totals: &Totals) -> bool {
         let is_recent = self.last_written.since(totals.at) < UNSYNCED;
         let grew = totals.archive_end != self.totals.archive_end;
-        !(is_recent && grew && self.warc_folder.exists()) || totals.archive_end.is_on_disk(&self.warc_folder)
+        !(is_recent && grew && self.warc_folder.exists())
+            || totals.archive_end.is_on_disk(&self.warc_folder)
     }
 
-    fn replay(&mut self, commit: Commit<Entry, Totals>, end: Position, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+    fn replay(
+        &mut self,
+        commit: Commit<Entry, Totals>,
+        end: Position,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<(), StoreError> {
         for (position, entry) in &commit.events {
             self.apply(*position, entry);
         }

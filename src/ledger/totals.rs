@@ -113,8 +113,13 @@ impl Counts {
 
     /// Counts a record, in place of the one that it replaces.
     pub fn record(&mut self, visit: &Visit, replaced: Option<&Visit>) {
-        for (visit, sign) in [(visit, 1)].into_iter().chain(replaced.map(|old| (old, -1))) {
-            let add = |count: &mut u64, amount: u64| *count = count.saturating_add_signed(sign * amount as i64);
+        for (visit, sign) in [(visit, 1)]
+            .into_iter()
+            .chain(replaced.map(|old| (old, -1)))
+        {
+            let add = |count: &mut u64, amount: u64| {
+                *count = count.saturating_add_signed(sign * amount as i64)
+            };
             add(&mut self.pages, 1);
             add(&mut self.errors, visit.page.error.is_some().into());
             add(&mut self.bytes, visit.page.bytes);

@@ -39,7 +39,16 @@ impl Ledger {
         let (store, state) = Store::open::<CrawlState>(directory, settings)?;
         let lines = PageLines::open(&store.directory, state.totals.pages_length)?;
         let warc_folder = store.directory.warc();
-        let mut ledger = Self { state, lines, archive: None, warc_folder, dirty_since: None, unsynced_since: None, stream: None, store };
+        let mut ledger = Self {
+            state,
+            lines,
+            archive: None,
+            warc_folder,
+            dirty_since: None,
+            unsynced_since: None,
+            stream: None,
+            store,
+        };
         if ledger.lines.flush()? < ledger.totals.pages_length {
             ledger.rewrite_lines()?;
         }
@@ -54,7 +63,9 @@ impl Ledger {
     /// Opens the archive if it is wanted or is there, so that a torn tail is always cut.
     pub fn open_archive(&mut self, wanted: bool) -> Result<(), StoreError> {
         if wanted || self.totals.archive_end != ArchiveEnd::default() && self.warc_folder.exists() {
-            self.archive = Some(Archive::open(&self.warc_folder, self.totals.archive_end).at(&self.warc_folder)?);
+            self.archive = Some(
+                Archive::open(&self.warc_folder, self.totals.archive_end).at(&self.warc_folder)?,
+            );
         }
         Ok(())
     }
@@ -65,7 +76,10 @@ impl Ledger {
 
     /// The pages that were committed since the last call, if they are streamed.
     pub fn take_pages(&mut self) -> Vec<Page> {
-        self.stream.as_mut().map(|[_, committed]| std::mem::take(committed)).unwrap_or_default()
+        self.stream
+            .as_mut()
+            .map(|[_, committed]| std::mem::take(committed))
+            .unwrap_or_default()
     }
 
     /// Journals a fact and applies it.
@@ -83,8 +97,16 @@ impl Ledger {
         Ok(())
     }
 
-    pub fn archive(&mut self, capture: Capture, original: Option<&Original>) -> Result<Option<Stored>, StoreError> {
-        self.archive.as_mut().map(|archive| archive.write(capture, original)).transpose().at(&self.warc_folder)
+    pub fn archive(
+        &mut self,
+        capture: Capture,
+        original: Option<&Original>,
+    ) -> Result<Option<Stored>, StoreError> {
+        self.archive
+            .as_mut()
+            .map(|archive| archive.write(capture, original))
+            .transpose()
+            .at(&self.warc_folder)
     }
 
     /// Asks for a commit soon, though no entry may have been written.
@@ -97,17 +119,30 @@ impl Ledger {
     }
 
     pub fn fact(&self, position: Position) -> Result<Fact, StoreError> {
-        self.store.journal.get::<Entry>(position).map(|entry| entry.fact)
+        self.store
+            .journal
+            .get::<Entry>(position)
+            .map(|entry| entry.fact)
     }
 
     pub fn task(&self, position: Position) -> Result<Task, StoreError> {
-        self.fact(position)?.into_task().ok_or_else(|| self.store.journal.damaged(position))
+        self.fact(position)?
+            .into_task()
+            .ok_or_else(|| self.store.journal.damaged(position))
     }
 
     /// The reply that a key or a note points at, if it points at one.
-    pub fn visit_of(&mut self, key: Fingerprint) -> Result<Option<(Position, Box<Visit>)>, StoreError> {
-        let Some(mark) = self.mark(key)? else { return Ok(None) };
-        Ok(self.fact(mark.place())?.into_visit().map(|visit| (mark.place(), visit)))
+    pub fn visit_of(
+        &mut self,
+        key: Fingerprint,
+    ) -> Result<Option<(Position, Box<Visit>)>, StoreError> {
+        let Some(mark) = self.mark(key)? else {
+            return Ok(None);
+        };
+        Ok(self
+            .fact(mark.place())?
+            .into_visit()
+            .map(|visit| (mark.place(), visit)))
     }
 
     pub fn offer(&mut self, now: Moment) -> Result<Option<Offer>, StoreError> {
@@ -127,16 +162,24 @@ impl Ledger {
     /// When [`Ledger::tend`] next has something to do.
     pub fn next_duty(&self) -> Option<Moment> {
         let commit = self.dirty_since.map(|since| since + COMMIT_EVERY);
-        commit.into_iter().chain(self.unsynced_since.map(|since| since + SYNC_EVERY)).min()
+        commit
+            .into_iter()
+            .chain(self.unsynced_since.map(|since| since + SYNC_EVERY))
+            .min()
     }
 
     /// Commits, syncs and checkpoints as each falls due, and says whether it synced. Call it only
     /// between pages, since a record and its links must commit together.
     pub fn tend(&mut self, now: Moment) -> Result<bool, StoreError> {
         let is_due = |since: Option<Moment>, every| since.is_some_and(|since| now >= since + every);
-        if is_due(self.dirty_since, COMMIT_EVERY) || self.store.journal.pending_bytes() >= LARGE_COMMIT {
+        if is_due(self.dirty_since, COMMIT_EVERY)
+            || self.store.journal.pending_bytes() >= LARGE_COMMIT
+        {
             self.commit()?;
-            if self.store.checkpoint_is_due(self.seen.checkpoint_cost() + self.frontier.checkpoint_cost()) {
+            if self
+                .store
+                .checkpoint_is_due(self.seen.checkpoint_cost() + self.frontier.checkpoint_cost())
+            {
                 self.checkpoint()?;
                 return Ok(true);
             }
@@ -169,7 +212,8 @@ impl Ledger {
         if let Some([written, committed]) = &mut self.stream {
             committed.append(written);
         }
-        self.state.maintain(self.store.journal.committed(), &mut self.store.checkpoints)
+        self.state
+            .maintain(self.store.journal.committed(), &mut self.store.checkpoints)
     }
 
     /// Leaves the directory so that the next run has nothing to replay.
@@ -178,14 +222,21 @@ impl Ledger {
         if self.store.since_checkpoint() > 0 {
             self.state.seen.exact.settle()?;
             self.checkpoint()?;
-            self.seen.publish_filter(&self.store.directory, self.store.journal.committed())?;
+            self.seen
+                .publish_filter(&self.store.directory, self.store.journal.committed())?;
         }
-        self.archive.as_mut().map_or(Ok(()), Archive::finish).at(&self.warc_folder)
+        self.archive
+            .as_mut()
+            .map_or(Ok(()), Archive::finish)
+            .at(&self.warc_folder)
     }
 
     fn checkpoint(&mut self) -> Result<(), StoreError> {
         self.start_sync()?;
-        let seen = self.state.seen.snapshot(self.store.journal.committed(), &mut self.store.checkpoints)?;
+        let seen = self
+            .state
+            .seen
+            .snapshot(self.store.journal.committed(), &mut self.store.checkpoints)?;
         self.store.checkpoint(&self.state.snapshot(seen))?;
         self.publish()?;
         self.state.seen.exact.sweep()
@@ -201,11 +252,17 @@ impl Ledger {
     }
 
     fn publish(&self) -> Result<(), StoreError> {
-        self.seen.publish(&self.store.directory, self.store.journal.committed(), &self.totals)
+        self.seen.publish(
+            &self.store.directory,
+            self.store.journal.committed(),
+            &self.totals,
+        )
     }
 
     fn rewrite_lines(&mut self) -> Result<(), StoreError> {
-        tracing::warn!("pages.jsonl is shorter than the crawl left it; writing it again from the journal");
+        tracing::warn!(
+            "pages.jsonl is shorter than the crawl left it; writing it again from the journal"
+        );
         self.lines = PageLines::open(&self.store.directory, 0)?;
         let mut scan = self.scan(Position(0))?;
         while let Some(commit) = scan.next_commit::<Entry, Totals>()? {

@@ -20,11 +20,18 @@ impl PageLines {
         let path = directory.path().join("pages.jsonl");
         let file = files::append_from(&path, length).at(&path)?;
         let written = file.metadata().at(&path)?.len();
-        Ok(Self { path, file, written, pending: Vec::new() })
+        Ok(Self {
+            path,
+            file,
+            written,
+            pending: Vec::new(),
+        })
     }
 
     pub fn push(&mut self, page: &Page) -> Result<(), StoreError> {
-        serde_json::to_writer(&mut self.pending, page).map_err(Into::into).at(&self.path)?;
+        serde_json::to_writer(&mut self.pending, page)
+            .map_err(Into::into)
+            .at(&self.path)?;
         self.pending.push(b'\n');
         Ok(())
     }

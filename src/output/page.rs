@@ -43,7 +43,9 @@ pub struct Page {
 }
 
 /// What a refresh found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, enum_map::Enum, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, enum_map::Enum, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[allow(missing_docs)]
@@ -66,16 +68,24 @@ impl fmt::Display for Digest {
 
 impl Serialize for Digest {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { self.0.to_le_bytes().serialize(serializer) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.to_le_bytes().serialize(serializer)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         if deserializer.is_human_readable() {
-            u128::from_str_radix(&String::deserialize(deserializer)?, 16).map(Self).map_err(de::Error::custom)
+            u128::from_str_radix(&String::deserialize(deserializer)?, 16)
+                .map(Self)
+                .map_err(de::Error::custom)
         } else {
-            Deserialize::deserialize(deserializer).map(u128::from_le_bytes).map(Self)
+            Deserialize::deserialize(deserializer)
+                .map(u128::from_le_bytes)
+                .map(Self)
         }
     }
 }
@@ -92,13 +102,21 @@ impl fmt::Display for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { self.0.max(SystemTime::UNIX_EPOCH).serialize(serializer) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.max(SystemTime::UNIX_EPOCH).serialize(serializer)
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let time = if deserializer.is_human_readable() { humantime_serde::deserialize(deserializer) } else { SystemTime::deserialize(deserializer) };
+        let time = if deserializer.is_human_readable() {
+            humantime_serde::deserialize(deserializer)
+        } else {
+            SystemTime::deserialize(deserializer)
+        };
         time.map(Self)
     }
 }

@@ -60,7 +60,9 @@ impl Tally {
 
     /// Whether the page is also the same without it, as `ignore-params` assumes.
     pub fn is_junk(self) -> bool {
-        self.different + self.different_from_bare == 0 && self.same_as_bare > 0 && self.same + self.same_as_bare >= ENOUGH_SAMPLES
+        self.different + self.different_from_bare == 0
+            && self.same_as_bare > 0
+            && self.same + self.same_as_bare >= ENOUGH_SAMPLES
     }
 }
 
@@ -98,10 +100,21 @@ impl Lessons {
 pub(crate) fn subjects(key: Parts<'_>) -> impl Iterator<Item = (Subject, String)> {
     let fits = key.authority().len() + key.path().len() <= LONGEST_SUBJECT;
     learnable(key).filter(move |_| fits).map(move |name| {
-        let others: Vec<_> = key.params().filter(|&(other, _)| other != name).map(|(_, pair)| pair).collect();
+        let others: Vec<_> = key
+            .params()
+            .filter(|&(other, _)| other != name)
+            .map(|(_, pair)| pair)
+            .collect();
         let mark = if others.is_empty() { "" } else { "?" };
         let bare = format!("{}{}{mark}{}", key.origin(), key.path(), others.join("&"));
-        (Subject { host: key.authority().into(), path: pattern(key.path()), param: name.into() }, bare)
+        (
+            Subject {
+                host: key.authority().into(),
+                path: pattern(key.path()),
+                param: name.into(),
+            },
+            bare,
+        )
     })
 }
 
@@ -115,7 +128,11 @@ pub(crate) fn essences(key: Parts, body: &[u8]) -> Vec<u64> {
             let value = start + assignment.len();
             if start >= done && is_in_link(&body[..start]) {
                 hasher.update(&body[done..value]);
-                done = value + body[value..].iter().take_while(|byte| !b"&#\"'<> \n".contains(byte)).count();
+                done = value
+                    + body[value..]
+                        .iter()
+                        .take_while(|byte| !b"&#\"'<> \n".contains(byte))
+                        .count();
             }
         }
         hasher.update(&body[done..]);
@@ -125,19 +142,36 @@ pub(crate) fn essences(key: Parts, body: &[u8]) -> Vec<u64> {
 }
 
 fn learnable(key: Parts<'_>) -> impl Iterator<Item = &str> {
-    let comes_once = move |name: &&str| key.params().filter(|(other, _)| other == name).count() == 1;
+    let comes_once =
+        move |name: &&str| key.params().filter(|(other, _)| other == name).count() == 1;
     let is_plain = |name: &&str| (1..=64).contains(&name.len()) && !name.contains('*');
-    key.params().take(MOST_PARAMS).map(|(name, _)| name).filter(is_plain).filter(comes_once)
+    key.params()
+        .take(MOST_PARAMS)
+        .map(|(name, _)| name)
+        .filter(is_plain)
+        .filter(comes_once)
 }
 
 /// Whether `before` ends inside the query of an `href`. In a `src` the value picks the content.
 fn is_in_link(before: &[u8]) -> bool {
     let near = &before[before.len().saturating_sub(512)..];
-    let attribute = near.rsplit(u8::is_ascii_whitespace).next().unwrap_or_default();
-    matches!(near.last(), Some(b'?' | b'&' | b';')) && attribute.get(..5).is_some_and(|name| name.eq_ignore_ascii_case(b"href="))
+    let attribute = near
+        .rsplit(u8::is_ascii_whitespace)
+        .next()
+        .unwrap_or_default();
+    matches!(near.last(), Some(b'?' | b'&' | b';'))
+        && attribute
+            .get(..5)
+            .is_some_and(|name| name.eq_ignore_ascii_case(b"href="))
 }
 
 fn pattern(path: &str) -> String {
-    let is_id = |segment: &str| segment.bytes().any(|byte| byte.is_ascii_digit()) || segment.matches(['-', '_']).count() >= 2;
-    path.split('/').map(|segment| if is_id(segment) { "*" } else { segment }).collect::<Vec<_>>().join("/")
+    let is_id = |segment: &str| {
+        segment.bytes().any(|byte| byte.is_ascii_digit())
+            || segment.matches(['-', '_']).count() >= 2
+    };
+    path.split('/')
+        .map(|segment| if is_id(segment) { "*" } else { segment })
+        .collect::<Vec<_>>()
+        .join("/")
 }

@@ -46,7 +46,9 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
-        let patterns = |name, list: &[String]| RegexSet::new(list).map_err(|why| SettingsError::invalid(name, why));
+        let patterns = |name, list: &[String]| {
+            RegexSet::new(list).map_err(|why| SettingsError::invalid(name, why))
+        };
         Ok(Self {
             kind: settings.scope,
             include: patterns("include", &settings.include)?,
@@ -76,7 +78,9 @@ impl Scope {
             Role::Seed => None,
             Role::Sitemap => (depth > DEEPEST_SITEMAP).then_some(Reason::MaxDepth),
             _ if !self.max_depth.allows(depth.into()) => Some(Reason::MaxDepth),
-            _ => lineage.trap(Parts::of(url)).filter(|_| !self.allow_traps.is_match(url)),
+            _ => lineage
+                .trap(Parts::of(url))
+                .filter(|_| !self.allow_traps.is_match(url)),
         }
     }
 }

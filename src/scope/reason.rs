@@ -3,7 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 /// A skip refuses one spelling. A hold keeps a page back, and a change of settings releases it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, enum_map::Enum, strum::IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    enum_map::Enum,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[allow(missing_docs)]
@@ -35,7 +48,10 @@ impl Reason {
 
     /// Whether it is one of the crawler traps.
     pub fn is_trap(self) -> bool {
-        matches!(self, Self::RepeatingPath | Self::GrowingUrl | Self::RepeatingPages)
+        matches!(
+            self,
+            Self::RepeatingPath | Self::GrowingUrl | Self::RepeatingPages
+        )
     }
 
     /// What happened, and the setting that changes it.
@@ -50,9 +66,15 @@ impl Reason {
             Self::MaxDepth => "it is deeper than --max-depth",
             Self::MaxPagesPerHost => "its host has reached --max-pages-per-host",
             Self::RepeatingPath => "a trap: its path repeats itself (--allow-trap)",
-            Self::GrowingUrl => "a trap: each link on the way to it was longer than the last (--allow-trap)",
-            Self::RepeatingPages => "a trap: a long chain of pages that repeat each other leads to it (--allow-trap)",
-            Self::LearnedParam => "it differs from a fetched page only in a parameter that never mattered (--learn)",
+            Self::GrowingUrl => {
+                "a trap: each link on the way to it was longer than the last (--allow-trap)"
+            }
+            Self::RepeatingPages => {
+                "a trap: a long chain of pages that repeat each other leads to it (--allow-trap)"
+            }
+            Self::LearnedParam => {
+                "it differs from a fetched page only in a parameter that never mattered (--learn)"
+            }
         }
     }
 }

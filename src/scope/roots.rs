@@ -46,12 +46,16 @@ pub(crate) struct Roots {
 
 impl Roots {
     pub fn new(seed: Seed) -> Self {
-        Self { seed, tokens: HashSet::default() }
+        Self {
+            seed,
+            tokens: HashSet::default(),
+        }
     }
 
     /// Whether [`Roots::add`] would change anything.
     pub fn lacks(&self, url: Parts, rooted: Rooted, kind: ScopeKind) -> bool {
-        self.tokens_of(url, rooted, kind).any(|token| !self.tokens.contains(&token))
+        self.tokens_of(url, rooted, kind)
+            .any(|token| !self.tokens.contains(&token))
     }
 
     pub fn add(&mut self, url: Parts, rooted: Rooted, kind: ScopeKind) {
@@ -60,7 +64,10 @@ impl Roots {
     }
 
     pub fn naming(&self, url: Parts) -> Naming {
-        match (self.has(Token::HttpHost, url.authority()), self.has(Token::HttpsHost, url.authority())) {
+        match (
+            self.has(Token::HttpHost, url.authority()),
+            self.has(Token::HttpsHost, url.authority()),
+        ) {
             (false, false) => Naming::Unnamed,
             (false, true) if !url.is_https() => Naming::Downgraded,
             _ => Naming::Named,
@@ -74,14 +81,26 @@ impl Roots {
             ScopeKind::Domain => self.has(Token::Domain, domain(url)),
             ScopeKind::Prefix => {
                 let path = url.path();
-                let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
+                let mut folders = path
+                    .match_indices('/')
+                    .map(|(end, _)| &path[..end])
+                    .chain([path]);
                 folders.any(|folder| self.tokens.contains(&self.folder_token(url, folder)))
             }
         }
     }
 
-    fn tokens_of(&self, url: Parts, rooted: Rooted, kind: ScopeKind) -> impl Iterator<Item = u64> + use<> {
-        let host = if url.is_https() { Token::HttpsHost } else { Token::HttpHost };
+    fn tokens_of(
+        &self,
+        url: Parts,
+        rooted: Rooted,
+        kind: ScopeKind,
+    ) -> impl Iterator<Item = u64> + use<> {
+        let host = if url.is_https() {
+            Token::HttpsHost
+        } else {
+            Token::HttpHost
+        };
         let tokens = [
             (rooted == Rooted::Seed).then(|| self.token(host, url.authority())),
             Some(self.token(Token::Site, site(url))),
@@ -107,7 +126,9 @@ impl Roots {
 
 /// The host and port without `www.`. The default ports are not spelled, so they count as one.
 fn site(url: Parts<'_>) -> &str {
-    url.authority().strip_prefix("www.").unwrap_or(url.authority())
+    url.authority()
+        .strip_prefix("www.")
+        .unwrap_or(url.authority())
 }
 
 /// The registrable domain. An address has none, and stands for itself with its port.
@@ -129,5 +150,6 @@ fn folder(path: &str) -> &str {
 
 /// `index.html` has one; the version in `/docs/3.12` does not.
 fn has_extension(file: &str) -> bool {
-    file.rsplit_once('.').is_some_and(|(_, extension)| extension.starts_with(|c: char| c.is_ascii_alphabetic()))
+    file.rsplit_once('.')
+        .is_some_and(|(_, extension)| extension.starts_with(|c: char| c.is_ascii_alphabetic()))
 }

@@ -29,7 +29,8 @@ const MOST_NUMBER_REPEATS: usize = 16;
 static DATED: LazyLock<Regex> = LazyLock::new(|| {
     let date = r"[/=_-](19|20)[0-9]{2}[/_-](0?[1-9]|1[0-2])([^0-9]|$)";
     let named = r"calendar|/cal[/?.]|[?&](date|day|week|month|year|ym)=";
-    Regex::new(&format!("(?i-u){date}|{named}").replace("[^0-9]", "[[:ascii:]&&[^0-9]]")).expect("the pattern is valid")
+    Regex::new(&format!("(?i-u){date}|{named}").replace("[^0-9]", "[[:ascii:]&&[^0-9]]"))
+        .expect("the pattern is valid")
 });
 
 /// What the pages on the way to a URL had in common.
@@ -44,12 +45,16 @@ pub struct Lineage {
 impl Lineage {
     /// Whether this page's outline is worth reading.
     pub(crate) fn wants_outline(self, url: Parts, depth: u32) -> bool {
-        depth >= WATCHED_DEPTH || self.echoes > 0 || repeats(url).words > 1 || DATED.is_match(url.path_and_query())
+        depth >= WATCHED_DEPTH
+            || self.echoes > 0
+            || repeats(url).words > 1
+            || DATED.is_match(url.path_and_query())
     }
 
     /// The lineage of a link on the page that has this one.
     pub(crate) fn pass_on(self, page: &str, outline: Option<u64>, link: &str) -> Self {
-        let count_on = |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
+        let count_on =
+            |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
         Self {
             outline,
             echoes: count_on(self.echoes, outline.is_some() && outline == self.outline),
@@ -59,12 +64,18 @@ impl Lineage {
 
     pub(crate) fn trap(self, url: Parts) -> Option<Reason> {
         let Repeats { words, numbers } = repeats(url);
-        let most_words = if self.echoes > 0 && self.growth > 1 { MOST_ECHOED_REPEATS } else { MOST_REPEATS };
+        let most_words = if self.echoes > 0 && self.growth > 1 {
+            MOST_ECHOED_REPEATS
+        } else {
+            MOST_REPEATS
+        };
         if words > most_words || numbers > MOST_NUMBER_REPEATS {
             Some(Reason::RepeatingPath)
         } else if self.growth > MOST_GROWTH {
             Some(Reason::GrowingUrl)
-        } else if self.echoes > MOST_ECHOES || (self.echoes > MOST_DATED_ECHOES && DATED.is_match(url.path_and_query())) {
+        } else if self.echoes > MOST_ECHOES
+            || (self.echoes > MOST_DATED_ECHOES && DATED.is_match(url.path_and_query()))
+        {
             Some(Reason::RepeatingPages)
         } else {
             None
@@ -83,11 +94,22 @@ fn repeats(url: Parts) -> Repeats {
     // Counting by hash keeps this linear, and free of allocation for a URL of usual length.
     const PIECES: usize = 64;
     let (mut hashes, mut repeats) = ([0; PIECES], Repeats::default());
-    let pieces = url.path_and_query().as_bytes().rsplit(|byte| b"/?&".contains(byte)).filter(|piece| !piece.is_empty());
+    let pieces = url
+        .path_and_query()
+        .as_bytes()
+        .rsplit(|byte| b"/?&".contains(byte))
+        .filter(|piece| !piece.is_empty());
     for (index, piece) in pieces.take(PIECES).enumerate() {
         hashes[index] = xxhash_rust::xxh3::xxh3_64(piece);
-        let count = hashes[..=index].iter().filter(|&&hash| hash == hashes[index]).count();
-        let most = if piece.iter().all(u8::is_ascii_digit) { &mut repeats.numbers } else { &mut repeats.words };
+        let count = hashes[..=index]
+            .iter()
+            .filter(|&&hash| hash == hashes[index])
+            .count();
+        let most = if piece.iter().all(u8::is_ascii_digit) {
+            &mut repeats.numbers
+        } else {
+            &mut repeats.words
+        };
         *most = count.max(*most);
     }
     repeats

@@ -16,7 +16,10 @@ const MOST_STAND_INS: usize = 10_000;
 pub(super) enum Verdict {
     New(State),
     /// `rule` merged it, unless it is spelled like the first.
-    Known { state: State, rule: Option<Rule> },
+    Known {
+        state: State,
+        rule: Option<Rule>,
+    },
 }
 
 impl Verdict {
@@ -27,7 +30,11 @@ impl Verdict {
     }
 
     pub fn rule(self) -> Option<Rule> {
-        if let Self::Known { rule, .. } = self { rule } else { None }
+        if let Self::Known { rule, .. } = self {
+            rule
+        } else {
+            None
+        }
     }
 }
 
@@ -35,31 +42,51 @@ impl Local {
     /// Why this spelling is not to be requested, as far as can be told now.
     pub(super) fn refusal(&self, url: &str, role: Role) -> Option<Reason> {
         let (parts, ledger) = (Parts::of(url), &self.ledger);
-        self.plan.scope.refusal(url, role, &ledger.roots).or_else(|| {
-            let origin = ledger.frontier.find(parts.origin());
-            let may_be_private = || self.plan.settings.allow_private || ledger.roots.naming(parts) != Naming::Unnamed;
-            match origin.map(|origin| ledger.frontier.permission(origin, parts.path_and_query(), Moment::now())) {
-                Some(Permission::Allowed) => None,
-                Some(Permission::Disallowed) => Some(Reason::Robots),
-                Some(Permission::PrivateAddress) => Some(Reason::PrivateAddress),
-                _ => (!may_be_private() && guard::names_private_address(parts.host())).then_some(Reason::PrivateAddress),
-            }
-        })
+        self.plan
+            .scope
+            .refusal(url, role, &ledger.roots)
+            .or_else(|| {
+                let origin = ledger.frontier.find(parts.origin());
+                let may_be_private = || {
+                    self.plan.settings.allow_private
+                        || ledger.roots.naming(parts) != Naming::Unnamed
+                };
+                match origin.map(|origin| {
+                    ledger
+                        .frontier
+                        .permission(origin, parts.path_and_query(), Moment::now())
+                }) {
+                    Some(Permission::Allowed) => None,
+                    Some(Permission::Disallowed) => Some(Reason::Robots),
+                    Some(Permission::PrivateAddress) => Some(Reason::PrivateAddress),
+                    _ => (!may_be_private() && guard::names_private_address(parts.host()))
+                        .then_some(Reason::PrivateAddress),
+                }
+            })
     }
 
     /// Why this page has to wait. No limit holds back a URL that has been requested before.
     pub(super) fn hold(&mut self, task: &Task) -> Result<Option<Reason>, StoreError> {
-        let mut reason = self.plan.scope.hold(&task.url, task.role, task.depth, task.lineage);
+        let mut reason = self
+            .plan
+            .scope
+            .hold(&task.url, task.role, task.depth, task.lineage);
         let limit = self.plan.settings.max_pages_per_host;
         if reason.is_none() && limit.0.is_some() && task.role != Role::Sitemap {
             let frontier = &self.ledger.frontier;
-            let pages = frontier.find(Parts::of(&task.url).origin()).map_or(0, |origin| frontier.pages_of_host(origin));
+            let pages = frontier
+                .find(Parts::of(&task.url).origin())
+                .map_or(0, |origin| frontier.pages_of_host(origin));
             reason = (!limit.allows(pages + 1)).then_some(Reason::MaxPagesPerHost);
         }
         if reason.is_none() && self.is_learned_duplicate(task)? {
             reason = Some(Reason::LearnedParam);
         }
-        Ok(if reason.is_some() && self.was_requested(task)? { None } else { reason })
+        Ok(if reason.is_some() && self.was_requested(task)? {
+            None
+        } else {
+            reason
+        })
     }
 
     pub(super) fn was_requested(&mut self, task: &Task) -> Result<bool, StoreError> {
@@ -69,15 +96,30 @@ impl Local {
 
     /// Decides for a URL whose key has `mark`; or, with a `refusal`, whose refusal note has it.
     /// `task` is called only if it is needed, so a plain repeat allocates nothing.
-    pub(super) fn decide(&mut self, task: impl Fn() -> Task, fired: Fired, refusal: Option<Reason>, mark: Option<Mark>) -> Result<Verdict, StoreError> {
+    pub(super) fn decide(
+        &mut self,
+        task: impl Fn() -> Task,
+        fired: Fired,
+        refusal: Option<Reason>,
+        mark: Option<Mark>,
+    ) -> Result<Verdict, StoreError> {
         match (mark.filter(|mark| mark.state() != State::Vacant), refusal) {
-            (Some(_), Some(_)) => Ok(Verdict::Known { state: State::Noted, rule: fired.strongest() }),
-            (None, Some(reason)) => self.refuse(task(), reason, mark).map(|()| Verdict::New(State::Noted)),
+            (Some(_), Some(_)) => Ok(Verdict::Known {
+                state: State::Noted,
+                rule: fired.strongest(),
+            }),
+            (None, Some(reason)) => self
+                .refuse(task(), reason, mark)
+                .map(|()| Verdict::New(State::Noted)),
             (None, None) => self.place(task(), fired, mark).map(Verdict::New),
             (Some(known), None) => {
                 let mut state = known.state();
                 let is_same_spelling = fired.is_empty() && !known.status().respelled;
-                let rule = if is_same_spelling { None } else { self.merge(task(), fired, known)? };
+                let rule = if is_same_spelling {
+                    None
+                } else {
+                    self.merge(task(), fired, known)?
+                };
                 // A shorter way, or one that is no trap, releases a held page.
                 if state == State::Held
                     && let task = task()
@@ -91,9 +133,18 @@ impl Local {
     }
 
     /// Queues or holds a task, and gives it its key, which has `mark`.
-    pub(super) fn place(&mut self, task: Task, fired: Fired, mark: Option<Mark>) -> Result<State, StoreError> {
+    pub(super) fn place(
+        &mut self,
+        task: Task,
+        fired: Fired,
+        mark: Option<Mark>,
+    ) -> Result<State, StoreError> {
         let hold = self.hold(&task)?;
-        let state = if hold.is_some() { State::Held } else { State::Queued };
+        let state = if hold.is_some() {
+            State::Held
+        } else {
+            State::Queued
+        };
         let marking = self.move_key(&task, fired, mark, state)?;
         match hold {
             Some(reason) => self.stop(task, reason, vec![marking])?,
@@ -102,9 +153,21 @@ impl Local {
         Ok(state)
     }
 
-    pub(super) fn enqueue(&mut self, task: Task, mut marks: Vec<Marking>) -> Result<(), StoreError> {
-        let lane = if task.chain.is_some() { Lane::FRONT } else { self.lane(&task) };
-        marks.extend(task.chain.as_ref().map(|chain| Marking::set(chain.ticket, State::Queued)));
+    pub(super) fn enqueue(
+        &mut self,
+        task: Task,
+        mut marks: Vec<Marking>,
+    ) -> Result<(), StoreError> {
+        let lane = if task.chain.is_some() {
+            Lane::FRONT
+        } else {
+            self.lane(&task)
+        };
+        marks.extend(
+            task.chain
+                .as_ref()
+                .map(|chain| Marking::set(chain.ticket, State::Queued)),
+        );
         self.ledger.write(Fact::Queued { task, lane }, marks)
     }
 
@@ -117,17 +180,32 @@ impl Local {
     }
 
     /// The marking that moves a task's key from `mark` to `state`. Keeps the counts in step.
-    fn move_key(&mut self, task: &Task, fired: Fired, mark: Option<Mark>, state: State) -> Result<Marking, StoreError> {
+    fn move_key(
+        &mut self,
+        task: &Task,
+        fired: Fired,
+        mark: Option<Mark>,
+        state: State,
+    ) -> Result<Marking, StoreError> {
         if let Some(held) = mark.filter(|mark| mark.state() == State::Held) {
             self.uncount_stopped(held)?;
         }
         if task.role != Role::Sitemap {
             let queued = &mut self.ledger.totals.counts.queued;
-            *queued = (*queued + u64::from(state.is_queued())).saturating_sub(mark.is_some_and(|mark| mark.state().is_queued()).into());
+            *queued = (*queued + u64::from(state.is_queued()))
+                .saturating_sub(mark.is_some_and(|mark| mark.state().is_queued()).into());
         }
         let listed = task.role == Role::Listed || mark.is_some_and(|mark| mark.status().listed);
-        let status = Status { state, respelled: !fired.is_empty(), listed };
-        Ok(Marking { key: task.key, status, is_new: mark.is_none() && task.role != Role::Sitemap })
+        let status = Status {
+            state,
+            respelled: !fired.is_empty(),
+            listed,
+        };
+        Ok(Marking {
+            key: task.key,
+            status,
+            is_new: mark.is_none() && task.role != Role::Sitemap,
+        })
     }
 
     /// [`Local::move_key`], for a key that has not been looked up yet.
@@ -137,10 +215,20 @@ impl Local {
     }
 
     pub(super) fn fired(&self, url: &str) -> Fired {
-        self.ledger.keys.normalizer.key(url).map(|key| key.fired).unwrap_or_default()
+        self.ledger
+            .keys
+            .normalizer
+            .key(url)
+            .map(|key| key.fired)
+            .unwrap_or_default()
     }
 
-    pub(super) fn stop(&mut self, mut task: Task, reason: Reason, marks: Vec<Marking>) -> Result<(), StoreError> {
+    pub(super) fn stop(
+        &mut self,
+        mut task: Task,
+        reason: Reason,
+        marks: Vec<Marking>,
+    ) -> Result<(), StoreError> {
         self.end_chain(task.chain.take())?;
         self.ledger.totals.counts.stopped[reason] += 1;
         self.ledger.write(Fact::Stopped { task, reason }, marks)
@@ -155,11 +243,19 @@ impl Local {
     }
 
     /// Skips a spelling whose refusal note has `mark`, unless that is on record already.
-    pub(super) fn refuse(&mut self, mut task: Task, reason: Reason, mark: Option<Mark>) -> Result<(), StoreError> {
+    pub(super) fn refuse(
+        &mut self,
+        mut task: Task,
+        reason: Reason,
+        mark: Option<Mark>,
+    ) -> Result<(), StoreError> {
         if mark.is_some_and(|mark| mark.state() != State::Vacant) {
             return self.end_chain(task.chain.take());
         }
-        let marking = Marking { is_new: mark.is_none(), ..Marking::note(Note::Refusal.on(task.key)) };
+        let marking = Marking {
+            is_new: mark.is_none(),
+            ..Marking::note(Note::Refusal.on(task.key))
+        };
         self.stop(task, reason, vec![marking])
     }
 
@@ -168,14 +264,26 @@ impl Local {
     pub(super) fn vacate(&mut self, refused: &Task) -> Result<(), StoreError> {
         let marking = self.set_state(refused, State::Vacant)?;
         self.ledger.write(Fact::Marks, vec![marking])?;
-        let mut next = self.ledger.mark(Note::Merged.on(refused.key))?.map(Mark::place);
+        let mut next = self
+            .ledger
+            .mark(Note::Merged.on(refused.key))?
+            .map(Mark::place);
         for _ in 0..MOST_STAND_INS {
-            let Some(Fact::Merged { task, earlier, .. }) = next.map(|place| self.ledger.fact(place)).transpose()? else { break };
+            let Some(Fact::Merged { task, earlier, .. }) =
+                next.map(|place| self.ledger.fact(place)).transpose()?
+            else {
+                break;
+            };
             // Each spelling stands in once, or two refused ones could take turns for ever.
             let spelling = Note::Spelling.on(self.ledger.keys.spelling(&task.url));
-            let is_unused = self.ledger.mark(spelling)?.is_some_and(|mark| mark.state() == State::Noted);
-            if is_unused && task.url != refused.url && self.refusal(&task.url, task.role).is_none() {
-                self.ledger.write(Fact::Marks, vec![Marking::set(spelling, State::Done)])?;
+            let is_unused = self
+                .ledger
+                .mark(spelling)?
+                .is_some_and(|mark| mark.state() == State::Noted);
+            if is_unused && task.url != refused.url && self.refusal(&task.url, task.role).is_none()
+            {
+                self.ledger
+                    .write(Fact::Marks, vec![Marking::set(spelling, State::Done)])?;
                 let (fired, mark) = (self.fired(&task.url), self.ledger.mark(task.key)?);
                 return self.place(task, fired, mark).map(drop);
             }
@@ -189,23 +297,46 @@ impl Local {
         if self.ledger.mark(note)?.is_some() {
             return Ok(());
         }
-        self.ledger.write(Fact::Linked { key, from: from.into() }, vec![Marking::note(note)])
+        self.ledger.write(
+            Fact::Linked {
+                key,
+                from: from.into(),
+            },
+            vec![Marking::note(note)],
+        )
     }
 
     /// The rule that merges a spelling into the one that has its key. Notes each such spelling once.
-    fn merge(&mut self, mut task: Task, fired: Fired, known: Mark) -> Result<Option<Rule>, StoreError> {
+    fn merge(
+        &mut self,
+        mut task: Task,
+        fired: Fired,
+        known: Mark,
+    ) -> Result<Option<Rule>, StoreError> {
         let first = self.ledger.task(known.place())?.url;
         if first == task.url {
             return Ok(None);
         }
         // What fired on only one of them is what they differ in.
-        let Some(rule) = (fired ^ self.fired(&first)).strongest().or(fired.strongest()) else { return Ok(None) };
+        let Some(rule) = (fired ^ self.fired(&first))
+            .strongest()
+            .or(fired.strongest())
+        else {
+            return Ok(None);
+        };
         let spelling = Note::Spelling.on(self.ledger.keys.spelling(&task.url));
         if self.ledger.mark(spelling)?.is_none() {
             let newest = Note::Merged.on(task.key);
             let earlier = self.ledger.mark(newest)?.map(Mark::place);
             task.chain = None;
-            self.ledger.write(Fact::Merged { task, rule, earlier }, vec![Marking::note(spelling), Marking::note(newest)])?;
+            self.ledger.write(
+                Fact::Merged {
+                    task,
+                    rule,
+                    earlier,
+                },
+                vec![Marking::note(spelling), Marking::note(newest)],
+            )?;
         }
         Ok(Some(rule))
     }

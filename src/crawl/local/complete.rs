@@ -30,34 +30,67 @@ impl Local {
         Ok(())
     }
 
-    fn take_robots(&mut self, origin: OriginId, file: Result<RobotsFile, FetchError>, now: Moment) -> Result<(), StoreError> {
+    fn take_robots(
+        &mut self,
+        origin: OriginId,
+        file: Result<RobotsFile, FetchError>,
+        now: Moment,
+    ) -> Result<(), StoreError> {
         let reply = match file {
             Ok(RobotsFile::Rules(robots)) => RobotsReply::Rules(robots),
             Ok(RobotsFile::Moved(url)) => RobotsReply::Moved(url),
             Ok(RobotsFile::Unreachable(setback, why)) => RobotsReply::Failed(setback, why),
             // It redirects to where no request may go, which RFC 9309 counts as unavailable.
-            Err(FetchError { kind: Failure::PrivateAddress | Failure::BadRequest, .. }) => RobotsReply::Rules(Robots::allow_all()),
+            Err(FetchError {
+                kind: Failure::PrivateAddress | Failure::BadRequest,
+                ..
+            }) => RobotsReply::Rules(Robots::allow_all()),
             Err(error) => RobotsReply::Failed(Setback::Unreachable, error.message),
         };
-        let setback = if let RobotsReply::Failed(setback, _) = reply { Some(setback) } else { None };
+        let setback = if let RobotsReply::Failed(setback, _) = reply {
+            Some(setback)
+        } else {
+            None
+        };
         if let RobotsReply::Rules(robots) = &reply {
-            let (name, delay) = (self.ledger.frontier.name(origin).to_owned(), robots.crawl_delay().unwrap_or_default());
+            let (name, delay) = (
+                self.ledger.frontier.name(origin).to_owned(),
+                robots.crawl_delay().unwrap_or_default(),
+            );
             self.queue_sitemaps_of(&name, robots.sitemaps())?;
             if delay.as_millis() != self.ledger.frontier.crawl_delay(origin).as_millis() {
-                self.ledger.write(Fact::Pace { origin: name, delay }, Vec::new())?;
+                self.ledger.write(
+                    Fact::Pace {
+                        origin: name,
+                        delay,
+                    },
+                    Vec::new(),
+                )?;
             }
         }
         self.ledger.frontier.robots_replied(origin, reply, now);
         setback.map_or(Ok(()), |setback| self.remember_rest(origin, setback))
     }
 
-    fn take_attempt(&mut self, origin: OriginId, attempt: Attempt, now: Moment) -> Result<(), StoreError> {
+    fn take_attempt(
+        &mut self,
+        origin: OriginId,
+        attempt: Attempt,
+        now: Moment,
+    ) -> Result<(), StoreError> {
         let Some((setback, why)) = setback(&attempt) else {
             self.ledger.frontier.succeeded(attempt.position);
-            let state = if attempt.answer.is_ok() { State::Done } else { State::Failed };
+            let state = if attempt.answer.is_ok() {
+                State::Done
+            } else {
+                State::Failed
+            };
             return self.conclude(attempt, state);
         };
-        let fate = self.ledger.frontier.failed(attempt.position, setback, &why, now);
+        let fate = self
+            .ledger
+            .frontier
+            .failed(attempt.position, setback, &why, now);
         self.remember_rest(origin, setback)?;
         if fate == Fate::FailedForGood {
             return self.conclude(attempt, State::Failed);
@@ -70,10 +103,15 @@ impl Local {
         match &attempt.answer {
             // The name has been pointed at a private address since it was located.
             Err(error) if error.kind == Failure::PrivateAddress => {
-                let has_key = self.ledger.mark(attempt.task.key)?.is_some_and(|mark| mark.place() == attempt.position);
+                let has_key = self
+                    .ledger
+                    .mark(attempt.task.key)?
+                    .is_some_and(|mark| mark.place() == attempt.position);
                 self.turn_away(&attempt.task, Reason::PrivateAddress, has_key)
             }
-            Ok(answer) if matches!(answer.content, Content::Sitemap(_)) => self.conclude_sitemap(attempt),
+            Ok(answer) if matches!(answer.content, Content::Sitemap(_)) => {
+                self.conclude_sitemap(attempt)
+            }
             _ if attempt.task.role == Role::Sitemap => self.conclude_sitemap(attempt),
             Ok(answer) if answer.redirect.is_some() => self.conclude_redirect(attempt),
             _ => {
@@ -89,7 +127,10 @@ impl Local {
             return Ok(());
         }
         let frontier = &self.ledger.frontier;
-        let rest = Fact::Rest { origin: frontier.name(origin).into(), until: frontier.rest_until(origin) };
+        let rest = Fact::Rest {
+            origin: frontier.name(origin).into(),
+            until: frontier.rest_until(origin),
+        };
         self.ledger.write(rest, Vec::new())
     }
 }
@@ -97,7 +138,10 @@ impl Local {
 /// A fault of this machine is no page's outcome. It ends the run, and the URL stays queued.
 fn unless_local<T>(result: Result<T, FetchError>) -> Result<Result<T, FetchError>, CrawlError> {
     match result {
-        Err(FetchError { kind: Failure::Local, message }) => Err(CrawlError::Machine(message)),
+        Err(FetchError {
+            kind: Failure::Local,
+            message,
+        }) => Err(CrawlError::Machine(message)),
         other => Ok(other),
     }
 }
@@ -107,7 +151,9 @@ fn setback(attempt: &Attempt) -> Option<(Setback, String)> {
     match &attempt.answer {
         Ok(answer) => match (setback_of(answer.status, answer.retry_after), answer.cut) {
             (Some(setback), _) => Some((setback, format!("status {}", answer.status))),
-            (None, Some(cut @ (Cut::TimedOut | Cut::Broken))) if answer.redirect.is_none() => Some((Setback::Flaky, cut.to_string())),
+            (None, Some(cut @ (Cut::TimedOut | Cut::Broken))) if answer.redirect.is_none() => {
+                Some((Setback::Flaky, cut.to_string()))
+            }
             (None, _) => None,
         },
         Err(error) => match error.kind {

@@ -14,12 +14,20 @@ use crate::store::StoreError;
 const MOST_OFFERS: usize = 4096;
 
 impl Local {
-    pub(super) fn lease_jobs(&mut self, room: usize, jobs: &mut Vec<Job>) -> Result<(), StoreError> {
+    pub(super) fn lease_jobs(
+        &mut self,
+        room: usize,
+        jobs: &mut Vec<Job>,
+    ) -> Result<(), StoreError> {
         let now = Moment::now();
         for _ in 0..MOST_OFFERS {
             let is_at_limit = self.is_at_page_limit();
             self.ledger.frontier.set_front_only(is_at_limit);
-            let offer = if jobs.len() < room { self.ledger.offer(now)? } else { None };
+            let offer = if jobs.len() < room {
+                self.ledger.offer(now)?
+            } else {
+                None
+            };
             let Some(offer) = offer else {
                 self.has_more = false;
                 return Ok(());
@@ -36,7 +44,8 @@ impl Local {
     /// Counts what is in flight too, so that the limit is met exactly.
     pub(super) fn is_at_page_limit(&self) -> bool {
         let ledger = &self.ledger;
-        let requested = ledger.totals.counts.pages + ledger.owed.len() as u64 + ledger.frontier.claimed();
+        let requested =
+            ledger.totals.counts.pages + ledger.owed.len() as u64 + ledger.frontier.claimed();
         !self.plan.settings.max_pages.allows(requested + 1)
     }
 
@@ -50,7 +59,11 @@ impl Local {
         if self.ledger.frontier.follow_if_claimed(offer, task.key) {
             return Ok(false);
         }
-        let mark = if task.chain.is_some() { self.ledger.mark(task.key)? } else { ticket };
+        let mark = if task.chain.is_some() {
+            self.ledger.mark(task.key)?
+        } else {
+            ticket
+        };
         let has_key = mark.is_some_and(|mark| mark.place() == offer.position);
         if mark.is_some_and(|mark| !Self::may_request(task, mark.state())) {
             self.ledger.frontier.discard(offer);
@@ -72,10 +85,25 @@ impl Local {
         Ok(true)
     }
 
-    pub(super) fn turn_away(&mut self, task: &Task, reason: Reason, has_key: bool) -> Result<(), StoreError> {
+    pub(super) fn turn_away(
+        &mut self,
+        task: &Task,
+        reason: Reason,
+        has_key: bool,
+    ) -> Result<(), StoreError> {
         if task.role == Role::Sitemap {
-            let problem = task.referrer.as_ref().map(|_| format!("not read, since {}", reason.describe()));
-            return self.ledger.write(Fact::Sitemap { task: task.clone(), listed: 0, problem }, vec![Marking::set(task.key, State::Done)]);
+            let problem = task
+                .referrer
+                .as_ref()
+                .map(|_| format!("not read, since {}", reason.describe()));
+            return self.ledger.write(
+                Fact::Sitemap {
+                    task: task.clone(),
+                    listed: 0,
+                    problem,
+                },
+                vec![Marking::set(task.key, State::Done)],
+            );
         }
         if !reason.is_hold() {
             let noted = self.ledger.mark(Note::Refusal.on(task.key))?;
@@ -90,18 +118,37 @@ impl Local {
     }
 
     fn start(&mut self, offer: Offer, task: Task, now: Moment) -> Result<Option<Job>, StoreError> {
-        let Some(start) = self.ledger.frontier.start(offer, task.key, now) else { return Ok(None) };
+        let Some(start) = self.ledger.frontier.start(offer, task.key, now) else {
+            return Ok(None);
+        };
         // The time of the last commit tells a resume when the last request was.
         self.ledger.touch();
         let (trust, connection, work) = match start {
-            Start::Locate => (self.trust(&task.url), Connection::Close, Work::Locate(task.url)),
+            Start::Locate => (
+                self.trust(&task.url),
+                Connection::Close,
+                Work::Locate(task.url),
+            ),
             Start::Robots { url, connection } => (self.trust(&url), connection, Work::Robots(url)),
             Start::Page { connection } => {
                 let validators = self.validators(&task)?;
-                (self.trust(&task.url), connection, Work::Page { position: offer.position, task, validators })
+                (
+                    self.trust(&task.url),
+                    connection,
+                    Work::Page {
+                        position: offer.position,
+                        task,
+                        validators,
+                    },
+                )
             }
         };
-        Ok(Some(Job { origin: offer.origin, trust, connection, work }))
+        Ok(Some(Job {
+            origin: offer.origin,
+            trust,
+            connection,
+            work,
+        }))
     }
 
     fn trust(&self, url: &str) -> Trust {
@@ -118,7 +165,9 @@ impl Local {
         }
         let record = self.ledger.keys.record(&task.url);
         let previous = self.ledger.visit_of(record)?.map(|(_, visit)| visit);
-        let whole = previous.filter(|visit| visit.is_success() && visit.page.error.is_none() && visit.reading == self.reading);
+        let whole = previous.filter(|visit| {
+            visit.is_success() && visit.page.error.is_none() && visit.reading == self.reading
+        });
         Ok(whole.map(|visit| visit.validators))
     }
 }

@@ -13,13 +13,18 @@ use crate::store::StoreError;
 
 /// A page with more links is taken in several batches, so that memory does not follow its size.
 const BATCH: usize = 4096;
+const PREFETCH_AHEAD: usize = 8;
 
 /// Where links were found.
 #[derive(Clone, Copy)]
 pub(super) enum Source<'a> {
     Seeds,
     Sitemap(&'a str),
-    Page { task: &'a Task, outline: Option<u64>, nofollow: bool },
+    Page {
+        task: &'a Task,
+        outline: Option<u64>,
+        nofollow: bool,
+    },
 }
 
 /// A link that the recent cache does not know.
@@ -47,10 +52,26 @@ impl Source<'_> {
             Self::Seeds => (None, 0, Lineage::default()),
             Self::Sitemap(url) => (Some(url), 1, Lineage::default()),
             // An asset is part of its page, so no limit on depth can leave a page without its images.
-            Self::Page { task, .. } if link.kind == LinkKind::Asset => (Some(&*task.url), task.depth, task.lineage.pass_on(&task.url, None, link.url)),
-            Self::Page { task, outline, .. } => (Some(&*task.url), task.depth.saturating_add(1), task.lineage.pass_on(&task.url, outline, link.url)),
+            Self::Page { task, .. } if link.kind == LinkKind::Asset => (
+                Some(&*task.url),
+                task.depth,
+                task.lineage.pass_on(&task.url, None, link.url),
+            ),
+            Self::Page { task, outline, .. } => (
+                Some(&*task.url),
+                task.depth.saturating_add(1),
+                task.lineage.pass_on(&task.url, outline, link.url),
+            ),
         };
-        Task { url: link.url.into(), key, role: self.role(link.kind), depth, referrer: referrer.map(Into::into), lineage, chain: None }
+        Task {
+            url: link.url.into(),
+            key,
+            role: self.role(link.kind),
+            depth,
+            referrer: referrer.map(Into::into),
+            lineage,
+            chain: None,
+        }
     }
 }
 
@@ -59,12 +80,20 @@ impl Local {
         for seed in seeds {
             self.add_root(seed, Rooted::Seed)?;
         }
-        let links = seeds.iter().map(|url| Link { url, kind: LinkKind::Page, fired: Fired::default() });
+        let links = seeds.iter().map(|url| Link {
+            url,
+            kind: LinkKind::Page,
+            fired: Fired::default(),
+        });
         self.admit_links(links, Source::Seeds)
     }
 
     pub(super) fn add_root(&mut self, url: &str, rooted: Rooted) -> Result<(), StoreError> {
-        if !self.ledger.roots.lacks(Parts::of(url), rooted, self.plan.scope.kind) {
+        if !self
+            .ledger
+            .roots
+            .lacks(Parts::of(url), rooted, self.plan.scope.kind)
+        {
             return Ok(());
         }
         let stopped = &self.ledger.totals.counts.stopped;
@@ -72,16 +101,27 @@ impl Local {
             // The sweep finds what the cache goes on calling a repeat until then.
             self.ledger.totals.must_reconsider = true;
         }
-        self.ledger.write(Fact::Root { url: url.into(), rooted }, Vec::new())
+        self.ledger.write(
+            Fact::Root {
+                url: url.into(),
+                rooted,
+            },
+            Vec::new(),
+        )
     }
 
-    pub(super) fn admit_links<'a>(&mut self, links: impl Iterator<Item = Link<'a>>, source: Source) -> Result<(), StoreError> {
+    pub(super) fn admit_links<'a>(
+        &mut self,
+        links: impl Iterator<Item = Link<'a>> + Clone,
+        source: Source,
+    ) -> Result<(), StoreError> {
         let (mut candidates, mut repeats) = (Vec::new(), Vec::new());
         let mut index_of = HashMap::default();
-        for link in links {
-            let spelling = self.ledger.keys.spelling(link.url);
-            // An asset passes other rules than a page, so one's verdict is not the other's.
-            let cache_key = if link.kind == LinkKind::Asset { Fingerprint(!spelling.0) } else { spelling };
+        let cache_keys: Vec<_> = links.clone().map(|link| self.cache_key(link)).collect();
+        for (index, (link, &cache_key)) in links.zip(&cache_keys).enumerate() {
+            cache_keys
+                .get(index + PREFETCH_AHEAD)
+                .inspect(|&&later| self.recent.prefetch(later));
             if let Some(rule) = self.recent.get(cache_key) {
                 self.count_duplicate(rule, link.fired, source);
             } else if let Some(&index) = index_of.get(&cache_key) {
@@ -91,7 +131,11 @@ impl Local {
                 candidates.push(candidate);
             }
             if candidates.len() == BATCH {
-                self.settle(&std::mem::take(&mut candidates), &std::mem::take(&mut repeats), source)?;
+                self.settle(
+                    &std::mem::take(&mut candidates),
+                    &std::mem::take(&mut repeats),
+                    source,
+                )?;
                 index_of.clear();
             }
         }
@@ -99,25 +143,61 @@ impl Local {
         self.settle(&candidates, &repeats, source)
     }
 
-    fn screen<'a>(&mut self, link: Link<'a>, cache_key: Fingerprint, source: Source) -> Result<Option<Candidate<'a>>, StoreError> {
+    fn cache_key(&self, link: Link) -> Fingerprint {
+        let spelling = self.ledger.keys.spelling(link.url);
+        // An asset passes other rules than a page, so one's verdict is not the other's.
+        if link.kind == LinkKind::Asset {
+            Fingerprint(!spelling.0)
+        } else {
+            spelling
+        }
+    }
+
+    fn screen<'a>(
+        &mut self,
+        link: Link<'a>,
+        cache_key: Fingerprint,
+        source: Source,
+    ) -> Result<Option<Candidate<'a>>, StoreError> {
         let Ok((key, fired)) = self.ledger.keys.of(link.url) else {
             self.ledger.totals.counts.invalid_links(1);
             return Ok(None);
         };
         let mut refusal = self.refusal(link.url, source.role(link.kind));
-        if matches!(source, Source::Page { nofollow: true, .. }) && link.kind == LinkKind::Page && refusal.is_none() {
-            let is_known = self.ledger.mark(key)?.is_some_and(|mark| !matches!(mark.state(), State::Vacant | State::Held));
+        if matches!(source, Source::Page { nofollow: true, .. })
+            && link.kind == LinkKind::Page
+            && refusal.is_none()
+        {
+            let is_known = self
+                .ledger
+                .mark(key)?
+                .is_some_and(|mark| !matches!(mark.state(), State::Vacant | State::Held));
             refusal = (!is_known).then_some(Reason::Nofollow);
         }
-        Ok(Some(Candidate { link, cache_key, key, fired, refusal }))
+        Ok(Some(Candidate {
+            link,
+            cache_key,
+            key,
+            fired,
+            refusal,
+        }))
     }
 
-    fn settle(&mut self, candidates: &[Candidate], repeats: &[(usize, Fired)], source: Source) -> Result<(), StoreError> {
+    fn settle(
+        &mut self,
+        candidates: &[Candidate],
+        repeats: &[(usize, Fired)],
+        source: Source,
+    ) -> Result<(), StoreError> {
         if candidates.is_empty() {
             return Ok(());
         }
         // A refused spelling is remembered apart from its key, which it must not use up.
-        let probe = |candidate: &Candidate| candidate.refusal.map_or(candidate.key, |_| Note::Refusal.on(candidate.key));
+        let probe = |candidate: &Candidate| {
+            candidate
+                .refusal
+                .map_or(candidate.key, |_| Note::Refusal.on(candidate.key))
+        };
         let probes: Vec<_> = candidates.iter().map(probe).collect();
         let mut marks = Vec::new();
         self.ledger.totals.counts.false_positives += self.ledger.seen.find(&probes, &mut marks)?;
@@ -129,11 +209,15 @@ impl Local {
             let verdict = self.decide(task, candidate.fired, candidate.refusal, mark)?;
             match verdict {
                 Verdict::New(_) => self.ledger.totals.counts.new_link(),
-                Verdict::Known { rule, .. } => self.count_duplicate(rule, candidate.link.fired, source),
+                Verdict::Known { rule, .. } => {
+                    self.count_duplicate(rule, candidate.link.fired, source)
+                }
             }
             rules.push(verdict.rule());
             // Only another page's link counts as a link to a page that a sitemap brought in.
-            let Source::Page { task: page, .. } = source else { continue };
+            let Source::Page { task: page, .. } = source else {
+                continue;
+            };
             if mark.is_some_and(|mark| mark.status().listed) {
                 if page.key == candidate.key {
                     continue;
@@ -154,7 +238,10 @@ impl Local {
     /// `rule` is what merged the request URL; `fired` is what the link lost on its way to that URL.
     fn count_duplicate(&mut self, rule: Option<Rule>, fired: Fired, source: Source) {
         if self.is_first_run || !matches!(source, Source::Seeds) {
-            self.ledger.totals.counts.duplicate_link(rule.or(fired.strongest()));
+            self.ledger
+                .totals
+                .counts
+                .duplicate_link(rule.or(fired.strongest()));
         }
     }
 }

@@ -45,18 +45,33 @@ pub(super) struct Local {
 }
 
 impl Local {
-    pub fn open(directory: Directory, plan: Plan, cookies: Arc<CookieJar>, passes: Passes) -> Result<Self, StoreError> {
+    pub fn open(
+        directory: Directory,
+        plan: Plan,
+        cookies: Arc<CookieJar>,
+        passes: Passes,
+    ) -> Result<Self, StoreError> {
         let mut ledger = Ledger::open(directory, &plan.state())?;
         ledger.open_archive(plan.settings.warc)?;
         let last_request = (ledger.totals.at + UNCOMMITTED).min(Moment::now());
         ledger.frontier.keep_pace_since(last_request);
         let is_first_run = ledger.end() == Position(0);
         let admission = plan.admission();
-        if std::mem::replace(&mut ledger.totals.admission, admission) != admission && !is_first_run {
+        if std::mem::replace(&mut ledger.totals.admission, admission) != admission && !is_first_run
+        {
             ledger.totals.must_reconsider = true;
         }
         let recent = Recent::new(plan.memory(Share::RecentLinks));
-        Ok(Self { reading: plan.reading(), plan, recent, cookies, passes, is_first_run, has_more: false, ledger })
+        Ok(Self {
+            reading: plan.reading(),
+            plan,
+            recent,
+            cookies,
+            passes,
+            is_first_run,
+            has_more: false,
+            ledger,
+        })
     }
 
     pub fn stream_pages(&mut self) {
@@ -64,11 +79,17 @@ impl Local {
     }
 
     fn tend(&mut self) -> Result<(), StoreError> {
-        if self.ledger.tend(Moment::now())? { self.save_cookies() } else { Ok(()) }
+        if self.ledger.tend(Moment::now())? {
+            self.save_cookies()
+        } else {
+            Ok(())
+        }
     }
 
     fn save_cookies(&self) -> Result<(), StoreError> {
-        self.cookies.save_if_changed().at(self.ledger.directory().path())
+        self.cookies
+            .save_if_changed()
+            .at(self.ledger.directory().path())
     }
 }
 
@@ -136,7 +157,10 @@ impl Store for Local {
     }
 
     fn progress(&self) -> Progress {
-        Progress { totals: self.ledger.totals.clone(), layers: self.ledger.seen.filter.layers() }
+        Progress {
+            totals: self.ledger.totals.clone(),
+            layers: self.ledger.seen.filter.layers(),
+        }
     }
 
     fn take_pages(&mut self) -> Vec<Page> {

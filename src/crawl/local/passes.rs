@@ -28,7 +28,10 @@ impl Local {
         if self.ledger.totals.refresh == Refresh::Queueing {
             self.sweep(|local, place, fact| match fact {
                 // robots.txt may have changed too.
-                Fact::Stopped { task, reason: Reason::Robots } => local.reconsider_refused(place, task),
+                Fact::Stopped {
+                    task,
+                    reason: Reason::Robots,
+                } => local.reconsider_refused(place, task),
                 Fact::Sitemap { task, .. } if task.role == Role::Sitemap => Ok(()),
                 fact => local.requeue_if(place, fact, |_| true),
             })?;
@@ -36,9 +39,15 @@ impl Local {
             self.ledger.touch();
         } else if self.passes.retry_failed && !self.is_first_run {
             self.ledger.totals.later_passes += 1;
-            self.sweep(|local, place, fact| local.requeue_if(place, fact, |state| state == State::Failed))?;
+            self.sweep(|local, place, fact| {
+                local.requeue_if(place, fact, |state| state == State::Failed)
+            })?;
         }
-        if self.ledger.totals.must_reconsider { self.reconsider() } else { Ok(()) }
+        if self.ledger.totals.must_reconsider {
+            self.reconsider()
+        } else {
+            Ok(())
+        }
     }
 
     /// Judges every skipped and held URL again.
@@ -46,12 +55,19 @@ impl Local {
         // Roots come first, since a later seed may put an earlier link in scope.
         self.sweep(|local, _, fact| match fact {
             Fact::Root { url, rooted } => local.add_root(&url, rooted),
-            Fact::Queued { task, .. } if task.role == Role::Seed => local.add_root(&task.url, Rooted::Redirect),
+            Fact::Queued { task, .. } if task.role == Role::Seed => {
+                local.add_root(&task.url, Rooted::Redirect)
+            }
             _ => Ok(()),
         })?;
         self.sweep(|local, place, fact| match fact {
-            Fact::Stopped { task, reason } if reason.is_hold() => local.reconsider_held(place, task),
-            Fact::Stopped { reason: Reason::Nofollow, .. } => Ok(()),
+            Fact::Stopped { task, reason } if reason.is_hold() => {
+                local.reconsider_held(place, task)
+            }
+            Fact::Stopped {
+                reason: Reason::Nofollow,
+                ..
+            } => Ok(()),
             Fact::Stopped { task, .. } => local.reconsider_refused(place, task),
             _ => Ok(()),
         })?;
@@ -61,10 +77,15 @@ impl Local {
         Ok(())
     }
 
-    pub(in crate::crawl) fn forget(mut self, urls: impl Iterator<Item = String>) -> Result<u64, StoreError> {
+    pub(in crate::crawl) fn forget(
+        mut self,
+        urls: impl Iterator<Item = String>,
+    ) -> Result<u64, StoreError> {
         let (mut forgotten, pass) = (0, self.ledger.totals.pass());
         for url in urls {
-            let Ok((key, _)) = request_url(&url).and_then(|url| self.ledger.keys.of(&url)) else { continue };
+            let Ok((key, _)) = request_url(&url).and_then(|url| self.ledger.keys.of(&url)) else {
+                continue;
+            };
             if let Some(mark) = self.ledger.mark(key)?.filter(|&mark| is_settled(mark)) {
                 self.ledger.totals.later_passes = pass;
                 self.requeue(self.ledger.task(mark.place())?, State::Forgotten)?;
@@ -75,7 +96,10 @@ impl Local {
         self.ledger.close().map(|()| forgotten)
     }
 
-    fn sweep(&mut self, mut step: impl FnMut(&mut Self, Position, Fact) -> Result<(), StoreError>) -> Result<(), StoreError> {
+    fn sweep(
+        &mut self,
+        mut step: impl FnMut(&mut Self, Position, Fact) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
         self.ledger.commit()?;
         let mut scan = self.ledger.scan(Position(0))?;
         while let Some(commit) = scan.next_commit::<Entry, Totals>()? {
@@ -88,10 +112,19 @@ impl Local {
     }
 
     /// Queues a URL again, if `fact` is its key's last word and that is a state that is `wanted`.
-    fn requeue_if(&mut self, place: Position, fact: Fact, wanted: impl Fn(State) -> bool) -> Result<(), StoreError> {
-        if matches!(fact, Fact::Recorded(_) | Fact::Redirected { .. } | Fact::Sitemap { .. })
-            && let Some(task) = fact.into_task()
-            && self.ledger.mark(task.key)?.is_some_and(|mark| mark.place() == place && is_settled(mark) && wanted(mark.state()))
+    fn requeue_if(
+        &mut self,
+        place: Position,
+        fact: Fact,
+        wanted: impl Fn(State) -> bool,
+    ) -> Result<(), StoreError> {
+        if matches!(
+            fact,
+            Fact::Recorded(_) | Fact::Redirected { .. } | Fact::Sitemap { .. }
+        ) && let Some(task) = fact.into_task()
+            && self.ledger.mark(task.key)?.is_some_and(|mark| {
+                mark.place() == place && is_settled(mark) && wanted(mark.state())
+            })
         {
             self.requeue(task, State::Queued)?;
         }
@@ -101,7 +134,13 @@ impl Local {
     /// In the front lane, which `--max-pages` leaves open: the URL is counted already.
     fn requeue(&mut self, task: Task, state: State) -> Result<(), StoreError> {
         let marking = self.set_state(&task, state)?;
-        self.ledger.write(Fact::Queued { task, lane: Lane::FRONT }, vec![marking])
+        self.ledger.write(
+            Fact::Queued {
+                task,
+                lane: Lane::FRONT,
+            },
+            vec![marking],
+        )
     }
 
     fn reconsider_held(&mut self, place: Position, task: Task) -> Result<(), StoreError> {
@@ -115,17 +154,23 @@ impl Local {
 
     fn reconsider_refused(&mut self, place: Position, task: Task) -> Result<(), StoreError> {
         let note = Note::Refusal.on(task.key);
-        let Some(refused) = self.ledger.mark(note)?.filter(|mark| mark.place() == place) else { return Ok(()) };
+        let Some(refused) = self.ledger.mark(note)?.filter(|mark| mark.place() == place) else {
+            return Ok(());
+        };
         if self.refusal(&task.url, task.role).is_some() {
             return Ok(());
         }
         self.uncount_stopped(refused)?;
-        self.ledger.write(Fact::Marks, vec![Marking::set(note, State::Vacant)])?;
+        self.ledger
+            .write(Fact::Marks, vec![Marking::set(note, State::Vacant)])?;
         let (fired, mark) = (self.fired(&task.url), self.ledger.mark(task.key)?);
         self.decide(|| task.clone(), fired, None, mark).map(drop)
     }
 }
 
 fn is_settled(mark: Mark) -> bool {
-    matches!(mark.state(), State::Done | State::Failed | State::Moved | State::Bounced)
+    matches!(
+        mark.state(),
+        State::Done | State::Failed | State::Moved | State::Bounced
+    )
 }

@@ -24,7 +24,14 @@ pub(super) struct Draft {
 
 impl Local {
     pub(super) fn record_draft(&mut self, draft: Draft, state: State) -> Result<(), StoreError> {
-        let Draft { mut task, visit, previous, capture, document, outline } = draft;
+        let Draft {
+            mut task,
+            visit,
+            previous,
+            capture,
+            document,
+            outline,
+        } = draft;
         let was_read = visit.page.status != NOT_MODIFIED;
         if let Some(chain) = task.chain.take() {
             self.end_chain_at(&chain, Some(self.ledger.keys.record(&task.url)))?;
@@ -32,24 +39,52 @@ impl Local {
         let mut marks = vec![self.set_state(&task, state)?];
         self.compare_with_siblings(&visit, &mut marks)?;
         self.record(visit, previous.as_deref(), capture, marks)?;
-        if was_read { self.follow(&task, &document, outline) } else { Ok(()) }
+        if was_read {
+            self.follow(&task, &document, outline)
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes one line of `pages.jsonl`, and the capture that goes with it.
-    pub(super) fn record(&mut self, mut visit: Box<Visit>, previous: Option<&Visit>, capture: Option<Capture>, mut marks: Vec<Marking>) -> Result<(), StoreError> {
+    pub(super) fn record(
+        &mut self,
+        mut visit: Box<Visit>,
+        previous: Option<&Visit>,
+        capture: Option<Capture>,
+        mut marks: Vec<Marking>,
+    ) -> Result<(), StoreError> {
         let mut twin = None;
-        if let Some(digest) = visit.page.digest.filter(|_| visit.has_content() && visit.page.status != NOT_MODIFIED) {
+        if let Some(digest) = visit
+            .page
+            .digest
+            .filter(|_| visit.has_content() && visit.page.status != NOT_MODIFIED)
+        {
             let body = self.ledger.keys.body(digest);
             twin = self.ledger.visit_of(body)?.map(|(_, twin)| twin);
-            if twin.as_ref().is_none_or(|twin| capture.is_some() && twin.stored.is_none()) {
+            if twin
+                .as_ref()
+                .is_none_or(|twin| capture.is_some() && twin.stored.is_none())
+            {
                 marks.push(Marking::note(body));
             }
             let is_news = previous.is_none_or(|previous| previous.page.digest != Some(digest));
-            self.ledger.totals.counts.duplicate_bodies += u64::from(is_news && twin.as_ref().is_some_and(|twin| twin.key != visit.key));
+            self.ledger.totals.counts.duplicate_bodies +=
+                u64::from(is_news && twin.as_ref().is_some_and(|twin| twin.key != visit.key));
         }
         if let Some(capture) = capture {
-            let earlier = if visit.page.status == NOT_MODIFIED { previous } else { twin.as_deref() };
-            let original = earlier.and_then(|earlier| Some(Original { url: earlier.page.url.clone(), at: earlier.page.fetched_at.0, stored: earlier.stored? }));
+            let earlier = if visit.page.status == NOT_MODIFIED {
+                previous
+            } else {
+                twin.as_deref()
+            };
+            let original = earlier.and_then(|earlier| {
+                Some(Original {
+                    url: earlier.page.url.clone(),
+                    at: earlier.page.fetched_at.0,
+                    stored: earlier.stored?,
+                })
+            });
             visit.stored = self.ledger.archive(capture, original.as_ref())?;
         }
         marks.push(Marking::note(self.ledger.keys.record(&visit.page.url)));
@@ -57,7 +92,12 @@ impl Local {
         self.ledger.write(Fact::Recorded(visit), marks)
     }
 
-    pub(super) fn draft(&mut self, Attempt { task, at, answer, .. }: Attempt) -> Result<Draft, StoreError> {
+    pub(super) fn draft(
+        &mut self,
+        Attempt {
+            task, at, answer, ..
+        }: Attempt,
+    ) -> Result<Draft, StoreError> {
         let record = self.ledger.keys.record(&task.url);
         let (place, previous) = self.ledger.visit_of(record)?.unzip();
         let page = Page {
@@ -73,7 +113,11 @@ impl Local {
             title: None,
             canonical: None,
             fetched_at: Timestamp(at),
-            pass: self.ledger.totals.pass().max(previous.as_ref().map_or(0, |previous| previous.page.pass + 1)),
+            pass: self.ledger.totals.pass().max(
+                previous
+                    .as_ref()
+                    .map_or(0, |previous| previous.page.pass + 1),
+            ),
             change: None,
             fields: Default::default(),
         };
@@ -90,24 +134,61 @@ impl Local {
             reading: self.reading,
             essences: Vec::new(),
         });
-        let mut draft = Draft { task, visit, previous, capture: None, document: Document::default(), outline: None };
+        let mut draft = Draft {
+            task,
+            visit,
+            previous,
+            capture: None,
+            document: Document::default(),
+            outline: None,
+        };
         match answer {
             Ok(answer) => draft.fill_in(answer),
             Err(error) => draft.visit.page.error = Some(error.message),
         }
-        draft.visit.page.change = if self.ledger.totals.refreshes > 0 { change(&draft.visit, draft.previous.as_deref()) } else { None };
+        draft.visit.page.change = if self.ledger.totals.refreshes > 0 {
+            change(&draft.visit, draft.previous.as_deref())
+        } else {
+            None
+        };
         Ok(draft)
     }
 
-    fn follow(&mut self, task: &Task, document: &Document, outline: Option<u64>) -> Result<(), StoreError> {
-        self.ledger.totals.counts.invalid_links(document.invalid_links.into());
+    fn follow(
+        &mut self,
+        task: &Task,
+        document: &Document,
+        outline: Option<u64>,
+    ) -> Result<(), StoreError> {
+        self.ledger
+            .totals
+            .counts
+            .invalid_links(document.invalid_links.into());
         if self.plan.settings.links {
-            let mut to: Vec<_> = document.links.iter().filter_map(|link| self.ledger.keys.of(link.url).ok()).map(|(key, _)| key).collect();
+            let mut to: Vec<_> = document
+                .links
+                .iter()
+                .filter_map(|link| self.ledger.keys.of(link.url).ok())
+                .map(|(key, _)| key)
+                .collect();
             to.sort_unstable();
             to.dedup();
-            self.ledger.write(Fact::Links { from: task.url.clone(), to }, Vec::new())?;
+            self.ledger.write(
+                Fact::Links {
+                    from: task.url.clone(),
+                    to,
+                },
+                Vec::new(),
+            )?;
         }
-        self.admit_links(document.links.iter(), Source::Page { task, outline, nofollow: document.nofollow })
+        self.admit_links(
+            document.links.iter(),
+            Source::Page {
+                task,
+                outline,
+                nofollow: document.nofollow,
+            },
+        )
     }
 }
 
@@ -115,15 +196,34 @@ impl Draft {
     fn fill_in(&mut self, answer: Answer) {
         let visit = &mut *self.visit;
         self.capture = answer.capture;
-        if let Some(unchanged) = self.previous.as_deref().filter(|previous| Some(answer.status) == NOT_MODIFIED && previous.is_success()) {
-            let Page { fetched_at, pass, .. } = visit.page;
-            let page = Page { status: NOT_MODIFIED, fetched_at, pass, ..unchanged.page.clone() };
-            *visit = Visit { page, previous: visit.previous, ..unchanged.clone() };
+        if let Some(unchanged) = self
+            .previous
+            .as_deref()
+            .filter(|previous| Some(answer.status) == NOT_MODIFIED && previous.is_success())
+        {
+            let Page {
+                fetched_at, pass, ..
+            } = visit.page;
+            let page = Page {
+                status: NOT_MODIFIED,
+                fetched_at,
+                pass,
+                ..unchanged.page.clone()
+            };
+            *visit = Visit {
+                page,
+                previous: visit.previous,
+                ..unchanged.clone()
+            };
             return;
         }
         let mut problem = None;
         match answer.content {
-            Content::Page { document, outline, essences } => {
+            Content::Page {
+                document,
+                outline,
+                essences,
+            } => {
                 problem = document.limit.map(|limit| limit.to_string());
                 (self.document, self.outline, visit.essences) = (document, outline, essences);
             }
@@ -134,7 +234,8 @@ impl Draft {
         (page.status, visit.standing) = (Some(answer.status), Some(answer.status));
         page.error = answer.cut.map(|cut| cut.to_string()).or(problem);
         page.location = answer.redirect.and_then(|redirect| redirect.target);
-        (page.content_type, page.bytes, page.digest) = (answer.content_type, answer.bytes, Some(answer.digest));
+        (page.content_type, page.bytes, page.digest) =
+            (answer.content_type, answer.bytes, Some(answer.digest));
         (page.title, page.canonical) = (document.title.take(), document.canonical.take());
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
@@ -142,7 +243,9 @@ impl Draft {
 }
 
 fn change(visit: &Visit, previous: Option<&Visit>) -> Option<Change> {
-    let Some(previous) = previous else { return Some(Change::New) };
+    let Some(previous) = previous else {
+        return Some(Change::New);
+    };
     let is_same = visit.standing == previous.standing
         && visit.page.location == previous.page.location
         && (!visit.is_success() || visit.page.digest == previous.page.digest);

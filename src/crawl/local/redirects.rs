@@ -14,8 +14,7 @@ use crate::canon::Parts;
 use crate::crawl::job::Attempt;
 use crate::ledger::{Chain, Fact, Hop, Marking, Note, State, Task};
 use crate::scope::{self, Role, Rooted};
-use crate::store::{At, StoreError};
-use crate::warc::Capture;
+use crate::store::StoreError;
 
 const MOST_HOPS: usize = 10;
 
@@ -30,16 +29,37 @@ impl Local {
     }
 
     pub(super) fn conclude_redirect(&mut self, attempt: Attempt) -> Result<(), StoreError> {
-        let redirect = attempt.answer.as_ref().ok().and_then(|answer| answer.redirect.as_ref());
-        let (is_permanent, sets_cookie) = redirect.map_or((false, false), |redirect| (redirect.is_permanent, redirect.sets_cookie));
+        let redirect = attempt
+            .answer
+            .as_ref()
+            .ok()
+            .and_then(|answer| answer.redirect.as_ref());
+        let (is_permanent, sets_cookie) = redirect.map_or((false, false), |redirect| {
+            (redirect.is_permanent, redirect.sets_cookie)
+        });
         let mut draft = self.draft(attempt)?;
         let record = self.ledger.keys.record(&draft.task.url);
-        let is_recorded = draft.previous.as_ref().is_some_and(|old| old.page.location.is_some() && old.page.pass >= self.ledger.totals.pass());
+        let is_recorded = draft.previous.as_ref().is_some_and(|old| {
+            old.page.location.is_some() && old.page.pass >= self.ledger.totals.pass()
+        });
         let owed = !is_recorded && !self.ledger.owed.contains_key(&record);
         let chain = Chain {
             ticket: Fingerprint(fastrand::u128(..)),
-            hops: [draft.task.hops(), &[Hop { key: draft.task.key, record, owed }]].concat(),
-            got_cookie: sets_cookie || draft.task.chain.as_ref().is_some_and(|chain| chain.got_cookie),
+            hops: [
+                draft.task.hops(),
+                &[Hop {
+                    key: draft.task.key,
+                    record,
+                    owed,
+                }],
+            ]
+            .concat(),
+            got_cookie: sets_cookie
+                || draft
+                    .task
+                    .chain
+                    .as_ref()
+                    .is_some_and(|chain| chain.got_cookie),
         };
         let target = self.target_of(&draft, &chain, is_permanent);
         if let (Err(why), false) = (&target, is_recorded) {
@@ -47,48 +67,108 @@ impl Local {
             return self.record_draft(draft, State::Failed);
         }
 
-        let Draft { task, visit, capture, .. } = draft;
-        let mut marks = vec![self.set_state(&task, if is_permanent { State::Moved } else { State::Bounced })?];
-        marks.extend(task.chain.as_ref().map(|chain| Marking::set(chain.ticket, State::Done)));
-        let capture = capture.filter(|_| owed).map(Capture::into_bytes).transpose().at(self.ledger.directory().path())?;
-        self.ledger.write(Fact::Redirected { visit, owed, capture }, marks)?;
-        let Ok(target) = target else { return self.end_chain_at(&chain, None) };
+        let Draft {
+            task,
+            visit,
+            capture,
+            ..
+        } = draft;
+        let mut marks = vec![self.set_state(
+            &task,
+            if is_permanent {
+                State::Moved
+            } else {
+                State::Bounced
+            },
+        )?];
+        marks.extend(
+            task.chain
+                .as_ref()
+                .map(|chain| Marking::set(chain.ticket, State::Done)),
+        );
+        if let Some(capture) = capture.filter(|_| owed) {
+            self.ledger.archive(capture, None)?;
+        }
+        let capture = None;
+        self.ledger.write(
+            Fact::Redirected {
+                visit,
+                owed,
+                capture,
+            },
+            marks,
+        )?;
+        let Ok(target) = target else {
+            return self.end_chain_at(&chain, None);
+        };
 
-        let stays_a_seed = task.role == Role::Seed && (is_permanent || scope::domain(Parts::of(&task.url)) == scope::domain(Parts::of(&target)));
+        let stays_a_seed = task.role == Role::Seed
+            && (is_permanent
+                || scope::domain(Parts::of(&task.url)) == scope::domain(Parts::of(&target)));
         if stays_a_seed {
             self.add_root(&target, Rooted::Redirect)?;
         }
-        let role = if stays_a_seed || task.role == Role::Asset { task.role } else { Role::Link };
-        self.follow_redirect(Task { url: target, role, referrer: Some(task.url), chain: Some(Box::new(chain)), ..task })
+        let role = if stays_a_seed || task.role == Role::Asset {
+            task.role
+        } else {
+            Role::Link
+        };
+        self.follow_redirect(Task {
+            url: target,
+            role,
+            referrer: Some(task.url),
+            chain: Some(Box::new(chain)),
+            ..task
+        })
     }
 
     /// Where the chain goes next, or why it ends here.
-    fn target_of(&self, draft: &Draft, chain: &Chain, is_permanent: bool) -> Result<String, &'static str> {
-        let target = draft.visit.page.location.clone().ok_or("the redirect leads to no http(s) URL")?;
+    fn target_of(
+        &self,
+        draft: &Draft,
+        chain: &Chain,
+        is_permanent: bool,
+    ) -> Result<String, &'static str> {
+        let target = draft
+            .visit
+            .page
+            .location
+            .clone()
+            .ok_or("the redirect leads to no http(s) URL")?;
         let record = self.ledger.keys.record(&target);
         let visits = chain.hops.iter().filter(|hop| hop.record == record).count();
         // Without a cookie, only a temporary redirect gives any hope of another answer.
         if !chain.got_cookie && visits > usize::from(!is_permanent) {
             return Err("redirect loop");
         }
-        if chain.hops.len() > MOST_HOPS { Err("too many redirects") } else { Ok(target) }
+        if chain.hops.len() > MOST_HOPS {
+            Err("too many redirects")
+        } else {
+            Ok(target)
+        }
     }
 
     /// Admits a chain's next hop. `task.key` is still that of the hop before.
     fn follow_redirect(&mut self, mut task: Task) -> Result<(), StoreError> {
-        let Ok((key, fired)) = self.ledger.keys.of(&task.url) else { return self.end_chain(task.chain) };
+        let Ok((key, fired)) = self.ledger.keys.of(&task.url) else {
+            return self.end_chain(task.chain);
+        };
         task.key = key;
         let refusal = self.refusal(&task.url, task.role);
         let mut marks = Vec::new();
         let probe = refusal.map_or(key, |_| Note::Refusal.on(key));
         self.ledger.totals.counts.false_positives += self.ledger.seen.find(&[probe], &mut marks)?;
         let before = marks.pop().flatten();
-        let Verdict::Known { state, rule } = self.decide(|| task.clone(), fired, refusal, before)? else {
+        let Verdict::Known { state, rule } =
+            self.decide(|| task.clone(), fired, refusal, before)?
+        else {
             self.ledger.totals.counts.new_link();
             return Ok(());
         };
         self.ledger.totals.counts.duplicate_link(rule);
-        if before.is_some_and(|mark| mark.status().listed) && task.hops().iter().all(|hop| hop.key != key) {
+        if before.is_some_and(|mark| mark.status().listed)
+            && task.hops().iter().all(|hop| hop.key != key)
+        {
             self.note_linked(key, task.referrer.as_deref().unwrap_or_default())?;
         }
         if before.is_some_and(|mark| mark.state() != state) {
@@ -107,24 +187,43 @@ impl Local {
     }
 
     /// Records the hops that a chain owes, but for `last`, which has a newer answer.
-    pub(super) fn end_chain_at(&mut self, chain: &Chain, last: Option<Fingerprint>) -> Result<(), StoreError> {
-        for hop in chain.hops.iter().filter(|hop| hop.owed && Some(hop.record) != last) {
+    pub(super) fn end_chain_at(
+        &mut self,
+        chain: &Chain,
+        last: Option<Fingerprint>,
+    ) -> Result<(), StoreError> {
+        for hop in chain
+            .hops
+            .iter()
+            .filter(|hop| hop.owed && Some(hop.record) != last)
+        {
             self.record_owed(hop.record)?;
         }
-        self.ledger.write(Fact::Marks, vec![Marking::set(chain.ticket, State::Done)])
+        self.ledger
+            .write(Fact::Marks, vec![Marking::set(chain.ticket, State::Done)])
     }
 
     pub(super) fn record_all_owed(&mut self) -> Result<(), StoreError> {
-        let mut owed: Vec<_> = self.ledger.owed.iter().map(|(&record, &place)| (place, record)).collect();
+        let mut owed: Vec<_> = self
+            .ledger
+            .owed
+            .iter()
+            .map(|(&record, &place)| (place, record))
+            .collect();
         owed.sort_unstable();
-        owed.into_iter().try_for_each(|(_, record)| self.record_owed(record).and_then(|()| self.tend()))
+        owed.into_iter()
+            .try_for_each(|(_, record)| self.record_owed(record).and_then(|()| self.tend()))
     }
 
     fn record_owed(&mut self, record: Fingerprint) -> Result<(), StoreError> {
-        let Some(&place) = self.ledger.owed.get(&record) else { return Ok(()) };
-        let Fact::Redirected { visit, capture, .. } = self.ledger.fact(place)? else { return Ok(()) };
+        let Some(&place) = self.ledger.owed.get(&record) else {
+            return Ok(());
+        };
+        let Fact::Redirected { visit, capture, .. } = self.ledger.fact(place)? else {
+            return Ok(());
+        };
         let previous = self.ledger.visit_of(record)?.map(|(_, previous)| previous);
-        let capture = capture.as_deref().map(Capture::from_bytes).transpose().at(self.ledger.directory().path())?;
+        let capture = capture.and(None);
         self.record(visit, previous.as_deref(), capture, Vec::new())
     }
 }

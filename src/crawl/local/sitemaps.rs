@@ -15,16 +15,31 @@ const MOST_NAMED: usize = 10_000;
 
 impl Local {
     /// Queues the sitemaps that an origin's robots.txt names, or else the usual one.
-    pub(super) fn queue_sitemaps_of(&mut self, origin: &str, named: &[String]) -> Result<(), StoreError> {
+    pub(super) fn queue_sitemaps_of(
+        &mut self,
+        origin: &str,
+        named: &[String],
+    ) -> Result<(), StoreError> {
         let robots_url = format!("{origin}/robots.txt");
         // A host that only serves assets or a sitemap is no site of this crawl.
-        let kind = if self.plan.scope.kind == ScopeKind::Prefix { ScopeKind::Host } else { self.plan.scope.kind };
+        let kind = if self.plan.scope.kind == ScopeKind::Prefix {
+            ScopeKind::Host
+        } else {
+            self.plan.scope.kind
+        };
         if !self.plan.settings.sitemaps || !self.ledger.roots.cover(Parts::of(&robots_url), kind) {
             return Ok(());
         }
-        let Ok(base) = Resolver::new(&robots_url, encoding_rs::UTF_8) else { return Ok(()) };
+        let Ok(base) = Resolver::new(&robots_url, encoding_rs::UTF_8) else {
+            return Ok(());
+        };
         let usual = named.is_empty().then_some("/sitemap.xml");
-        for href in named.iter().take(MOST_NAMED).map(String::as_str).chain(usual) {
+        for href in named
+            .iter()
+            .take(MOST_NAMED)
+            .map(String::as_str)
+            .chain(usual)
+        {
             let mut url = String::new();
             if base.resolve(href, &mut url).is_ok() {
                 self.queue_sitemap(&url, usual.is_none().then_some(&robots_url), 0)?;
@@ -33,19 +48,37 @@ impl Local {
         Ok(())
     }
 
-    pub(super) fn conclude_sitemap(&mut self, Attempt { mut task, answer, .. }: Attempt) -> Result<(), StoreError> {
+    pub(super) fn conclude_sitemap(
+        &mut self,
+        Attempt {
+            mut task, answer, ..
+        }: Attempt,
+    ) -> Result<(), StoreError> {
         self.end_chain(task.chain.take())?;
         let mut marks = vec![self.set_state(&task, State::Done)?];
         if task.role == Role::Seed {
-            marks.push(Marking::set(self.ledger.keys.sitemap(&task.url, self.ledger.totals.refreshes), State::Done));
+            marks.push(Marking::set(
+                self.ledger
+                    .keys
+                    .sitemap(&task.url, self.ledger.totals.refreshes),
+                State::Done,
+            ));
         }
         let (mut sitemap, mut moved_to) = (Sitemap::default(), None);
         let mut problem = match answer {
-            Ok(Answer { content: Content::Sitemap(read), cut, .. }) => {
+            Ok(Answer {
+                content: Content::Sitemap(read),
+                cut,
+                ..
+            }) => {
                 sitemap = read;
-                cut.map(|cut| cut.to_string()).or(sitemap.problem.as_ref().map(SitemapProblem::to_string))
+                cut.map(|cut| cut.to_string())
+                    .or(sitemap.problem.as_ref().map(SitemapProblem::to_string))
             }
-            Ok(Answer { redirect: Some(redirect), .. }) => {
+            Ok(Answer {
+                redirect: Some(redirect),
+                ..
+            }) => {
                 moved_to = redirect.target;
                 None
             }
@@ -62,7 +95,14 @@ impl Local {
         }
         let (url, referrer, depth) = (task.url.clone(), task.referrer.clone(), task.depth + 1);
         self.ledger.totals.counts.sitemaps += u64::from(listed > 0);
-        self.ledger.write(Fact::Sitemap { task, listed, problem }, marks)?;
+        self.ledger.write(
+            Fact::Sitemap {
+                task,
+                listed,
+                problem,
+            },
+            marks,
+        )?;
         if let Some(target) = moved_to {
             self.queue_sitemap(&target, referrer.as_deref(), depth)?;
         }
@@ -73,13 +113,26 @@ impl Local {
     }
 
     /// Each is read once in a pass, which also ends a cycle of indexes.
-    fn queue_sitemap(&mut self, url: &str, referrer: Option<&str>, depth: u32) -> Result<(), StoreError> {
+    fn queue_sitemap(
+        &mut self,
+        url: &str,
+        referrer: Option<&str>,
+        depth: u32,
+    ) -> Result<(), StoreError> {
         let key = self.ledger.keys.sitemap(url, self.ledger.totals.refreshes);
         if self.ledger.mark(key)?.is_some() {
             return Ok(());
         }
         let (url, referrer) = (url.into(), referrer.map(Into::into));
-        let task = Task { url, key, role: Role::Sitemap, depth, referrer, lineage: Lineage::default(), chain: None };
+        let task = Task {
+            url,
+            key,
+            role: Role::Sitemap,
+            depth,
+            referrer,
+            lineage: Lineage::default(),
+            chain: None,
+        };
         self.enqueue(task, vec![Marking::set(key, State::Queued)])
     }
 }

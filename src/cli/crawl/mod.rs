@@ -1,0 +1,113 @@
+//! `bloomcrawl crawl`
+
+mod ending;
+mod flags;
+mod metrics;
+mod watch;
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use bloomcrawl::crawl::Crawl;
+use bloomcrawl::input::{self, InputError};
+
+use super::Exit;
+use super::flags::{FilterFlags, KeyFlags};
+pub use watch::watch;
+
+/// Bad lines past these are not shown one by one.
+const MOST_BAD_LINES: u64 = 100;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Settings are stored in the directory. The same command resumes, and so does --dir alone.
+
+Examples:
+  bloomcrawl crawl example.org --dir audit --links --similar
+  bloomcrawl crawl --seeds seeds.csv --dir archive --warc --assets
+  bloomcrawl crawl --dir archive --refresh")]
+pub struct Args {
+    /// URLs, domains or sitemaps to start from
+    #[arg(value_name = "URL")]
+    urls: Vec<String>,
+    /// Read more of them from a text, CSV or gzip file, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    seeds: Vec<PathBuf>,
+    /// Where the crawl is kept
+    #[arg(long, default_value = "crawl")]
+    dir: PathBuf,
+    /// Check every known page again, with conditional requests
+    #[arg(long)]
+    refresh: bool,
+    /// Queue the URLs that failed again
+    #[arg(long)]
+    retry_failed: bool,
+    /// Serve Prometheus metrics on this address, such as 127.0.0.1:9100
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
+    #[command(flatten)]
+    crawl: flags::CrawlFlags,
+    #[command(flatten)]
+    keys: KeyFlags,
+    #[command(flatten)]
+    filter: FilterFlags,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let settings = args
+        .keys
+        .layers(Some(&args.dir))?
+        .values(&args.crawl)?
+        .values(&args.filter)?
+        .resolve()?;
+    let typed: Vec<_> = match args.urls.iter().map(|url| input::seed_url(url)).collect() {
+        Ok(typed) => typed,
+        Err(bad) => {
+            tracing::error!("{bad}. A file of URLs goes after --seeds");
+            return Ok(Exit::Usage);
+        }
+    };
+    let mut crawl = Crawl::new(&args.dir, settings).seeds(typed);
+    for path in &args.seeds {
+        crawl = crawl.try_seeds(good_seeds(path)?);
+    }
+    if args.refresh {
+        crawl = crawl.refresh();
+    }
+    if args.retry_failed {
+        crawl = crawl.retry_failed();
+    }
+    let mut exporter = None;
+    let run = watch(crawl, |remote| {
+        let start = |address| {
+            metrics::export(address, remote)
+                .with_context(|| format!("cannot serve metrics on {address}"))
+        };
+        exporter = args.metrics.map(start).transpose()?;
+        Ok(())
+    })?;
+    Ok(ending::tell(&run, &args.dir))
+}
+
+/// The seeds of a list. A bad line is reported, and the rest go on.
+fn good_seeds(
+    path: &Path,
+) -> Result<impl Iterator<Item = Result<String, InputError>> + Send + use<>, InputError> {
+    let (name, mut bad_lines) = (path.display().to_string(), 0);
+    Ok(input::seeds(path)?.filter_map(move |seed| {
+        let seed = match seed {
+            Ok(seed) => seed,
+            Err(error) => return Some(Err(error)),
+        };
+        if let Err(bad) = &seed.url {
+            bad_lines += 1;
+            if bad_lines <= MOST_BAD_LINES {
+                tracing::warn!("{name}, line {}: {bad}; skipped", seed.line);
+            } else if bad_lines == MOST_BAD_LINES + 1 {
+                tracing::warn!("{name} has more bad lines; they are skipped too");
+            }
+        }
+        seed.url.ok().map(Ok)
+    }))
+}

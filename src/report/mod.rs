@@ -1,0 +1,5 @@
+//! What a crawl did, read from its directory.
+
+mod stats;
+
+pub use stats::{FilterStats, Stats};

@@ -1,0 +1,150 @@
+//! The dedup report for a terminal, or as JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use bytesize::ByteSize;
+use enum_map::EnumMap;
+use indicatif::HumanCount;
+use serde::Serialize;
+
+use crate::bloom::LayerStats;
+use crate::ledger::{LinkCounts, Progress};
+use crate::output::Change;
+
+/// A crawl's counts under the names that users see. Counts of zero are left out of the maps.
+#[derive(Clone, Debug, Serialize)]
+pub struct Stats {
+    /// The URLs with a record.
+    pub pages: u64,
+    /// The URLs that wait to be fetched.
+    pub queued: u64,
+    /// The pages by their latest status.
+    pub statuses: BTreeMap<u16, u64>,
+    /// The pages with an `error`.
+    pub errors: u64,
+    /// Requests that failed and were made again.
+    pub retries: u64,
+    /// The size of the pages' decoded bodies.
+    pub bytes: u64,
+    /// The sitemaps that listed something.
+    pub sitemaps: u64,
+    /// The links by their fate.
+    pub links: LinkCounts,
+    /// The duplicate links by rule; `identical` needed none.
+    pub duplicates: BTreeMap<&'static str, u64>,
+    /// The pages whose body an earlier page had.
+    pub duplicate_bodies: u64,
+    /// The URLs that are skipped or held, by reason.
+    pub skips: BTreeMap<&'static str, u64>,
+    /// The `pass` of the newest records.
+    pub pass: u32,
+    /// What the last refresh found, if there was one.
+    pub refresh: Option<EnumMap<Change, u64>>,
+    /// The Bloom filter.
+    pub filter: FilterStats,
+}
+
+/// A crawl's Bloom filter.
+#[derive(Clone, Debug, Serialize)]
+pub struct FilterStats {
+    /// Oldest first.
+    pub layers: Vec<LayerStats>,
+    /// The maybes that the exact set overruled.
+    pub false_positives: u64,
+}
+
+impl From<Progress> for Stats {
+    fn from(Progress { totals, layers }: Progress) -> Self {
+        let (pass, counts) = (totals.pass(), totals.counts);
+        let merged = counts
+            .merged
+            .iter()
+            .map(|(rule, &count)| (rule.name(), count));
+        Self {
+            pages: counts.pages,
+            queued: counts.queued,
+            errors: counts.errors,
+            retries: counts.retries,
+            bytes: counts.bytes,
+            sitemaps: counts.sitemaps,
+            links: counts.links,
+            duplicates: merged
+                .chain([("identical", counts.identical)])
+                .filter(|&(_, count)| count > 0)
+                .collect(),
+            duplicate_bodies: counts.duplicate_bodies,
+            skips: counts
+                .stopped
+                .iter()
+                .map(|(reason, &count)| (reason.name(), count))
+                .filter(|&(_, count)| count > 0)
+                .collect(),
+            pass,
+            refresh: (totals.refreshes > 0).then_some(counts.changes),
+            filter: FilterStats {
+                layers,
+                false_positives: counts.false_positives,
+            },
+            statuses: counts.statuses,
+        }
+    }
+}
+
+impl Stats {
+    /// The share of links that were duplicates, from 0 to 1.
+    pub fn duplicate_share(&self) -> f64 {
+        self.links.duplicate as f64 / self.links.found.max(1) as f64
+    }
+}
+
+impl fmt::Display for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut row = |label: &str, number: u64| {
+            writeln!(f, "{label:<24}{:>15}", HumanCount(number).to_string())
+        };
+        row("Pages", self.pages)?;
+        self.statuses
+            .iter()
+            .try_for_each(|(status, &count)| row(&format!("  status {status}"), count))?;
+        row("  with an error", self.errors)?;
+        row("  with a duplicate body", self.duplicate_bodies)?;
+        self.refresh
+            .iter()
+            .flatten()
+            .try_for_each(|(change, &count)| row(&format!("  {change} in refresh"), count))?;
+        row("Queued", self.queued)?;
+        row("Links", self.links.found)?;
+        row("  new", self.links.new)?;
+        row("  duplicate", self.links.duplicate)?;
+        self.duplicates
+            .iter()
+            .try_for_each(|(rule, &count)| row(&format!("    {rule}"), count))?;
+        row("  invalid", self.links.invalid)?;
+        row("Skipped or held", self.skips.values().sum())?;
+        self.skips
+            .iter()
+            .try_for_each(|(reason, &count)| row(&format!("  {reason}"), count))?;
+        row("False positives", self.filter.false_positives)?;
+        writeln!(
+            f,
+            "\nFilter layer{:>15}{:>15}{:>12}{:>8}{:>7}{:>10}",
+            "capacity", "count", "size", "hashes", "fill", "error"
+        )?;
+        for (number, layer) in (1..).zip(&self.filter.layers) {
+            let (capacity, count, size) = (
+                HumanCount(layer.capacity).to_string(),
+                HumanCount(layer.count).to_string(),
+                ByteSize(layer.bits / 8).to_string(),
+            );
+            writeln!(
+                f,
+                "{number:>12}{capacity:>15}{count:>15}{size:>12}{:>8}{:>6.0}%{:>10.1e}",
+                layer.hashes,
+                layer.fill * 100.0,
+                layer.predicted_error
+            )?;
+        }
+        Ok(())
+    }
+}
