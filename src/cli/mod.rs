@@ -32,9 +32,9 @@ enum Command {
     /// Crawl a messy little site on this machine and print the stats; needs no network
     Demo(demo::Args),
     #[command(flatten)]
-    Reports(reports::Command),
+    Reports(Box<reports::Command>),
     #[command(flatten)]
-    Lists(lists::Command),
+    Lists(Box<lists::Command>),
 }
 
 pub fn main() -> ExitCode {

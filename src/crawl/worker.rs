@@ -128,7 +128,7 @@ impl Worker {
         let Reply { head, body, cut } = self
             .fetcher
             .get(Request {
-                max_body: Some(ROBOTS_MAX_BYTES as u64 + 1),
+                max_body: Some(ROBOTS_MAX_BYTES + 1),
                 ..request
             })
             .await?;

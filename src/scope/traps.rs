@@ -27,10 +27,9 @@ const MOST_ECHOED_REPEATS: usize = 1;
 const MOST_NUMBER_REPEATS: usize = 16;
 
 static DATED: LazyLock<Regex> = LazyLock::new(|| {
-    let date = r"[/=_-](19|20)[0-9]{2}[/_-](0?[1-9]|1[0-2])([^0-9]|$)";
+    let date = r"[/=_-](19|20)[0-9]{2}[/_-](0?[1-9]|1[0-2])\b";
     let named = r"calendar|/cal[/?.]|[?&](date|day|week|month|year|ym)=";
-    Regex::new(&format!("(?i-u){date}|{named}").replace("[^0-9]", "[[:ascii:]&&[^0-9]]"))
-        .expect("the pattern is valid")
+    Regex::new(&format!("(?i-u){date}|{named}")).expect("the pattern is valid")
 });
 
 /// What the pages on the way to a URL had in common.
