@@ -88,7 +88,7 @@ fn the_rfcs_examples_hold() {
     check(
         &simple,
         "foobot",
-        "/example/page.html /example/restowed.gif !/",
+        "/example/page.html /example/allowed.gif !/",
     );
     check(&simple, "bazbot", "!/example/page.html /example/ /a.gif");
     check(&simple, "quxbot", "/example/page.html /a.gif");
