@@ -11,3 +11,4 @@ mod exchange;
 mod proxies;
 mod robots;
 mod tls;
+mod warc;
