@@ -152,7 +152,9 @@ impl List {
             if filled > MAX_ROW_BYTES {
                 break Err(Problem::RowTooLong(self.line));
             }
-            self.pending.resize(filled + READ_BYTES, 0);
+            // Buffers of one size are the ones that an allocator reuses best.
+            self.pending
+                .resize((filled + READ_BYTES / 2).max(READ_BYTES), 0);
             match self.source.read(&mut self.pending[filled..]) {
                 Ok(0) => {
                     self.pending[filled] = b'\n';

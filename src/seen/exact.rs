@@ -128,6 +128,7 @@ impl<V: Value> ExactSet<V> {
         mut found: impl FnMut(u32, V),
     ) -> Result<(), StoreError> {
         self.wanted.clear();
+        self.wanted.reserve(keys.len());
         keys.iter()
             .take(PREFETCH_AHEAD)
             .for_each(|&key| self.prefetch(key));

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use super::Value;
-use super::run::{Place, Run};
+use super::run::{Cursor, Place, Run};
 use crate::store::{At, StoreError};
 
 pub(super) struct Merge<V> {
@@ -71,25 +71,27 @@ fn merge<V: Value>(
     entries: u64,
     cancelled: &AtomicBool,
 ) -> Result<Run<V>, StoreError> {
-    // Newest first: of equal fingerprints, `min_by_key` takes the first.
+    // Newest first: of equal fingerprints, the stable sort leaves that one in front.
     let mut cursors: Vec<_> = runs.iter().rev().map(|run| run.cursor()).collect();
-    let mut heads = cursors
-        .iter_mut()
-        .map(|cursor| cursor.advance())
-        .collect::<Result<Vec<_>, _>>()?;
     let mut next = || {
         if cancelled.load(Ordering::Relaxed) {
             return Err(std::io::ErrorKind::Interrupted.into()).at(&place.path());
         }
-        let Some(&least) = heads.iter().flatten().min_by_key(|(key, _)| *key) else {
+        // Every run has been read as far as the least of these keys.
+        let read = cursors
+            .iter_mut()
+            .map(Cursor::read_ahead)
+            .collect::<Result<Vec<_>, _>>()?;
+        let Some(last) = read.into_iter().flatten().min() else {
             return Ok(None);
         };
-        for (head, cursor) in heads.iter_mut().zip(&mut cursors) {
-            if head.is_some_and(|(key, _)| key == least.0) {
-                *head = cursor.advance()?;
-            }
+        let mut lot = Vec::new();
+        for cursor in &mut cursors {
+            lot.extend(cursor.take_through(last));
         }
-        Ok(Some(least))
+        lot.sort_by_key(|&(key, _)| key);
+        lot.dedup_by_key(|&mut (key, _)| key);
+        Ok(Some(lot))
     };
     Run::write(place, entries, std::iter::from_fn(|| next().transpose()))
 }

@@ -6,6 +6,8 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::marker::PhantomData;
+use std::mem;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ const KEY: usize = 16;
 /// Reading over a gap this small costs less than another system call.
 const GAP_BLOCKS: u64 = 16;
 const WINDOW_BLOCKS: u64 = 256;
+const CURSOR_ENTRIES: usize = 1024;
 
 /// What a checkpoint or a summary says of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,13 +74,16 @@ pub(super) struct Run<V> {
     pub info: RunInfo,
     path: PathBuf,
     file: File,
+    /// Checksums guard files that outlive the program. A temporary run spares their cost.
+    is_summed: bool,
     value: PhantomData<V>,
 }
 
 /// The blocks of a run that were read last.
 #[derive(Default)]
 pub(super) struct Window {
-    first: u64,
+    blocks: Range<u64>,
+    /// Never shrinks, so that it is not zeroed again for each read.
     bytes: Vec<u8>,
 }
 
@@ -95,11 +101,11 @@ impl<V: Value> Run<V> {
         Self::home_blocks(entries) * BLOCK as u64
     }
 
-    /// Writes sorted entries, of which there are `at_most`, as a new run.
+    /// Writes sorted entries, which come in lots and of which there are `at_most`, as a new run.
     pub fn write(
         place: &Place,
         at_most: u64,
-        entries: impl Iterator<Item = Result<(Fingerprint, V), StoreError>>,
+        entries: impl Iterator<Item = Result<Vec<(Fingerprint, V)>, StoreError>>,
     ) -> Result<Self, StoreError> {
         let home_blocks = Self::home_blocks(at_most);
         let mut info = RunInfo {
@@ -109,27 +115,38 @@ impl<V: Value> Run<V> {
             blocks: 0,
         };
         let (file, path) = place.create(&info.file_name())?;
+        let is_summed = matches!(place, Place::Folder(_));
         let mut out = BufWriter::with_capacity(256 << 10, &file);
-        let mut block = [0; BLOCK];
-        for entry in entries {
-            let (Fingerprint(key), value) = entry?;
-            while info.blocks < scale(key, home_blocks)
-                || usize::from(block[HEADER - 1]) == Self::PER_BLOCK
-            {
-                seal(&mut block, &mut info, &mut out).at(&path)?;
+        let mut seal = |block: &mut [u8; BLOCK], blocks: &mut u64| {
+            if is_summed {
+                let sum = checksum(block, *blocks);
+                block[..4].copy_from_slice(&sum);
             }
-            let filled = usize::from(block[HEADER - 1]);
-            let slot = &mut block[HEADER + filled * Self::ENTRY..];
-            slot[..KEY].copy_from_slice(&key.to_le_bytes());
-            slot[KEY..Self::ENTRY].copy_from_slice(&value.to_bits().to_le_bytes()[..V::BYTES]);
-            block[HEADER - 1] += 1;
-            info.entries += 1;
+            *blocks += 1;
+            out.write_all(&mem::replace(block, [0; BLOCK]))
+        };
+        let mut block = [0; BLOCK];
+        for lot in entries {
+            for (Fingerprint(key), value) in lot? {
+                while info.blocks < scale(key, home_blocks)
+                    || usize::from(block[HEADER - 1]) == Self::PER_BLOCK
+                {
+                    seal(&mut block, &mut info.blocks).at(&path)?;
+                }
+                let filled = usize::from(block[HEADER - 1]);
+                let slot = &mut block[HEADER + filled * Self::ENTRY..];
+                slot[..KEY].copy_from_slice(&key.to_le_bytes());
+                slot[KEY..Self::ENTRY].copy_from_slice(&value.to_bits().to_le_bytes()[..V::BYTES]);
+                block[HEADER - 1] += 1;
+                info.entries += 1;
+            }
         }
-        seal(&mut block, &mut info, &mut out)
+        seal(&mut block, &mut info.blocks)
             .and_then(|()| out.flush())
             .at(&path)?;
         drop(out);
         Ok(Self {
+            is_summed,
             info,
             path,
             file,
@@ -144,6 +161,7 @@ impl<V: Value> Run<V> {
             return Err(StoreError::rebuildable(&path, "its length is wrong"));
         }
         Ok(Self {
+            is_summed: true,
             info,
             path,
             file,
@@ -163,7 +181,7 @@ impl<V: Value> Run<V> {
         window: &mut Window,
         mut found: impl FnMut(u32, V),
     ) -> Result<(), StoreError> {
-        window.bytes.clear();
+        window.blocks = 0..0;
         let mut missing = 0;
         for index in 0..wanted.len() {
             let (Fingerprint(key), tag) = wanted[index];
@@ -187,14 +205,12 @@ impl<V: Value> Run<V> {
     ) -> Result<Option<V>, StoreError> {
         for number in scale(key, self.info.home_blocks)..self.info.blocks {
             let entries = self.block(number, window, || self.reach(number, later))?;
-            let is_full = entries.len() == Self::PER_BLOCK * Self::ENTRY;
-            match entries
-                .chunks_exact(Self::ENTRY)
-                .map(decode)
-                .find(|(found, _)| found.0 >= key)
-            {
+            // Counting has no branch to mispredict, unlike a search that stops at its key.
+            let entries = || entries.chunks_exact(Self::ENTRY).map(decode::<V>);
+            let before = entries().filter(|(found, _)| found.0 < key).count();
+            match entries().nth(before) {
                 Some((found, value)) => return Ok((found.0 == key).then_some(value)),
-                None if is_full => {}
+                None if before == Self::PER_BLOCK => {}
                 None => break,
             }
         }
@@ -221,17 +237,24 @@ impl<V: Value> Run<V> {
         window: &'w mut Window,
         reach: impl FnOnce() -> u64,
     ) -> Result<&'w [u8], StoreError> {
-        if !(window.first..window.first + (window.bytes.len() / BLOCK) as u64).contains(&number) {
-            window.first = number;
-            window
-                .bytes
-                .resize(reach().min(self.info.blocks - number) as usize * BLOCK, 0);
-            files::read_at(&self.file, &mut window.bytes, number * BLOCK as u64).at(&self.path)?;
+        if !window.blocks.contains(&number) {
+            let count = reach().min(self.info.blocks - number);
+            let length = count as usize * BLOCK;
+            window.bytes.resize(window.bytes.len().max(length), 0);
+            let read = files::read_at(
+                &self.file,
+                &mut window.bytes[..length],
+                number * BLOCK as u64,
+            );
+            if read.at(&self.path)? < length {
+                return Err(StoreError::rebuildable(&self.path, "it is cut short"));
+            }
+            window.blocks = number..number + count;
         }
-        let block = &window.bytes[(number - window.first) as usize * BLOCK..][..BLOCK];
+        let block = &window.bytes[(number - window.blocks.start) as usize * BLOCK..][..BLOCK];
         block[HEADER..]
             .get(..usize::from(block[HEADER - 1]) * Self::ENTRY)
-            .filter(|_| block[..4] == checksum(block, number))
+            .filter(|_| !self.is_summed || block[..4] == checksum(block, number))
             .ok_or_else(|| {
                 StoreError::rebuildable(
                     &self.path,
@@ -255,21 +278,28 @@ pub(super) struct Cursor<'a, V> {
     run: &'a Run<V>,
     window: Window,
     next_block: u64,
-    /// The rest of the current block, last first.
+    /// Read, and not yet taken.
     entries: Vec<(Fingerprint, V)>,
 }
 
 impl<V: Value> Cursor<'_, V> {
-    pub fn advance(&mut self) -> Result<Option<(Fingerprint, V)>, StoreError> {
-        while self.entries.is_empty() && self.next_block < self.run.info.blocks {
+    /// Reads on if need be. Returns the last key that is read, or `None` at the end of the run.
+    pub fn read_ahead(&mut self) -> Result<Option<Fingerprint>, StoreError> {
+        while self.entries.len() < CURSOR_ENTRIES && self.next_block < self.run.info.blocks {
             let block = self
                 .run
-                .block(self.next_block, &mut self.window, || WINDOW_BLOCKS)?;
+                .block(self.next_block, &mut self.window, || WINDOW_BLOCKS / 4)?;
             self.entries
-                .extend(block.chunks_exact(Run::<V>::ENTRY).rev().map(decode));
+                .extend(block.chunks_exact(Run::<V>::ENTRY).map(decode));
             self.next_block += 1;
         }
-        Ok(self.entries.pop())
+        Ok(self.entries.last().map(|&(key, _)| key))
+    }
+
+    /// Takes the entries that are read, up to and including `last`.
+    pub fn take_through(&mut self, last: Fingerprint) -> impl Iterator<Item = (Fingerprint, V)> {
+        let count = self.entries.partition_point(|&(key, _)| key <= last);
+        self.entries.drain(..count)
     }
 }
 
@@ -281,15 +311,6 @@ fn decode<V: Value>(entry: &[u8]) -> (Fingerprint, V) {
         Fingerprint(u128::from_le_bytes(key)),
         V::from_bits(u64::from_le_bytes(bits)),
     )
-}
-
-fn seal(block: &mut [u8; BLOCK], info: &mut RunInfo, out: &mut impl Write) -> std::io::Result<()> {
-    let sum = checksum(block, info.blocks);
-    block[..4].copy_from_slice(&sum);
-    out.write_all(block)?;
-    block.fill(0);
-    info.blocks += 1;
-    Ok(())
 }
 
 fn checksum(block: &[u8], number: u64) -> [u8; 4] {

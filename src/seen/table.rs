@@ -1,10 +1,15 @@
 //! The newest entries of the exact set, in memory.
 
+use std::{iter, mem};
+
+use prefetch_index::prefetch_index;
+
 use super::{Fingerprint, Value};
 
 /// Shards grow one at a time, so growing never needs twice the memory.
 const SHARD_BITS: u32 = 6;
-const FIRST_SLOTS: usize = 64;
+/// Shards are made of pages of one size, so that what one frees as it grows, the next one reuses.
+const PAGE_SLOTS: usize = 256;
 
 /// Packed, so that a one-byte value takes one byte. All zeros is an empty slot.
 #[derive(Clone, Copy, Default)]
@@ -14,6 +19,8 @@ struct Slot<V> {
     value: V,
 }
 
+type Page<V> = [Slot<V>; PAGE_SLOTS];
+
 /// A hash table that needs no hashing, since fingerprints are uniform already. Slots follow the
 /// fingerprints' order, so it is almost sorted when the time comes to write a run.
 pub(super) struct Table<V> {
@@ -22,47 +29,49 @@ pub(super) struct Table<V> {
     zero: Option<V>,
     len: usize,
     /// A shard's share of the memory. It grows past this only if it must.
-    most_slots: usize,
+    most_pages: usize,
 }
 
 struct Shard<V> {
-    slots: Vec<Slot<V>>,
+    pages: Vec<Box<Page<V>>>,
     len: usize,
 }
 
 impl<V: Value> Table<V> {
     /// A table that starts small and grows to `memory` bytes.
     pub fn new(memory: u64) -> Self {
-        let shard = |_| Shard {
-            slots: vec![Slot::default(); FIRST_SLOTS],
-            len: 0,
-        };
         let mut table = Self {
-            shards: (0..1 << SHARD_BITS).map(shard).collect(),
+            shards: Self::shards_of(1),
             zero: None,
             len: 0,
-            most_slots: 0,
+            most_pages: 0,
         };
         table.limit_to(memory);
         table
     }
 
+    fn shards_of(pages: usize) -> Vec<Shard<V>> {
+        iter::repeat_with(|| Shard::new(pages))
+            .take(1 << SHARD_BITS)
+            .collect()
+    }
+
     /// Changes the limit. A table that is over it shrinks when it is next cleared.
     pub fn limit_to(&mut self, memory: u64) {
-        let share = usize::try_from(memory >> SHARD_BITS).unwrap_or(usize::MAX >> SHARD_BITS);
-        self.most_slots = (share / size_of::<Slot<V>>()).max(FIRST_SLOTS);
+        let memory = usize::try_from(memory).unwrap_or(usize::MAX);
+        self.most_pages = ((memory >> SHARD_BITS) / size_of::<Page<V>>()).max(1);
     }
 
     /// The entries that fit the limit: a little under the load at which a shard grows, since
     /// shards fill unevenly.
     pub fn capacity(&self) -> usize {
-        (self.most_slots << SHARD_BITS) / 10 * 7
+        ((self.most_pages * PAGE_SLOTS) << SHARD_BITS) / 10 * 7
     }
 
     pub fn memory_bytes(&self) -> u64 {
         self.shards
             .iter()
-            .map(|shard| size_of_val(&shard.slots[..]) as u64)
+            .map(|shard| (shard.pages.len() * size_of::<Page<V>>()) as u64)
             .sum()
     }
 
@@ -70,17 +79,26 @@ impl<V: Value> Table<V> {
         self.len
     }
 
+    /// A search often runs on into the next cache line, so that one is fetched too.
+    #[inline]
     pub fn prefetch(&self, Fingerprint(key): Fingerprint) {
         let shard = &self.shards[shard_of(key)];
-        prefetch_index::prefetch_index(&shard.slots, shard.home(key));
+        let home = shard.home(key);
+        let page = &shard.pages[home / PAGE_SLOTS][..];
+        prefetch_index(page, home % PAGE_SLOTS);
+        prefetch_index(
+            page,
+            home % PAGE_SLOTS + 64_usize.div_ceil(size_of::<Slot<V>>()),
+        );
     }
 
+    #[inline]
     pub fn get(&self, Fingerprint(key): Fingerprint) -> Option<V> {
         if key == 0 {
             return self.zero;
         }
         let shard = &self.shards[shard_of(key)];
-        let slot = shard.slots[shard.probe(key)];
+        let slot = shard.slot(shard.probe(key));
         (slot.key == key).then_some(slot.value)
     }
 
@@ -90,42 +108,48 @@ impl<V: Value> Table<V> {
             return;
         }
         let shard = &mut self.shards[shard_of(key)];
-        let index = shard.probe(key);
-        let was_empty = shard.slots[index].key == 0;
-        shard.slots[index] = Slot { key, value };
-        if was_empty {
+        if shard.put(Slot { key, value }) {
             self.len += 1;
-            shard.len += 1;
-            if shard.len * 4 > shard.slots.len() * 3 {
-                shard.grow(self.most_slots);
+            if shard.len * 4 > shard.slots() * 3 {
+                shard.grow(self.most_pages);
             }
         }
     }
 
-    /// Every entry, in the order of the fingerprints.
-    pub fn sorted(&self) -> impl Iterator<Item = (Fingerprint, V)> {
-        let shards = self.shards.iter().flat_map(|shard| {
-            let filled = shard.slots.iter().filter(|slot| slot.key != 0);
-            let mut entries: Vec<_> = filled
-                .map(|slot| (Fingerprint(slot.key), slot.value))
-                .collect();
+    /// Every entry, in the order of the fingerprints, a shard at a time.
+    pub fn sorted(&self) -> impl Iterator<Item = Vec<(Fingerprint, V)>> {
+        let shards = self.shards.iter().map(|shard| {
+            let mut entries = Vec::with_capacity(shard.len);
+            entries.extend(
+                shard
+                    .filled()
+                    .map(|slot| (Fingerprint(slot.key), slot.value)),
+            );
             entries.sort_unstable_by_key(|&(key, _)| key);
             entries
         });
         self.zero
-            .map(|value| (Fingerprint(0), value))
+            .map(|value| vec![(Fingerprint(0), value)])
             .into_iter()
             .chain(shards)
     }
 
     /// Empties the table and keeps its memory, up to the limit.
     pub fn clear(&mut self) {
+        if self
+            .shards
+            .iter()
+            .any(|shard| shard.pages.len() > self.most_pages)
+        {
+            // All pages go first: the allocator cannot give back memory with a few left in it.
+            self.shards.clear();
+            self.shards = Self::shards_of(1);
+        }
         for shard in &mut self.shards {
-            if shard.slots.len() > self.most_slots {
-                shard.slots = vec![Slot::default(); self.most_slots];
-            } else {
-                shard.slots.fill(Slot::default());
-            }
+            shard
+                .pages
+                .iter_mut()
+                .for_each(|page| page.fill(Slot::default()));
             shard.len = 0;
         }
         (self.zero, self.len) = (None, 0);
@@ -137,19 +161,42 @@ fn shard_of(key: u128) -> usize {
 }
 
 impl<V: Value> Shard<V> {
+    fn new(pages: usize) -> Self {
+        Self {
+            pages: vec![Box::new([Slot::default(); PAGE_SLOTS]); pages],
+            len: 0,
+        }
+    }
+
+    fn slots(&self) -> usize {
+        self.pages.len() * PAGE_SLOTS
+    }
+
+    fn slot(&self, index: usize) -> Slot<V> {
+        self.pages[index / PAGE_SLOTS][index % PAGE_SLOTS]
+    }
+
+    fn filled(&self) -> impl Iterator<Item = Slot<V>> {
+        self.pages
+            .iter()
+            .flat_map(|page| page.iter().copied())
+            .filter(|slot| slot.key != 0)
+    }
+
     fn home(&self, key: u128) -> usize {
-        super::scale(key << SHARD_BITS, self.slots.len() as u64) as usize
+        super::scale(key << SHARD_BITS, self.slots() as u64) as usize
     }
 
     /// The slot that holds `key`, or the empty one where it belongs.
+    #[inline]
     fn probe(&self, key: u128) -> usize {
         let mut index = self.home(key);
         loop {
-            let found = self.slots[index].key;
+            let found = self.slot(index).key;
             if found == key || found == 0 {
                 return index;
             }
-            index = if index + 1 == self.slots.len() {
+            index = if index + 1 == self.slots() {
                 0
             } else {
                 index + 1
@@ -157,17 +204,25 @@ impl<V: Value> Shard<V> {
         }
     }
 
-    fn grow(&mut self, most_slots: usize) {
-        let slots = match self.slots.len() {
-            slots if slots < most_slots => (slots * 3 / 2).min(most_slots),
-            slots => slots * 9 / 8,
+    /// Returns whether the key is new.
+    #[inline]
+    fn put(&mut self, slot: Slot<V>) -> bool {
+        let index = self.probe(slot.key);
+        let old = mem::replace(
+            &mut self.pages[index / PAGE_SLOTS][index % PAGE_SLOTS],
+            slot,
+        );
+        self.len += usize::from(old.key == 0);
+        old.key == 0
+    }
+
+    fn grow(&mut self, most_pages: usize) {
+        let pages = match self.pages.len() {
+            pages if pages < most_pages => (pages * 3).div_ceil(2).min(most_pages),
+            pages => (pages * 9).div_ceil(8),
         };
-        let larger = vec![Slot::default(); slots];
-        for slot in std::mem::replace(&mut self.slots, larger) {
-            if slot.key != 0 {
-                let index = self.probe(slot.key);
-                self.slots[index] = slot;
-            }
+        for slot in mem::replace(self, Self::new(pages)).filled() {
+            self.put(slot);
         }
     }
 }

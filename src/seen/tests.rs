@@ -43,8 +43,8 @@ fn step(
     model: &mut HashMap<Fingerprint, Number>,
     random: &mut fastrand::Rng,
 ) -> u64 {
-    let keys: Vec<_> = (0..random.usize(..600))
-        .map(|_| key(random.u32(..20_000)))
+    let keys: Vec<_> = (0..random.usize(..1_500))
+        .map(|_| key(random.u32(..50_000)))
         .collect();
     let mut values = Vec::new();
     let false_positives = seen.find(&keys, &mut values).unwrap();
@@ -69,7 +69,7 @@ fn step(
 fn a_temporary_set_answers_as_a_map_does() {
     let mut seen = Seen::temporary(Seed(1), SMALL).unwrap();
     let (mut model, mut random) = (HashMap::new(), fastrand::Rng::with_seed(1));
-    let false_positives: u64 = (0..150)
+    let false_positives: u64 = (0..80)
         .map(|_| step(&mut seen, &mut model, &mut random))
         .sum();
     assert!(seen.exact.has_runs() && false_positives > 100);
@@ -97,7 +97,7 @@ fn reopened_runs_answer_as_at_their_checkpoint() {
         drop(seen);
         seen = Seen::assemble(folder.path(), SMALL, filter, Vec::new(), runs).unwrap();
     }
-    for n in 0..20_000 {
+    for n in 0..50_000 {
         assert_eq!(seen.exact.get(key(n)).unwrap(), model.get(&key(n)).copied());
     }
 }
