@@ -30,6 +30,6 @@ pub use keys::{Keyer, Keys, Reason, Verdict};
 pub use plan::{Plan, PlannedLayer};
 pub(crate) use set::Change;
 pub use set::SeenSet;
-pub use shard::{LookupCounts, LookupError, Shard};
-pub use stats::{Counts, FilterStats, LineCounts, SetStats};
+pub use shard::{LookupCounts, Shard};
+pub use stats::{Counts, LineCounts, SetStats};
 pub use stream::{Print, Stopper, Stream, StreamError};

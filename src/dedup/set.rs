@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::store::{Directory, Kind, Position, StoreError};
 
 /// While all keys are in memory, a larger batch gains nothing.
-const SMALL_BATCH_BYTES: u64 = 4 << 20;
+const SMALL_BATCH_BYTES: u64 = 2 << 20;
 
 /// Which URLs have been seen. See the [module](super).
 ///
@@ -238,7 +238,7 @@ impl SeenSet {
         match &mut self.inner {
             Inner::Exact(state, _) if state.seen.exact.has_runs() => {
                 let table = state.seen.exact.limit_table(self.memory / 8);
-                (self.memory / 4 * 3).saturating_sub(table)
+                (self.memory / 16 * 9).saturating_sub(table)
             }
             _ => SMALL_BATCH_BYTES.min(self.memory / 8),
         }

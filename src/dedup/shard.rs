@@ -6,21 +6,15 @@ use super::keys::Spelling;
 use super::state::Event;
 use super::{Counts, Keyer};
 use crate::bloom::{Fingerprint, ScalableBloom};
+use crate::input::seed_url;
+use crate::ledger::History;
 use crate::seen::{ExactSet, PublishedFilter, Summary};
-use crate::store::{Directory, Kind, StoreError};
+use crate::store::{Directory, Identity, Kind, StoreError};
 
 /// A filter of up to this size loads in a moment.
 const SMALL_FILTER_BYTES: u64 = 32 << 20;
 /// One read of the exact set costs about as much as loading this much filter.
 const FILTER_BYTES_PER_READ: u64 = 4096;
-
-/// Why a directory cannot answer.
-#[derive(Debug, thiserror::Error)]
-pub enum LookupError {
-    /// A set's directory, or any directory's identity, cannot be read.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
 
 /// How lookups were settled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,33 +30,41 @@ pub struct LookupCounts {
 /// The filter that the last writer left rules URLs out before the exact set is read. While a
 /// writer runs, or after one was killed, the exact set answers alone.
 pub struct Shard {
-    directory: Directory,
-    keyer: Keyer,
     /// Loaded once enough is asked to pay for that.
     unread_filter: Option<PublishedFilter>,
     filter: Option<ScalableBloom>,
-    /// Opened by the first URL that the filter cannot rule out.
-    exact: Option<ExactSet<Spelling>>,
+    exact: Exact,
     counts: LookupCounts,
 }
 
+enum Exact {
+    Crawl(Box<History>),
+    Set(Keyer, Box<ExactSet<Spelling>>),
+}
+
 impl Shard {
-    /// Opens a directory for reading.
-    pub fn open(path: &Path) -> Result<Self, LookupError> {
+    /// Opens a directory as it stands now.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
         let directory = Directory::read(path)?;
-        directory.expect(Kind::Set)?;
+        let Identity {
+            kind, keys, seed, ..
+        } = &directory.identity;
+        let exact = match kind {
+            Kind::Crawl => Exact::Crawl(History::open(path)?.into()),
+            Kind::Set => Exact::Set(Keyer::new(keys, *seed), read_exact_set(&directory)?.into()),
+        };
+        // After the exact set, so that the filter is not the older of the two.
+        let unread_filter = PublishedFilter::open(&directory);
         Ok(Self {
-            keyer: Keyer::new(&directory.identity.keys, directory.identity.seed),
-            unread_filter: PublishedFilter::open(&directory),
+            unread_filter,
             filter: None,
-            exact: None,
+            exact,
             counts: LookupCounts::default(),
-            directory,
         })
     }
 
     /// Says of each URL whether the directory has seen it, by the directory's own key rules.
-    pub fn has_seen(&mut self, urls: &[impl AsRef<[u8]>]) -> Result<Vec<bool>, LookupError> {
+    pub fn has_seen(&mut self, urls: &[impl AsRef<[u8]>]) -> Result<Vec<bool>, StoreError> {
         let affordable =
             SMALL_FILTER_BYTES + (self.counts.read + urls.len() as u64) * FILTER_BYTES_PER_READ;
         if let Some(published) = self
@@ -71,25 +73,28 @@ impl Shard {
         {
             self.filter = published.load();
         }
-        let keys = self.keyer.keys(urls).fingerprints;
-        let is_maybe = |(key, _): &(Fingerprint, u32)| {
-            self.filter
-                .as_ref()
-                .is_none_or(|filter| filter.may_contain(*key))
-        };
-        let maybes: Vec<_> = keys.into_iter().zip(0..).filter(is_maybe).collect();
+        let keys = urls
+            .iter()
+            .zip(0..)
+            .filter_map(|(url, at)| Some((self.exact.key(url.as_ref())?, at)));
+        let mut maybes: Vec<(Fingerprint, u32)> = keys.collect();
+        let asked = maybes.len();
+        if let Some(filter) = &self.filter {
+            maybes.retain(|&(key, _)| filter.may_contain(key));
+        }
         self.counts.read += maybes.len() as u64;
-        self.counts.ruled_out += (urls.len() - maybes.len()) as u64;
+        self.counts.ruled_out += (asked - maybes.len()) as u64;
 
         let mut seen = vec![false; urls.len()];
-        if !maybes.is_empty() {
-            let exact = match &mut self.exact {
-                Some(exact) => exact,
-                unopened => unopened.insert(read_exact_set(&self.directory)?),
-            };
-            exact.find(maybes, |at, first| {
+        match &mut self.exact {
+            Exact::Set(_, exact) => exact.find(maybes, |at, first| {
                 seen[at as usize] = first.remembered().is_some()
-            })?;
+            })?,
+            Exact::Crawl(history) => {
+                for (key, at) in maybes {
+                    seen[at as usize] = history.has_seen(key)?;
+                }
+            }
         }
         Ok(seen)
     }
@@ -97,6 +102,21 @@ impl Shard {
     /// How the lookups so far were settled.
     pub fn counts(&self) -> LookupCounts {
         self.counts
+    }
+}
+
+impl Exact {
+    /// A crawl takes text as it takes a seed, and has no key for what is no seed.
+    fn key(&self, url: &[u8]) -> Option<Fingerprint> {
+        match self {
+            Self::Set(keyer, _) => Some(keyer.one(url).0),
+            Self::Crawl(history) => {
+                let url = str::from_utf8(url).ok()?;
+                history
+                    .key(url)
+                    .or_else(|| history.key(&seed_url(url).ok()?))
+            }
+        }
     }
 }
 

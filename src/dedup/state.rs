@@ -31,11 +31,11 @@ pub(super) struct State {
     found: Vec<Option<Spelling>>,
 }
 
-/// The table has five eighths of the memory. The rest is for batches, merges and sled.
+/// The table has half of the memory. The rest is for batches, merges and sled.
 pub(super) fn seen_settings(settings: &Settings) -> SeenSettings {
     SeenSettings {
         filter: settings.filter(),
-        memory: settings.memory.as_u64() / 8 * 5,
+        memory: settings.memory.as_u64() / 2,
     }
 }
 

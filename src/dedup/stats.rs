@@ -13,6 +13,7 @@ use super::state::Event;
 use super::{Reason, Verdict};
 use crate::bloom::LayerStats;
 use crate::canon::Rule;
+use crate::report::FilterStats;
 use crate::seen::Summary;
 use crate::store::{Directory, Kind, StoreError};
 
@@ -128,15 +129,6 @@ pub struct LineCounts {
     pub duplicate: u64,
     /// Lines that were no http(s) URL, and were deduplicated as text.
     pub invalid: u64,
-}
-
-/// A set's Bloom filter.
-#[derive(Clone, Debug, Serialize)]
-pub struct FilterStats {
-    /// Oldest first.
-    pub layers: Vec<LayerStats>,
-    /// The maybes that the exact set overruled.
-    pub false_positives: u64,
 }
 
 impl SetStats {

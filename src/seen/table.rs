@@ -10,6 +10,8 @@ use super::{Fingerprint, Value};
 const SHARD_BITS: u32 = 6;
 /// Shards are made of pages of one size, so that what one frees as it grows, the next one reuses.
 const PAGE_SLOTS: usize = 256;
+/// A shard doubles while that wastes little, and then grows by thirds.
+const DOUBLING_PAGES: usize = 64;
 
 /// Packed, so that a one-byte value takes one byte. All zeros is an empty slot.
 #[derive(Clone, Copy, Default)]
@@ -218,8 +220,9 @@ impl<V: Value> Shard<V> {
 
     fn grow(&mut self, most_pages: usize) {
         let pages = match self.pages.len() {
-            pages if pages < most_pages => (pages * 3).div_ceil(2).min(most_pages),
-            pages => (pages * 9).div_ceil(8),
+            pages if pages >= most_pages => (pages * 9).div_ceil(8),
+            pages if pages < DOUBLING_PAGES => (pages * 2).min(most_pages),
+            pages => (pages * 4 / 3).min(most_pages),
         };
         for slot in mem::replace(self, Self::new(pages)).filled() {
             self.put(slot);

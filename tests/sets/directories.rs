@@ -4,8 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 
-use bloomcrawl::dedup::SetStats;
-use bloomcrawl::store::Directory;
+use serde_json::{Value, json};
 
 use crate::run::{Scratch, url, urls};
 
@@ -19,17 +18,17 @@ fn a_directory_remembers_its_urls_and_its_rules() {
     let later = format!("https://example.org/page/1?from=nav\n{}text\n", urls(2..4));
     assert_eq!(scratch.ok("dedup --dir seen", later), url(3) + "text\n");
 
-    let stats = SetStats::read(&Directory::read(&scratch.path("seen")).unwrap()).unwrap();
-    let links = stats.links;
+    let stats: Value = serde_json::from_str(&scratch.ok("stats --dir seen --json", "")).unwrap();
     assert_eq!(
-        (links.found, links.new, links.duplicate, links.invalid),
-        (7, 4, 2, 1)
+        stats["links"],
+        json!({"found": 7, "new": 4, "duplicate": 2, "invalid": 1})
     );
     assert_eq!(
-        stats.duplicates,
-        [("identical", 1), ("ignored-param", 1)].into()
+        stats["duplicates"],
+        json!({"identical": 1, "ignored-param": 1})
     );
-    assert_eq!((stats.remembered, stats.filter.layers[0].count), (5, 5));
+    assert_eq!(stats["filter"]["layers"][0]["count"], 5);
+    assert!(scratch.ok("stats --dir seen", "").contains("ignored-param"));
 
     let refused = scratch.run("dedup --dir seen --rules aggressive", "");
     assert!(refused.code == Some(1) && refused.err.contains("would change its keys"));

@@ -1,5 +1,6 @@
 //! `dedup`, `lookup`, `forget`, `plan` and `serve`, through the real binary.
 
+mod crawls;
 mod dedup;
 mod directories;
 mod plan;

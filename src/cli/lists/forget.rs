@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use bloomcrawl::crawl;
 use bloomcrawl::dedup::SeenSet;
+use bloomcrawl::input::seed_url;
 use bloomcrawl::settings::Layers;
-use bloomcrawl::store::Directory;
+use bloomcrawl::store::{Directory, Kind};
 use indicatif::HumanCount;
 
 use super::urls::Urls;
@@ -25,9 +27,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let directory = Directory::read(&args.dir)?;
-    let (asked, forgotten) = in_set(&args.urls, &directory)?;
+    let (asked, forgotten) = match directory.identity.kind {
+        Kind::Set => in_set(&args.urls, &directory)?,
+        Kind::Crawl => in_crawl(&args.urls, &directory)?,
+    };
     let unknown = if forgotten < asked {
-        "; the directory did not have the rest"
+        "; the rest were new already, or still to be fetched"
     } else {
         ""
     };
@@ -37,6 +42,22 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         HumanCount(asked)
     );
     Ok(Exit::Done)
+}
+
+/// Returns how many URLs were given, and how many queued again.
+fn in_crawl(urls: &Urls, directory: &Directory) -> anyhow::Result<(u64, u64)> {
+    let (mut asked, mut valid) = (0, Vec::new());
+    urls.in_batches(|urls| {
+        asked += urls.len() as u64;
+        for url in urls {
+            match seed_url(&String::from_utf8_lossy(url)) {
+                Ok(url) => valid.push(url),
+                Err(bad) => tracing::warn!("{bad}"),
+            }
+        }
+        Ok(())
+    })?;
+    Ok((asked, crawl::forget(directory.path(), valid.into_iter())?))
 }
 
 /// Returns how many URLs were given, and how many forgotten.

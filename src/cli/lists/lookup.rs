@@ -56,9 +56,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         asked += urls.len() as u64;
         Ok(out.flush()?)
     })?;
-    let saved = shards.iter().map(|shard| shard.counts().ruled_out).sum();
-    let [seen, reads, asked, saved] =
-        [seen, asked * shards.len() as u64, asked, saved].map(HumanCount);
+    let saved: u64 = shards.iter().map(|shard| shard.counts().ruled_out).sum();
+    let read: u64 = shards.iter().map(|shard| shard.counts().read).sum();
+    let [seen, asked, reads, saved] = [seen, asked, saved + read, saved].map(HumanCount);
     tracing::info!(
         "{seen} of {asked} URLs seen; filters saved {saved} of {reads} reads of an exact set"
     );
