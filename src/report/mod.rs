@@ -1,5 +1,47 @@
-//! What a crawl did, read from its directory.
+//! What a crawl did, read from its directory, or from several as if they were one.
+//!
+//! ```no_run
+//! use bloomcrawl::report::{Crawls, Export};
+//!
+//! let mut crawls = Crawls::open(&["crawl"])?;
+//! Export::default().write(&mut crawls, std::io::stdout().lock())?;
+//! # Ok::<(), bloomcrawl::report::ReportError>(())
+//! ```
 
+mod crawls;
+mod explain;
+mod export;
 mod stats;
+mod writers;
 
-pub use stats::{FilterStats, Stats};
+use std::io;
+use std::path::PathBuf;
+
+pub use crawls::Crawls;
+pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
+pub use export::{Export, ExportFormat};
+pub use stats::{FilterStats, Stats, write_layers};
+pub use writers::write_json_line;
+
+use crate::canon::UrlError;
+use crate::settings::SettingsError;
+use crate::store::StoreError;
+
+/// Why a directory could not be reported on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ReportError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Url(#[from] UrlError),
+    #[error("{} has no WARC files, so it kept no bodies; crawl into a new --dir with --warc", .0.display())]
+    NoArchive(PathBuf),
+    #[error("{} has no link graph; crawl into a new --dir with --links", .0.display())]
+    NoLinks(PathBuf),
+    #[error("cannot write the output")]
+    Write(#[from] io::Error),
+}

@@ -8,9 +8,11 @@ use enum_map::EnumMap;
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use super::Crawls;
 use crate::bloom::LayerStats;
-use crate::ledger::{LinkCounts, Progress};
-use crate::output::Change;
+use crate::ledger::{Counts, LinkCounts, Progress, Visit};
+use crate::output::{Change, Digest};
+use crate::store::StoreError;
 
 /// A crawl's counts under the names that users see. Counts of zero are left out of the maps.
 #[derive(Clone, Debug, Serialize)]
@@ -92,9 +94,66 @@ impl From<Progress> for Stats {
 }
 
 impl Stats {
+    /// The counts of several directories together. This reads their journals, to count each page
+    /// once; one directory's come at once from its [`Progress`].
+    pub fn of(crawls: &mut Crawls) -> Result<Self, StoreError> {
+        let mut pages = PageCounts::default();
+        crawls.each_page::<StoreError>(|_, (_, visit)| {
+            pages.add(&visit);
+            Ok(())
+        })?;
+        pages.into_stats(crawls)
+    }
+
     /// The share of links that were duplicates, from 0 to 1.
     pub fn duplicate_share(&self) -> f64 {
         self.links.duplicate as f64 / self.links.found.max(1) as f64
+    }
+}
+
+/// The counts that cannot be added up over directories, since two may hold the same page.
+#[derive(Default)]
+pub(super) struct PageCounts {
+    counts: Counts,
+    digests: Vec<Digest>,
+}
+
+impl PageCounts {
+    pub fn add(&mut self, visit: &Visit) {
+        self.counts.record(visit, None);
+        (self.digests).extend(visit.page.digest.filter(|_| visit.has_content()));
+    }
+
+    /// Adds the counts that do add up.
+    pub fn into_stats(mut self, crawls: &Crawls) -> Result<Stats, StoreError> {
+        self.digests.sort_unstable();
+        let repeats = self.digests.windows(2).filter(|pair| pair[0] == pair[1]);
+        self.counts.duplicate_bodies = repeats.count() as u64;
+        let mut all = Progress::default();
+        all.totals.counts = self.counts;
+        for history in &crawls.histories {
+            let Progress { totals, layers } = Progress::read(&history.directory)?;
+            all.layers.extend(layers);
+            all.totals.later_passes = all.totals.later_passes.max(totals.later_passes);
+            all.totals.refreshes += totals.refreshes;
+            let (sum, one) = (&mut all.totals.counts, totals.counts);
+            sum.queued += one.queued;
+            sum.retries += one.retries;
+            sum.sitemaps += one.sitemaps;
+            sum.links.found += one.links.found;
+            sum.links.new += one.links.new;
+            sum.links.duplicate += one.links.duplicate;
+            sum.links.invalid += one.links.invalid;
+            sum.identical += one.identical;
+            sum.false_positives += one.false_positives;
+            for (rule, count) in one.merged {
+                sum.merged[rule] += count;
+            }
+            for (reason, count) in one.stopped {
+                sum.stopped[reason] += count;
+            }
+        }
+        Ok(all.into())
     }
 }
 
@@ -126,25 +185,30 @@ impl fmt::Display for Stats {
             .iter()
             .try_for_each(|(reason, &count)| row(&format!("  {reason}"), count))?;
         row("False positives", self.filter.false_positives)?;
+        write_layers(f, &self.filter.layers)
+    }
+}
+
+/// Writes an empty line and the table of a filter's layers.
+pub fn write_layers(f: &mut fmt::Formatter<'_>, layers: &[LayerStats]) -> fmt::Result {
+    writeln!(
+        f,
+        "\nFilter layer{:>15}{:>15}{:>12}{:>8}{:>7}{:>10}",
+        "capacity", "count", "size", "hashes", "fill", "error"
+    )?;
+    for (number, layer) in (1..).zip(layers) {
+        let (capacity, count, size) = (
+            HumanCount(layer.capacity).to_string(),
+            HumanCount(layer.count).to_string(),
+            ByteSize(layer.bits / 8).to_string(),
+        );
         writeln!(
             f,
-            "\nFilter layer{:>15}{:>15}{:>12}{:>8}{:>7}{:>10}",
-            "capacity", "count", "size", "hashes", "fill", "error"
+            "{number:>12}{capacity:>15}{count:>15}{size:>12}{:>8}{:>6.0}%{:>10.1e}",
+            layer.hashes,
+            layer.fill * 100.0,
+            layer.predicted_error
         )?;
-        for (number, layer) in (1..).zip(&self.filter.layers) {
-            let (capacity, count, size) = (
-                HumanCount(layer.capacity).to_string(),
-                HumanCount(layer.count).to_string(),
-                ByteSize(layer.bits / 8).to_string(),
-            );
-            writeln!(
-                f,
-                "{number:>12}{capacity:>15}{count:>15}{size:>12}{:>8}{:>6.0}%{:>10.1e}",
-                layer.hashes,
-                layer.fill * 100.0,
-                layer.predicted_error
-            )?;
-        }
-        Ok(())
     }
+    Ok(())
 }

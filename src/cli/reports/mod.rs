@@ -1,6 +1,12 @@
 //! The commands that read a directory.
 
+mod explain;
+mod export;
 mod stats;
+
+use std::path::PathBuf;
+
+use bloomcrawl::report::Crawls;
 
 use super::Exit;
 
@@ -8,12 +14,24 @@ use super::Exit;
 pub enum Command {
     /// Show what was fetched, what was duplicate and why; also while a crawl runs
     Stats(stats::Args),
+    /// Show a URL's key, the rules that made it, and what a crawl did with it
+    Explain(explain::Args),
+    /// Print one record a page, or one of the report's tables in full
+    Export(export::Args),
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Stats(args) => stats::run(args),
+            Self::Explain(args) => explain::run(args),
+            Self::Export(args) => export::run(args),
         }
     }
+}
+
+fn open(dirs: &[PathBuf]) -> anyhow::Result<Crawls> {
+    // Each directory keeps its journal and its runs open.
+    rlimit::increase_nofile_limit(u64::MAX).ok();
+    Ok(Crawls::open(dirs)?)
 }

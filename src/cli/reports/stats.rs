@@ -14,16 +14,19 @@ use crate::cli::Exit;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The directory of a crawl or a set
-    #[arg(long, default_value = "crawl")]
-    dir: PathBuf,
+    /// The directory of a crawl or a set, or those of several crawls or workers
+    #[arg(long = "dir", value_name = "DIR", num_args = 1.., default_value = "crawl")]
+    dirs: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let directory = Directory::read(&args.dir)?;
+    let [dir] = &args.dirs[..] else {
+        return args.print(&Stats::of(&mut super::open(&args.dirs)?)?);
+    };
+    let directory = Directory::read(dir)?;
     match directory.identity.kind {
         Kind::Crawl => args.print(&Stats::from(Progress::read(&directory)?)),
         Kind::Set => args.print(&SetStats::read(&directory)?),
