@@ -1,0 +1,21 @@
+//! Crawls through the real binary, against servers on loopback.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod archive;
+mod bad_servers;
+mod common;
+mod crashes;
+mod learning;
+mod library;
+mod limits;
+mod manuals;
+mod politeness;
+mod redirects;
+mod refresh;
+mod settings;
+mod sitemaps;
+mod traps;
+mod urls;
