@@ -23,6 +23,7 @@ pub(super) struct Job {
 pub(super) enum Work {
     Locate(String),
     Robots(String),
+    Probe(String),
     Page {
         position: Position,
         task: Task,
@@ -33,6 +34,8 @@ pub(super) enum Work {
 pub(super) enum Outcome {
     Located(OriginId, Result<ServerId, FetchError>),
     Robots(OriginId, Result<RobotsFile, FetchError>),
+    /// The status and `Retry-After` of a page that was good.
+    Probed(OriginId, Result<(u16, Option<Duration>), FetchError>),
     /// A large page counts against the memory budget until the loop has taken its links in.
     Page(OriginId, Box<Attempt>, Option<OwnedSemaphorePermit>),
 }
@@ -88,9 +91,7 @@ pub(super) enum Content {
 pub(super) fn setback_of(status: u16, retry_after: Option<Duration>) -> Option<Setback> {
     match status {
         429 | 503 => Some(Setback::Busy(retry_after)),
-        // A gateway, or Cloudflare, cannot reach the server behind it.
-        502 | 504 | 520..=524 => Some(Setback::NoReply),
-        408 | 500..=599 => Some(Setback::Flaky),
+        408 | 500..=599 => Some(Setback::Broken),
         _ => None,
     }
 }

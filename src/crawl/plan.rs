@@ -153,11 +153,7 @@ impl Plan {
             .headers
             .iter()
             .map(|header| format!("--header {}", header.name()));
-        let has_login = self
-            .settings
-            .proxy
-            .as_ref()
-            .is_some_and(|proxy| proxy.contains('@'));
+        let has_login = self.proxy.as_ref().is_some_and(ProxyUrl::has_password);
         Withheld(
             headers
                 .chain(has_login.then(|| "--proxy with a login".into()))

@@ -18,7 +18,7 @@ use crate::frontier::Setback;
 use crate::ledger::Task;
 use crate::output::Digest;
 use crate::page::{self, Format, Wants, sitemap};
-use crate::scope::{Role, lessons};
+use crate::scope::{Lineage, Role, lessons};
 use crate::warc::Capture;
 
 /// A body this large is read within the budget for parsing.
@@ -88,6 +88,17 @@ impl Worker {
                 }))
                 .await,
             ),
+            Work::Probe(url) => {
+                let head = Box::pin(self.fetcher.head(Request {
+                    url: &url,
+                    ..request
+                }))
+                .await;
+                Outcome::Probed(
+                    origin,
+                    head.map(|head| (head.status, head.retry_after(SystemTime::now()))),
+                )
+            }
             Work::Page {
                 position,
                 task,
@@ -149,7 +160,7 @@ impl Worker {
                     &body.bytes().map_err(local)?,
                     &self.user_agent,
                 )),
-                (_, Some(cut)) => RobotsFile::Unreachable(Setback::NoReply, cut.to_string()),
+                (_, Some(cut)) => RobotsFile::Unreachable(Setback::Broken, cut.to_string()),
             },
         )
     }
@@ -230,29 +241,21 @@ impl Worker {
             return Content::Sitemap(sitemap::read(body, url));
         }
         let mut document = page::read(body, url, content_type, &self.wants);
-        if task.role == Role::Asset && is_foreign(task) && Format::of(content_type) != Format::Css {
-            // Another site's page, in place of an image, must not lead on to its own assets.
-            document.links = page::Links::default();
-        }
         document.nofollow |= head.robots_tags().any(page::header_says_nofollow);
         let parts = Parts::of(url);
         let is_watched =
             !document.links.is_empty() && task.lineage.wants_outline(parts, task.depth);
         let key = parts.query().and_then(|_| self.normalizer.key(url).ok());
+        let exits = || Lineage::exits(url, document.links.iter().map(|link| link.url));
+        let outline = is_watched.then(|| page::outline(body, content_type) ^ exits());
         Content::Page {
             document,
-            outline: is_watched.then(|| page::outline(body, content_type)),
+            outline,
             essences: key
                 .map(|key| lessons::essences(Parts::of(&key.text), body))
                 .unwrap_or_default(),
         }
     }
-}
-
-fn is_foreign(task: &Task) -> bool {
-    task.referrer
-        .as_deref()
-        .is_none_or(|page| Parts::of(page).authority() != Parts::of(&task.url).authority())
 }
 
 fn is_success(head: &Head) -> bool {

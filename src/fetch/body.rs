@@ -6,7 +6,6 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -88,7 +87,9 @@ impl Read for Reader<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = match self.content {
             Content::Memory(buffer) => (&buffer.bytes[self.position..]).read(into)?,
-            Content::Spooled(file) => file.read_at(into, self.position as u64)?,
+            Content::Spooled(file) => {
+                crate::store::files::read_at(file, into, self.position as u64)?
+            }
             Content::NotKept => 0,
         };
         self.position += count;

@@ -87,12 +87,21 @@ impl Fetcher {
 
     /// Makes one exchange. Once a head has arrived, a fault in the body is a [`Cut`], not an error.
     pub async fn get(&self, request: Request<'_>) -> Result<Reply, FetchError> {
+        self.exchange(Method::GET, request).await
+    }
+
+    /// Asks only for a reply's head, to see whether a server is up.
+    pub async fn head(&self, request: Request<'_>) -> Result<Head, FetchError> {
+        Ok(self.exchange(Method::HEAD, request).await?.head)
+    }
+
+    async fn exchange(&self, method: Method, request: Request<'_>) -> Result<Reply, FetchError> {
         let (url, resolver) = self.check(request.url, request.trust)?;
         let proxy = self.proxies.for_url(&url);
         let https = url.scheme() == "https";
         let client = (self.clients).get(https, request.connection, resolver, proxy.as_ref())?;
         let headers = self.headers_for(&url, &request);
-        let mut outgoing = reqwest::Request::new(Method::GET, url);
+        let mut outgoing = reqwest::Request::new(method, url);
         *outgoing.headers_mut() = headers;
 
         let mut deadline = pin!(tokio::time::sleep(self.timeout));

@@ -8,6 +8,8 @@ use url::{Position, Url};
 
 use super::SetupError;
 
+const NONE: &str = "none";
+
 const VARIABLES: [&str; 6] = [
     "ALL_PROXY",
     "all_proxy",
@@ -17,20 +19,26 @@ const VARIABLES: [&str; 6] = [
     "https_proxy",
 ];
 
-/// An HTTP, HTTPS, SOCKS4 or SOCKS5 proxy. A bare `host:port` is an HTTP proxy.
+/// An HTTP, HTTPS, SOCKS4 or SOCKS5 proxy. A bare `host:port` is an HTTP proxy, and `none` is no
+/// proxy, whatever the environment says.
 #[derive(Clone, PartialEq, Eq)]
-pub struct ProxyUrl(Url);
+pub struct ProxyUrl(Option<Url>);
 
 impl ProxyUrl {
     /// Whether the URL holds a secret. A user name alone counts, as it is often an API key.
     pub fn has_password(&self) -> bool {
-        self.0.password().is_some() || !self.0.username().is_empty()
+        self.0
+            .as_ref()
+            .is_some_and(|url| url.authority().contains('@'))
     }
 
     /// The URL in a form that is safe to store or show.
     pub fn without_credentials(&self) -> String {
-        let address = &self.0[Position::BeforeHost..Position::AfterPort];
-        format!("{}://{address}", self.0.scheme())
+        let Some(url) = &self.0 else {
+            return NONE.into();
+        };
+        let address = &url[Position::BeforeHost..Position::AfterPort];
+        format!("{}://{address}", url.scheme())
     }
 }
 
@@ -38,6 +46,9 @@ impl FromStr for ProxyUrl {
     type Err = SetupError;
 
     fn from_str(text: &str) -> Result<Self, SetupError> {
+        if text.is_empty() || text.eq_ignore_ascii_case(NONE) {
+            return Ok(Self(None));
+        }
         let scheme = if text.contains("://") { "" } else { "http://" };
         let url =
             Url::parse(&format!("{scheme}{}", text.trim())).map_err(|_| SetupError::ProxyForm)?;
@@ -47,7 +58,7 @@ impl FromStr for ProxyUrl {
         if !(url.has_host() && ends_at_port && usable) {
             return Err(SetupError::ProxyForm);
         }
-        Ok(Self(url))
+        Ok(Self(Some(url)))
     }
 }
 
@@ -64,6 +75,9 @@ pub(super) struct Proxies(Option<Matcher>);
 impl Proxies {
     pub(super) fn new(given: Option<&ProxyUrl>) -> Result<Self, SetupError> {
         if let Some(ProxyUrl(url)) = given {
+            let Some(url) = url else {
+                return Ok(Self(None));
+            };
             let matcher = Matcher::builder().all(url.as_str()).build_strict();
             return Ok(Self(Some(matcher.map_err(|_| SetupError::ProxyForm)?)));
         }

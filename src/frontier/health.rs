@@ -6,15 +6,13 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::origin::Standing;
+use super::origin::{SUSPECT, Standing};
 use super::{Frontier, Moment, OriginId};
 use crate::store::Position;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
-/// Fifteen URLs in a row with no reply, or three with 429 or 503.
-const SUSPECT: u32 = 15;
 /// A server that says when to come back is alive, so it gets more rests before it counts as down.
 const PATIENCE: u32 = 3;
 const MOST_TROUBLES: usize = 20;
@@ -22,10 +20,10 @@ const MOST_TROUBLES: usize = 20;
 /// A failure that another attempt may cure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Setback {
-    /// The server answered, badly: a 500 or a cut body.
+    /// The server began a good reply, so it is up, but the body was cut.
     Flaky,
-    /// A reset, a timeout, or a gateway's 502 or 504.
-    NoReply,
+    /// A reset, a timeout or a 5xx. It may be the page's fault, or the host's.
+    Broken,
     /// 429 or 503, with its `Retry-After`.
     Busy(Option<Duration>),
     /// The request never reached the server.
@@ -47,9 +45,12 @@ impl Frontier {
         };
         self.land(id);
         let live = self.live(id);
-        live.suspicion = 0;
-        live.end_trial();
-        self.mark_up(id);
+        (live.suspicion, live.acquittals) = (0, 0);
+        // A reply that was already on its way does not show that the trouble is over.
+        if started >= Some(live.last_failure) {
+            live.end_trial();
+            self.mark_up(id);
+        }
     }
 
     fn mark_up(&mut self, id: OriginId) {
@@ -68,16 +69,20 @@ impl Frontier {
         let (id, failures, retries) = (claim.origin, claim.failures, self.settings.retries);
         self.land(id);
         let live = self.live(id);
+        live.last_failure = now;
+        live.was_busy = matches!(setback, Setback::Busy(_));
         live.suspicion += match setback {
-            Setback::NoReply if failures == 1 => 1,
+            Setback::Broken if failures == 1 => 1,
             Setback::Busy(_) if failures == 1 => SUSPECT / 3,
             _ => 0,
         };
-        if setback == Setback::Unreachable
-            || (setback != Setback::Flaky && live.suspicion >= SUSPECT)
-        {
+        let is_suspect = setback != Setback::Flaky && live.is_suspect();
+        let can_be_probed = setback == Setback::Broken && self[id].good_page.is_some();
+        if setback == Setback::Unreachable || is_suspect {
             self.requeue(position);
-            self.host_failed(id, setback, why, now);
+            if !can_be_probed {
+                self.host_failed(id, setback, why, now);
+            }
             return Fate::Retried;
         }
         if setback == Setback::Flaky {
@@ -99,6 +104,26 @@ impl Frontier {
             live.retries.push(Reverse((due, position)));
         }
         Fate::Retried
+    }
+
+    /// Takes the answer to a [`Start::Probe`](super::Start::Probe). If a page that was good still
+    /// is, the failures were the pages' own, and twice as many may come before the next probe.
+    pub fn probed(&mut self, id: OriginId, failure: Option<(Setback, String)>, now: Moment) {
+        self[id].is_preparing = false;
+        self.land(id);
+        match failure {
+            Some((setback, why)) => self.host_failed(id, setback, &why, now),
+            None => {
+                let live = self.live(id);
+                (live.suspicion, live.acquittals) = (0, live.acquittals + 1);
+                live.end_trial();
+                self.mark_up(id);
+            }
+        }
+    }
+
+    pub fn set_good_page(&mut self, id: OriginId, record: Position) {
+        self[id].good_page = Some(record);
     }
 
     /// Rests the origin, and gives its URLs their attempts back.

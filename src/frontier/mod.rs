@@ -59,6 +59,8 @@ struct Claim {
     lane: Lane,
     key: Fingerprint,
     failures: u32,
+    /// When its latest attempt began.
+    started: Moment,
     /// Other entries for the same key, which wait for this one's outcome.
     followers: Vec<(Position, OriginId)>,
 }

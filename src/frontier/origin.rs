@@ -17,6 +17,9 @@ use super::queue::Queue;
 use crate::fetch::{Robots, ServerId};
 use crate::store::Position;
 
+/// How many URLs may fail in a row before their host is doubted.
+pub(super) const SUSPECT: u32 = 15;
+
 /// An index into the frontier's origins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct OriginId(pub(super) u32);
@@ -59,6 +62,8 @@ pub(crate) struct Origin {
     pub lanes: Vec<(Lane, Queue)>,
     /// The URLs with a record, or owed one.
     pub pages: u64,
+    /// A record with a 2xx status, whose URL can show whether the host is still up.
+    pub good_page: Option<Position>,
     pub crawl_delay_ms: u32,
     /// The end of the last rest that the server asked for.
     pub asked_rest: Moment,
@@ -102,10 +107,15 @@ pub(crate) struct Live {
     pub on_trial: Vec<(Moment, Position)>,
     /// Grows with each URL that fails as if the host were down; a good reply clears it.
     pub suspicion: u32,
+    /// How often the host has been shown to be up, though URLs kept failing.
+    pub acquittals: u32,
     /// URLs that are in flight or wait for a retry.
     pub claimed: u64,
+    /// Its last failure was a 429 or 503, which needs no probe to be believed.
+    pub was_busy: bool,
     pub requests: u32,
     pub last_request: Moment,
+    pub last_failure: Moment,
     pub keeps_connections: bool,
     pub is_spare: bool,
 }
@@ -165,6 +175,11 @@ impl Live {
             Access::Known { robots, .. } => Self::BYTES + robots.memory_bytes(),
             _ => Self::BYTES,
         }
+    }
+
+    /// Whether so many URLs have failed in a row that the host may be down.
+    pub fn is_suspect(&self) -> bool {
+        self.suspicion >= SUSPECT << self.acquittals.min(20)
     }
 
     pub fn end_trial(&mut self) {

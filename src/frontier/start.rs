@@ -10,6 +10,7 @@ use super::origin::Access;
 use super::{Claim, Frontier, Moment, Offer, OriginId};
 use crate::bloom::Fingerprint;
 use crate::fetch::{Connection, IDLE_TIMEOUT};
+use crate::store::Position;
 
 /// What is known so far of whether a URL may be requested.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub(crate) enum Start {
     Locate,
     /// Fetch robots.txt, and report it to [`Frontier::robots_replied`].
     Robots { url: String, connection: Connection },
+    /// Ask for the head of the page with this record, and report to [`Frontier::probed`].
+    Probe { record: Position },
     /// Fetch the URL, and report to [`Frontier::succeeded`] or [`Frontier::failed`].
     Page { connection: Connection },
 }
@@ -75,10 +78,15 @@ impl Frontier {
         self.servers.entry(address).or_default().in_flight += 1;
         self[id].in_flight += 1;
         let connection = self.connection(id, now);
+        let good_page = self[id].good_page;
         let live = self.live(id);
         let url = match &live.access {
             Access::Known { until, .. } if now < *until => {
-                self.claim(offer, key);
+                if let Some(record) = good_page.filter(|_| live.is_suspect() && !live.was_busy) {
+                    self[id].is_preparing = true;
+                    return Some(Start::Probe { record });
+                }
+                self.claim(offer, key, now);
                 return Some(Start::Page { connection });
             }
             Access::Redirected { url, .. } => url.clone(),
@@ -88,7 +96,7 @@ impl Frontier {
         Some(Start::Robots { url, connection })
     }
 
-    fn claim(&mut self, offer: Offer, key: Fingerprint) {
+    fn claim(&mut self, offer: Offer, key: Fingerprint, now: Moment) {
         self.take(offer);
         if let Some(lane) = offer.lane {
             let claim = Claim {
@@ -96,11 +104,14 @@ impl Frontier {
                 lane,
                 key,
                 failures: 0,
+                started: now,
                 followers: Vec::new(),
             };
             self.claims.insert(offer.position, claim);
             self.claimed_keys.insert(key, offer.position);
             self.live(offer.origin).claimed += 1;
+        } else if let Some(claim) = self.claims.get_mut(&offer.position) {
+            claim.started = now;
         }
         self.wake(offer.origin);
     }

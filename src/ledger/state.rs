@@ -69,7 +69,8 @@ impl CrawlState {
                 self.owed
                     .insert(self.keys.record(&visit.page.url), position);
                 if visit.previous.is_none() {
-                    self.count_page(&visit.page.url);
+                    let origin = self.frontier.origin(Parts::of(&visit.page.url).origin());
+                    self.frontier.count_page(origin);
                 }
             }
             Fact::Recorded(visit) => {
@@ -78,8 +79,12 @@ impl CrawlState {
                         .owed
                         .remove(&self.keys.record(&visit.page.url))
                         .is_some();
+                let origin = self.frontier.origin(Parts::of(&visit.page.url).origin());
                 if visit.previous.is_none() && !was_counted {
-                    self.count_page(&visit.page.url);
+                    self.frontier.count_page(origin);
+                }
+                if visit.is_success() {
+                    self.frontier.set_good_page(origin, position);
                 }
             }
             Fact::Root { url, rooted } => self.roots.add(Parts::of(url), *rooted, self.scope),
@@ -118,11 +123,6 @@ impl CrawlState {
             &self.owed,
             &self.totals,
         )
-    }
-
-    fn count_page(&mut self, url: &str) {
-        let origin = self.frontier.origin(Parts::of(url).origin());
-        self.frontier.count_page(origin);
     }
 
     fn new(directory: &Directory, settings: &StateSettings, seen: Seen<Mark>) -> Self {

@@ -24,6 +24,8 @@ pub struct Totals {
     /// How many of those were refreshes.
     pub refreshes: u32,
     pub(crate) refresh: Refresh,
+    /// Requests may follow this commit.
+    pub(crate) is_running: bool,
     /// A hash of the settings under which URLs were last skipped and held.
     pub(crate) admission: u64,
     /// Something has changed that may release a skipped or held URL.

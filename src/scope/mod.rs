@@ -12,6 +12,7 @@ pub use lessons::{Lessons, Sample, Subject, Tally};
 pub use reason::Reason;
 pub use roots::Rooted;
 pub(crate) use roots::{Naming, Roots, domain};
+pub(crate) use traps::Likeness;
 pub use traps::Lineage;
 
 use crate::canon::Parts;

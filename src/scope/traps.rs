@@ -32,11 +32,26 @@ static DATED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i-u){date}|{named}")).expect("the pattern is valid")
 });
 
+/// Enough of a page to tell whether the next one repeats it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Likeness {
+    /// Part of its body's digest.
+    pub digest: Option<u32>,
+    /// A hash of its text with numbers and dates masked, if that was worth reading.
+    pub outline: Option<u64>,
+}
+
+impl Likeness {
+    fn repeats(self, other: Self) -> bool {
+        (self.digest.is_some() && self.digest == other.digest)
+            || (self.outline.is_some() && self.outline == other.outline)
+    }
+}
+
 /// What the pages on the way to a URL had in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lineage {
-    /// The referrer's text with its numbers and dates masked, if it was read.
-    outline: Option<u64>,
+    referrer: Likeness,
     echoes: u16,
     growth: u16,
 }
@@ -50,13 +65,29 @@ impl Lineage {
             || DATED.is_match(url.path_and_query())
     }
 
+    /// A hash of where a page leads, besides to more pages like itself. A paged list that has new
+    /// items on each page is no trap, whatever its text. A calendar's days do not count as items.
+    pub(crate) fn exits<'a>(page: &str, links: impl Iterator<Item = &'a str>) -> u64 {
+        let parts = Parts::of(page);
+        if repeats(parts).words > 1 || DATED.is_match(parts.path_and_query()) {
+            return 0;
+        }
+        let shape = |url: &str| url.replace(|c: char| c.is_ascii_digit() || c == '-', "");
+        let own = shape(page);
+        let exits = links
+            .filter(|link| shape(link) != own && !DATED.is_match(Parts::of(link).path_and_query()));
+        exits
+            .map(|link| xxhash_rust::xxh3::xxh3_64(link.as_bytes()))
+            .fold(0, u64::wrapping_add)
+    }
+
     /// The lineage of a link on the page that has this one.
-    pub(crate) fn pass_on(self, page: &str, outline: Option<u64>, link: &str) -> Self {
+    pub(crate) fn pass_on(self, page: &str, likeness: Likeness, link: &str) -> Self {
         let count_on =
             |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
         Self {
-            outline,
-            echoes: count_on(self.echoes, outline.is_some() && outline == self.outline),
+            referrer: likeness,
+            echoes: count_on(self.echoes, likeness.repeats(self.referrer)),
             growth: count_on(self.growth, link.len() > page.len()),
         }
     }

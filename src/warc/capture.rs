@@ -7,6 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use http::header::{self, HeaderName, HeaderValue};
 use http::{StatusCode, Version};
+use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 use tempfile::SpooledTempFile;
 use url::{Position, Url};
@@ -37,7 +38,7 @@ pub struct Capture {
 }
 
 /// What the records of one capture have in common.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Subject {
     url: Url,
     sort_key: String,
@@ -45,7 +46,7 @@ struct Subject {
     /// The id of the response, or of the revisit that takes its place.
     id: Uuid,
     peer: Option<IpAddr>,
-    version: Version,
+    is_http2: bool,
     status: u16,
     mime: String,
     payload_digest: String,
@@ -86,7 +87,7 @@ impl Capture {
             date: warc_date(at),
             id: new_id(),
             peer: head.peer.map(|peer| peer.ip()),
-            version: head.version,
+            is_http2: head.version == Version::HTTP_2,
             status: head.status,
             mime: mime.unwrap_or("unk").trim().chars().take(100).collect(),
             payload_digest: digest_label(payload_hash),
@@ -110,6 +111,35 @@ impl Capture {
             response,
             http_head,
             has_whole_payload: payload_len > 0 && truncated.is_none(),
+        })
+    }
+
+    /// For the journal, where a redirect's capture waits until the redirect gets its record.
+    pub(crate) fn into_bytes(mut self) -> io::Result<Vec<u8>> {
+        let mut response = Vec::new();
+        self.write_answer(None, &mut response)?;
+        let parts = (
+            self.subject,
+            self.request,
+            response,
+            self.http_head,
+            self.has_whole_payload,
+        );
+        postcard::to_stdvec(&parts).map_err(io::Error::other)
+    }
+
+    /// Undoes [`Capture::into_bytes`].
+    pub(crate) fn from_bytes(bytes: &[u8]) -> io::Result<Self> {
+        let (subject, request, written, http_head, has_whole_payload): (_, _, &[u8], _, _) =
+            postcard::from_bytes(bytes).map_err(io::Error::other)?;
+        let mut response = tempfile::spooled_tempfile(usize::MAX);
+        response.write_all(written)?;
+        Ok(Self {
+            subject,
+            request,
+            response,
+            http_head,
+            has_whole_payload,
         })
     }
 
@@ -174,7 +204,7 @@ impl Capture {
 
 impl Subject {
     fn header(&self, kind: &str, id: Uuid) -> RecordHeader {
-        let protocol = (self.version == Version::HTTP_2).then_some("h2");
+        let protocol = self.is_http2.then_some("h2");
         RecordHeader::new(kind, id, &self.date)
             .with("WARC-Target-URI", &self.url)
             .with_some("WARC-IP-Address", self.peer)

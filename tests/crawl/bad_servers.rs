@@ -30,33 +30,73 @@ fn survive(args: &[&str], bad: impl Fn() -> Response + Send + Sync + 'static) ->
 
 #[test]
 fn an_endless_body_is_cut() {
-    let record = survive(&["--max-body", "1MiB"], || stream(format!("{HEAD}\r\n"), vec![b'x'; 65_536], 10_000, Duration::ZERO));
-    assert!(record["error"].is_string() && record["bytes"] == 1 << 20, "{record}");
+    let record = survive(&["--max-body", "1MiB"], || {
+        stream(
+            format!("{HEAD}\r\n"),
+            vec![b'x'; 65_536],
+            10_000,
+            Duration::ZERO,
+        )
+    });
+    assert!(
+        record["error"].is_string() && record["bytes"] == 1 << 20,
+        "{record}"
+    );
 }
 
 #[test]
 fn a_dripping_body_runs_out_of_time() {
-    let record = survive(&["--timeout", "1s"], || stream(format!("{HEAD}\r\n"), b"x".into(), 200, Duration::from_millis(50)));
-    assert!(record["error"].is_string() && record["status"] == 200, "{record}");
+    let record = survive(&["--timeout", "1s"], || {
+        stream(
+            format!("{HEAD}\r\n"),
+            b"x".into(),
+            200,
+            Duration::from_millis(50),
+        )
+    });
+    assert!(
+        record["error"].is_string() && record["status"] == 200,
+        "{record}"
+    );
 }
 
 #[test]
 fn a_body_that_inflates_is_cut() {
     let bomb = gzip(&vec![b' '; 20 << 20]);
-    let record = survive(&["--max-body", "2MiB"], move || Response::html(bomb.clone()).header("content-encoding", "gzip"));
-    assert!(record["error"].is_string() && record["bytes"] == 2 << 20, "{record}");
+    let record = survive(&["--max-body", "2MiB"], move || {
+        Response::html(bomb.clone()).header("content-encoding", "gzip")
+    });
+    assert!(
+        record["error"].is_string() && record["bytes"] == 2 << 20,
+        "{record}"
+    );
 }
 
 #[test]
 fn a_body_that_ends_early_is_recorded_as_cut() {
-    let record = survive(&[], || stream(format!("{HEAD}content-length: 999\r\n\r\n"), b"<p>".into(), 1, Duration::ZERO));
-    assert!(record["error"].is_string() && record["bytes"] == 3, "{record}");
+    let record = survive(&[], || {
+        stream(
+            format!("{HEAD}content-length: 999\r\n\r\n"),
+            b"<p>".into(),
+            1,
+            Duration::ZERO,
+        )
+    });
+    assert!(
+        record["error"].is_string() && record["bytes"] == 3,
+        "{record}"
+    );
 }
 
 #[test]
 fn deep_nesting_costs_only_the_fields() {
-    let record = survive(&["--extract", "text=p"], || Response::html("<div>".repeat(100_000) + "<title>Deep</title>"));
-    assert!(record["error"].as_str().unwrap().contains("--extract") && record["title"] == "Deep", "{record}");
+    let record = survive(&["--extract", "text=p"], || {
+        Response::html("<div>".repeat(100_000) + "<title>Deep</title>")
+    });
+    assert!(
+        record["error"].as_str().unwrap().contains("--extract") && record["title"] == "Deep",
+        "{record}"
+    );
 }
 
 #[test]
@@ -67,12 +107,22 @@ fn a_huge_number_of_links_is_cut() {
 
 #[test]
 fn a_reply_that_is_not_http_is_recorded() {
-    let record = survive(&[], || Response::raw(|socket| socket.write_all(b"SSH-2.0-OpenSSH_9.2\r\n\r\n")));
-    assert!(record["error"].is_string() && record["status"].is_null(), "{record}");
+    let record = survive(&[], || {
+        Response::raw(|socket| socket.write_all(b"SSH-2.0-OpenSSH_9.2\r\n\r\n"))
+    });
+    assert!(
+        record["error"].is_string() && record["status"].is_null(),
+        "{record}"
+    );
 }
 
 #[test]
 fn a_large_file_is_recorded_whole() {
-    let record = survive(&["--memory", "1MiB"], || Response::bytes("application/zip", vec![7; 20 << 20]));
-    assert!(record["error"].is_null() && record["bytes"] == 20 << 20, "{record}");
+    let record = survive(&["--memory", "1MiB"], || {
+        Response::bytes("application/zip", vec![7; 20 << 20])
+    });
+    assert!(
+        record["error"].is_null() && record["bytes"] == 20 << 20,
+        "{record}"
+    );
 }

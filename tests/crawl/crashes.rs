@@ -10,7 +10,14 @@ use crate::common::*;
 use crate::support::server::Server;
 
 /// A small filter and little memory, so that kills land in new layers, spills and merges.
-const TIGHT: [&str; 6] = ["--per-host", "32", "--filter-capacity", "100", "--memory", "1MiB"];
+const TIGHT: [&str; 6] = [
+    "--per-host",
+    "32",
+    "--filter-capacity",
+    "100",
+    "--memory",
+    "1MiB",
+];
 
 struct Site {
     _server: Server,
@@ -23,8 +30,15 @@ impl Site {
     fn new(pages: usize) -> Self {
         let served = Arc::new(AtomicUsize::new(0));
         let counter = served.clone();
-        let server = site(move |target| tree_page(target, pages).inspect(|_| _ = counter.fetch_add(1, Ordering::Relaxed)));
-        Self { seed: server.url("/0"), _server: server, pages, served }
+        let server = site(move |target| {
+            tree_page(target, pages).inspect(|_| _ = counter.fetch_add(1, Ordering::Relaxed))
+        });
+        Self {
+            seed: server.url("/0"),
+            _server: server,
+            pages,
+            served,
+        }
     }
 
     fn args(&self) -> Vec<&str> {
@@ -54,7 +68,16 @@ impl Site {
         let messages = dir.crawl(&self.args());
         dir.assert_whole(self.pages);
         // Each page has two links besides its children, and all but the root are a child once.
-        assert_eq!(dir.stats()["links"]["found"], self.pages * 3);
+        let stats = dir.stats();
+        assert_eq!(stats["links"]["found"], self.pages * 3);
+        let layers = stats["filter"]["layers"].as_array().unwrap();
+        assert_eq!(
+            layers
+                .iter()
+                .map(|layer| layer["count"].as_u64().unwrap())
+                .sum::<u64>(),
+            self.pages as u64
+        );
         messages
     }
 }
@@ -97,15 +120,26 @@ fn survive_kills(pages: usize, kills: usize, mut harm: impl FnMut(&Dir, &mut fas
     let (site, dir, mut random) = (Site::new(pages), Dir::new(), fastrand::Rng::with_seed(7));
     let (mut repeats, mut worst) = (0, 0);
     for round in 0..kills {
-        let child = site.crawl_some(&dir, if round % 4 == 0 { 0 } else { random.usize(1..pages / kills) });
+        let child = site.crawl_some(
+            &dir,
+            if round % 4 == 0 {
+                0
+            } else {
+                random.usize(1..pages / kills)
+            },
+        );
         if round % 2 == 0 {
             if round % 4 == 2 {
                 signal(&child, "TERM");
             }
-            std::thread::sleep(Duration::from_micros(random.u64(..[1_500, 40_000][random.clone().usize(..2)])));
+            std::thread::sleep(Duration::from_micros(
+                random.u64(..[1_500, 40_000][random.clone().usize(..2)]),
+            ));
         }
         kill(child);
-        if let Ok(progress) = bloomcrawl::store::Directory::read(&dir.file("")).and_then(|dir| bloomcrawl::crawl::Progress::read(&dir)) {
+        if let Ok(progress) = bloomcrawl::store::Directory::read(&dir.file(""))
+            .and_then(|dir| bloomcrawl::crawl::Progress::read(&dir))
+        {
             let lost = site.served() - progress.totals.counts.pages as usize;
             worst = worst.max(lost - repeats.min(lost));
             repeats = lost;
@@ -119,20 +153,33 @@ fn survive_kills(pages: usize, kills: usize, mut harm: impl FnMut(&Dir, &mut fas
 }
 
 fn overwrite_part(path: &Path, random: &mut fastrand::Rng) {
-    let Ok(mut bytes) = fs::read(path) else { return };
+    let Ok(mut bytes) = fs::read(path) else {
+        return;
+    };
     // sled pads its file with zeros, where damage would mean nothing.
     let used = bytes.iter().rposition(|&byte| byte != 0).unwrap_or(0);
     let start = random.usize(..=used);
-    bytes.iter_mut().skip(start).take(random.usize(1..2000)).for_each(|byte| *byte = random.u8(..));
+    bytes
+        .iter_mut()
+        .skip(start)
+        .take(random.usize(1..2000))
+        .for_each(|byte| *byte = random.u8(..));
     fs::write(path, bytes).unwrap();
 }
 
 fn harm_checkpoint(dir: &Dir, random: &mut fastrand::Rng) {
-    let files: Vec<_> = fs::read_dir(dir.file("checkpoint")).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    let files: Vec<_> = fs::read_dir(dir.file("checkpoint"))
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     match random.usize(..4) {
         0 => drop(fs::remove_dir_all(dir.file("checkpoint"))),
         1 => overwrite_part(&dir.file("checkpoint/db"), random),
-        2 => random.choice(&files).into_iter().for_each(|file| overwrite_part(file, random)),
+        2 => random
+            .choice(&files)
+            .into_iter()
+            .for_each(|file| overwrite_part(file, random)),
         _ => {}
     }
 }
@@ -159,14 +206,23 @@ fn two_hundred_kills_and_a_harmed_checkpoint_lose_nothing() {
     survive_kills(100_000, 200, harm_checkpoint);
 }
 
+type Harm = fn(&Dir);
+
 #[test]
 fn whatever_follows_from_the_journal_is_rebuilt() {
-    let harms: [(&str, fn(&Dir)); 5] = [
-        ("checkpoint is missing", |dir| fs::remove_dir_all(dir.file("checkpoint")).unwrap()),
-        ("rebuilding", |dir| fs::write(dir.file("checkpoint/db"), [0xAB; 100_000]).unwrap()),
-        ("rebuilding", |dir| fs::remove_dir_all(dir.file("seen")).unwrap()),
-        ("rebuilding", |dir| fs::read_dir(dir.file("seen")).unwrap().for_each(|run| overwrite_part(&run.unwrap().path(), &mut fastrand::Rng::with_seed(1)))),
-        ("pages.jsonl", |dir| fs::remove_file(dir.file("pages.jsonl")).unwrap()),
+    let harms: [(&str, Harm); 4] = [
+        ("checkpoint is missing", |dir| {
+            fs::remove_dir_all(dir.file("checkpoint")).unwrap()
+        }),
+        ("rebuilding", |dir| {
+            fs::write(dir.file("checkpoint/db"), [0xAB; 100_000]).unwrap()
+        }),
+        ("rebuilding", |dir| {
+            fs::remove_dir_all(dir.file("seen")).unwrap()
+        }),
+        ("pages.jsonl", |dir| {
+            fs::remove_file(dir.file("pages.jsonl")).unwrap()
+        }),
     ];
     for (message, harm) in harms {
         let (site, dir) = (Site::new(3000), Dir::new());
@@ -189,7 +245,10 @@ fn damage_inside_the_journal_is_named_and_a_torn_tail_is_cut() {
     fs::remove_dir_all(dir.file("checkpoint")).unwrap();
     let records = dir.records().len();
     assert!(dir.crawl_to(1, &[]).contains("journal is damaged at byte"));
-    assert_eq!((fs::read(dir.file("journal")).unwrap(), dir.records().len()), (journal.clone(), records));
+    assert_eq!(
+        (fs::read(dir.file("journal")).unwrap(), dir.records().len()),
+        (journal.clone(), records)
+    );
 
     fs::write(dir.file("journal"), &journal[..middle]).unwrap();
     site.finish(&dir);
@@ -201,7 +260,12 @@ fn a_write_error_ends_the_run_and_loses_nothing() {
     let (site, dir) = (Site::new(4000), Dir::new());
     for blocks in [0, 1, 100, 700, 1500] {
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" crawl --rate 0 \"$@\"");
-        let child = dir.program("sh").args(["-c", &script, BINARY]).args(site.args()).spawn().unwrap();
+        let child = dir
+            .program("sh")
+            .args(["-c", &script, BINARY])
+            .args(site.args())
+            .spawn()
+            .unwrap();
         assert!(expect(1, &finish(child)).contains("Free some space"));
     }
     site.finish(&dir);

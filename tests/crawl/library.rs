@@ -10,7 +10,19 @@ use crate::common::*;
 #[tokio::test]
 async fn a_crawl_is_a_stream_of_pages_that_can_be_dropped_and_resumed() {
     let (server, dir) = (tree(2000), Dir::new());
-    let start = || Crawl::new(dir.file(""), Settings { rate: 0.0, ..Settings::default() }).seeds([server.url("/0")]).stream_pages().start().unwrap();
+    let start = || {
+        Crawl::new(
+            dir.file(""),
+            Settings {
+                rate: 0.0,
+                ..Settings::default()
+            },
+        )
+        .seeds([server.url("/0")])
+        .stream_pages()
+        .start()
+        .unwrap()
+    };
     assert_eq!(start().next_page().await.unwrap().url, server.url("/0"));
 
     let (before, mut crawl, mut streamed) = (dir.records().len(), start(), 0);
@@ -18,22 +30,45 @@ async fn a_crawl_is_a_stream_of_pages_that_can_be_dropped_and_resumed() {
         assert_eq!(page.status, Some(200));
         streamed += 1;
     }
-    assert_eq!((crawl.finish().await.unwrap().end, before + streamed), (End::Finished, 2000));
+    assert_eq!(
+        (crawl.finish().await.unwrap().end, before + streamed),
+        (End::Finished, 2000)
+    );
     dir.assert_whole(2000);
 }
 
 #[test]
 fn metrics_and_json_logs_tell_of_a_running_crawl() {
     let (server, dir) = (tree(100), Dir::new());
-    let mut child = dir.spawn(&[&server.url("/0"), "--rate", "5", "--metrics", "127.0.0.1:0", "--json-logs"]);
-    let line = BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let mut child = dir.spawn(&[
+        &server.url("/0"),
+        "--rate",
+        "5",
+        "--metrics",
+        "127.0.0.1:0",
+        "--json-logs",
+    ]);
+    let line = BufReader::new(child.stderr.as_mut().unwrap())
+        .lines()
+        .next()
+        .unwrap()
+        .unwrap();
     let message: serde_json::Value = serde_json::from_str(&line).unwrap();
-    let address = message["message"].as_str().unwrap().split('/').nth(2).unwrap();
+    let address = message["message"]
+        .as_str()
+        .unwrap()
+        .split('/')
+        .nth(2)
+        .unwrap();
     wait_until(|| {
-        let (mut socket, mut reply) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+        let (mut socket, mut reply) = (
+            std::net::TcpStream::connect(address).unwrap(),
+            String::new(),
+        );
         socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
         socket.read_to_string(&mut reply).unwrap();
-        reply.contains("bloomcrawl_duplicates_total{rule=\"tracking\"}") && reply.contains("bloomcrawl_pages_total")
+        reply.contains("bloomcrawl_duplicates_total{rule=\"tracking\"}")
+            && reply.contains("bloomcrawl_pages_total")
     });
     kill(child);
 }

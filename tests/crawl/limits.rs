@@ -22,7 +22,10 @@ fn the_depth_limit_counts_the_shortest_path_however_slow() {
     let dir = Dir::new();
     dir.crawl(&[&server.url("/"), "--max-depth", "3"]);
     assert_eq!(dir.record("/y")["depth"], 3);
-    assert_eq!((server.hits("/too-deep"), &dir.stats()["skips"]["max-depth"]), (0, &1.into()));
+    assert_eq!(
+        (server.hits("/too-deep"), &dir.stats()["skips"]["max-depth"]),
+        (0, &1.into())
+    );
 }
 
 #[test]
@@ -41,11 +44,19 @@ fn a_redirect_brings_a_held_page_within_the_depth_limit() {
 
 #[test]
 fn each_limit_is_met_exactly_and_raising_it_releases_the_rest() {
-    for (flag, first, pages) in [("--max-depth", "1", 11), ("--max-pages", "37", 37), ("--max-pages-per-host", "42", 42)] {
+    for (flag, first, pages) in [
+        ("--max-depth", "1", 11),
+        ("--max-pages", "37", 37),
+        ("--max-pages-per-host", "42", 42),
+    ] {
         let (server, dir) = (tree(300), Dir::new());
         dir.crawl(&[&server.url("/0"), "--per-host", "16", flag, first]);
         dir.crawl(&[]);
-        assert_eq!((dir.records().len(), page_hits(&server).len()), (pages, pages), "{flag}");
+        assert_eq!(
+            (dir.records().len(), page_hits(&server).len()),
+            (pages, pages),
+            "{flag}"
+        );
         dir.crawl(&[flag, "none"]);
         dir.assert_whole(300);
         assert_eq!(page_hits(&server).len(), 300);
@@ -56,7 +67,10 @@ fn each_limit_is_met_exactly_and_raising_it_releases_the_rest() {
 fn the_page_limit_counts_redirect_hops() {
     let server = site(|target| match target {
         "/" => Some(links((0..10).map(|n| format!("/r/{n}")))),
-        _ => Some(Response::redirect(301, format!("/page/{}", target.strip_prefix("/r/")?))),
+        _ => Some(Response::redirect(
+            301,
+            format!("/page/{}", target.strip_prefix("/r/")?),
+        )),
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/"), "--per-host", "8", "--max-pages", "6"]);
@@ -69,7 +83,10 @@ fn the_page_limit_counts_redirect_hops() {
 #[test]
 fn the_time_limit_is_for_one_run() {
     let (server, dir) = (tree(50), Dir::new());
-    assert!(dir.crawl(&[&server.url("/0"), "--rate", "5", "--max-time", "1s"]).contains("--max-time"));
+    assert!(
+        dir.crawl(&[&server.url("/0"), "--rate", "5", "--max-time", "1s"])
+            .contains("--max-time")
+    );
     assert!(dir.records().len() < 10);
     dir.crawl(&[]);
     dir.assert_whole(50);
@@ -77,13 +94,26 @@ fn the_time_limit_is_for_one_run() {
 
 #[test]
 fn a_wider_scope_releases_what_was_skipped() {
-    let server = site(|target| target.starts_with("/docs/index").then(|| links(["a", "b.pdf", "/docs-old/c", "/blog"])));
+    let server = site(|target| {
+        target
+            .starts_with("/docs/index")
+            .then(|| links(["a", "b.pdf", "/docs-old/c", "/blog"]))
+    });
     let dir = Dir::new();
-    dir.crawl(&[&server.url("/docs/index.html"), "--scope", "prefix", "--exclude", r"\.pdf$"]);
+    dir.crawl(&[
+        &server.url("/docs/index.html"),
+        "--scope",
+        "prefix",
+        "--exclude",
+        r"\.pdf$",
+    ]);
     assert_eq!(dir.paths(), ["/docs/a", "/docs/index.html"]);
     dir.crawl(&["--scope", "host", "--include", "docs"]);
     assert_eq!(dir.paths(), ["/docs-old/c", "/docs/a", "/docs/index.html"]);
-    dir.crawl(&["--config", &dir.beside("open.toml", "include = []\nexclude = []")]);
+    dir.crawl(&[
+        "--config",
+        &dir.beside("open.toml", "include = []\nexclude = []"),
+    ]);
     dir.assert_whole(5);
     assert_eq!(requested(&server), dir.paths());
 }
@@ -106,6 +136,10 @@ fn a_crawl_with_no_page_at_all_fails() {
         "/robots.txt" => Some(Response::text("User-agent: bloomcrawl\nDisallow: /closed")),
         _ => Some(Response::status(404)),
     });
-    assert!(Dir::new().crawl_to(1, &[&server.url("/closed")]).contains("robots"));
+    assert!(
+        Dir::new()
+            .crawl_to(1, &[&server.url("/closed")])
+            .contains("robots")
+    );
     Dir::new().crawl_to(1, &[&server.url("/gone")]);
 }

@@ -14,7 +14,12 @@ fn assert_paced(hits: &[Hit], period: Duration) {
     const JITTER: Duration = Duration::from_millis(150);
     for (first, earlier) in hits.iter().enumerate() {
         for (steps, later) in (0..).zip(&hits[first..]) {
-            assert!(later.at - earlier.at + JITTER >= period * steps, "{} came too soon after {}", later.target, earlier.target);
+            assert!(
+                later.at - earlier.at + JITTER >= period * steps,
+                "{} came too soon after {}",
+                later.target,
+                earlier.target
+            );
         }
     }
 }
@@ -27,7 +32,11 @@ fn the_default_rate_holds_through_redirects_and_a_kill() {
         _ => None,
     });
     let dir = Dir::new();
-    let child = dir.program(BINARY).args(["crawl", &server.url("/")]).spawn().unwrap();
+    let child = dir
+        .program(BINARY)
+        .args(["crawl", &server.url("/")])
+        .spawn()
+        .unwrap();
     wait_until(|| server.log().len() == 3);
     kill(child);
     expect(0, &dir.run(&["crawl"]));
@@ -37,7 +46,13 @@ fn the_default_rate_holds_through_redirects_and_a_kill() {
 
 #[test]
 fn crawl_delay_holds_at_rate_zero_and_across_a_resume() {
-    let server = site(|target| if target == "/robots.txt" { Some(Response::text("User-agent: *\nCrawl-delay: 0.7")) } else { tree_page(target, 4) });
+    let server = site(|target| {
+        if target == "/robots.txt" {
+            Some(Response::text("User-agent: *\nCrawl-delay: 0.7"))
+        } else {
+            tree_page(target, 4)
+        }
+    });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/0"), "--max-pages", "2", "--no-sitemaps"]);
     dir.crawl(&["--max-pages", "none"]);
@@ -49,7 +64,9 @@ fn busy_once(status: u16, retry_after: impl Fn() -> String + Send + Sync + 'stat
     let has_refused = AtomicBool::new(false);
     site(move |target| match target {
         "/" => Some(links(["/a", "/b"])),
-        "/a" if !has_refused.swap(true, Ordering::Relaxed) => Some(Response::status(status).header("retry-after", retry_after())),
+        "/a" if !has_refused.swap(true, Ordering::Relaxed) => {
+            Some(Response::status(status).header("retry-after", retry_after()))
+        }
         _ => None,
     })
 }
@@ -63,7 +80,9 @@ fn assert_rested_after_a(server: &Server, seconds: u64) {
 
 #[test]
 fn retry_after_rests_the_whole_host() {
-    let by_date = busy_once(503, || httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3)));
+    let by_date = busy_once(503, || {
+        httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3))
+    });
     let by_seconds = busy_once(429, || "7".into());
     let dir = Dir::new();
     dir.crawl(&[&by_date.url("/"), &by_seconds.url("/"), "--per-host", "1"]);
@@ -86,7 +105,10 @@ fn retry_after_holds_across_a_kill() {
 #[test]
 fn a_very_long_rest_is_left_for_a_later_run() {
     let (server, dir) = (busy_once(429, || "86400".into()), Dir::new());
-    assert!(dir.crawl_to(3, &[&server.url("/"), "--per-host", "1"]).contains("asked for a rest"));
+    assert!(
+        dir.crawl_to(3, &[&server.url("/"), "--per-host", "1"])
+            .contains("asked for a rest")
+    );
     let requests = server.log().len();
     dir.crawl_to(3, &[]);
     assert_eq!(server.log().len(), requests);
@@ -105,24 +127,53 @@ fn a_broken_page_is_retried_with_backoff_recorded_and_can_be_tried_again() {
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/"), "--retries", "2"]);
-    let attempts: Vec<_> = server.log().into_iter().filter(|hit| hit.target == "/500").map(|hit| hit.at).collect();
-    assert_eq!((attempts.len(), server.hits("/502"), server.hits("/404")), (3, 3, 1));
-    assert!(attempts[1] - attempts[0] >= Duration::from_secs(1) && attempts[2] - attempts[1] >= Duration::from_secs(2));
+    let attempts: Vec<_> = server
+        .log()
+        .into_iter()
+        .filter(|hit| hit.target == "/500")
+        .map(|hit| hit.at)
+        .collect();
+    assert_eq!(
+        (attempts.len(), server.hits("/502"), server.hits("/404")),
+        (3, 3, 1)
+    );
+    assert!(
+        attempts[1] - attempts[0] >= Duration::from_secs(1)
+            && attempts[2] - attempts[1] >= Duration::from_secs(2)
+    );
     assert!(dir.record("/reset")["status"].is_null() && dir.record("/502")["status"] == 502);
 
     is_mended.store(true, Ordering::Relaxed);
     dir.crawl(&["--retry-failed"]);
     let again: Vec<_> = dir.records().split_off(6);
-    assert!(again.len() == 3 && again.iter().all(|record| record["pass"] == 2 && record["status"] == 200), "{again:?}");
-    assert_eq!(dir.stats()["statuses"], serde_json::json!({"200": 5, "404": 1}));
+    assert!(
+        again.len() == 3
+            && again
+                .iter()
+                .all(|record| record["pass"] == 2 && record["status"] == 200),
+        "{again:?}"
+    );
+    assert_eq!(
+        dir.stats()["statuses"],
+        serde_json::json!({"200": 5, "404": 1})
+    );
 }
 
 #[test]
 fn a_page_that_is_always_busy_costs_only_itself() {
-    let server = site(|target| if target == "/3" { Some(Response::status(503)) } else { tree_page(target, 8) });
+    let server = site(|target| {
+        if target == "/3" {
+            Some(Response::status(503))
+        } else {
+            tree_page(target, 8)
+        }
+    });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/0"), "--retries", "1"]);
-    assert_eq!((&dir.record("/3")["status"], server.hits("/3")), (&503.into(), 2));
+    assert_eq!(
+        (&dir.record("/3")["status"], server.hits("/3")),
+        (&503.into(), 2)
+    );
     dir.assert_whole(8);
 }
 
@@ -140,9 +191,13 @@ fn an_outage_keeps_the_queue_for_a_later_run() {
             scope.spawn(move || {
                 let left = Arc::new(AtomicUsize::new(30));
                 let budget = left.clone();
-                let server = site(move |target| match budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)) {
-                    Ok(_) => tree_page(target, 400),
-                    Err(_) => outage(target),
+                let server = site(move |target| {
+                    match budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                        left.checked_sub(1)
+                    }) {
+                        Ok(_) => tree_page(target, 400),
+                        Err(_) => outage(target),
+                    }
                 });
                 let dir = Dir::new();
                 dir.crawl_to(3, &[&server.url("/0"), "--retries", "1"]);
@@ -156,15 +211,48 @@ fn an_outage_keeps_the_queue_for_a_later_run() {
 }
 
 #[test]
+fn many_broken_pages_in_a_row_are_findings_and_no_outage() {
+    let server = site(|target| {
+        if target.len() == 3 {
+            Some(Response::status(500))
+        } else {
+            tree_page(target, 100)
+        }
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/0"), "--retries", "1"]);
+    assert_eq!(
+        dir.stats()["statuses"],
+        serde_json::json!({"200": 10, "500": 90})
+    );
+}
+
+#[test]
 fn a_dead_host_holds_up_no_other_and_waits_for_its_robots_txt() {
     let (healthy, dead) = (tree(200), site(|_| None));
     let unreadable = site(|target| (target == "/robots.txt").then(|| Response::status(500)));
     let (dead_seed, address) = (dead.url("/"), dead.addr());
     drop(dead);
     let dir = Dir::new();
-    let messages = dir.crawl_to(3, &[&dead_seed, &unreadable.url("/"), &healthy.url("/0"), "--retries", "1"]);
+    let messages = dir.crawl_to(
+        3,
+        &[
+            &dead_seed,
+            &unreadable.url("/"),
+            &healthy.url("/0"),
+            "--retries",
+            "1",
+        ],
+    );
     assert!(messages.contains("robots.txt: status 500"), "{messages}");
-    assert_eq!((dir.records().len(), &dir.stats()["queued"], page_hits(&unreadable).len()), (200, &2.into(), 0));
+    assert_eq!(
+        (
+            dir.records().len(),
+            &dir.stats()["queued"],
+            page_hits(&unreadable).len()
+        ),
+        (200, &2.into(), 0)
+    );
 
     let revived = Server::start_on(address, |request| plain(&request.target));
     dir.crawl_to(3, &["--retries", "0"]);
@@ -177,7 +265,13 @@ fn robots_txt_is_followed_through_redirects() {
         "/robots.txt" => Some(Response::redirect(301, "/rules/1")),
         "/rules/5" => Some(Response::text("User-agent: *\nDisallow: /no")),
         "/" => Some(links(["/no", "/yes"])),
-        _ => Some(Response::redirect(302, format!("/rules/{}", target.strip_prefix("/rules/")?.parse::<u8>().ok()? + 1))),
+        _ => Some(Response::redirect(
+            302,
+            format!(
+                "/rules/{}",
+                target.strip_prefix("/rules/")?.parse::<u8>().ok()? + 1
+            ),
+        )),
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/")]);
@@ -189,13 +283,28 @@ fn names_on_one_address_share_a_cap() {
     // A proxy lets any name lead here, and there a domain stands for its address.
     let proxy = Server::start(|request| {
         std::thread::sleep(Duration::from_millis(20));
-        if request.target.ends_with("/page") { Response::html("") } else { Response::status(404) }
+        if request.target.ends_with("/page") {
+            Response::html("")
+        } else {
+            Response::status(404)
+        }
     });
     let dir = Dir::new();
-    let seeds: String = (0..40).map(|n| format!("http://n{n}.wildcard.test/page\n")).collect();
-    dir.crawl(&["--seeds", &dir.beside("seeds.txt", seeds), "--proxy", &proxy.url("")]);
+    let seeds: String = (0..40)
+        .map(|n| format!("http://n{n}.wildcard.test/page\n"))
+        .collect();
+    dir.crawl(&[
+        "--seeds",
+        &dir.beside("seeds.txt", seeds),
+        "--proxy",
+        &proxy.url(""),
+    ]);
     assert_eq!(dir.records().len(), 40);
-    assert!((2..=8).contains(&proxy.peak_in_flight()), "{}", proxy.peak_in_flight());
+    assert!(
+        (2..=8).contains(&proxy.peak_in_flight()),
+        "{}",
+        proxy.peak_in_flight()
+    );
 }
 
 #[test]

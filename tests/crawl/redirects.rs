@@ -25,10 +25,12 @@ fn each_hop_is_a_line_and_links_resolve_against_the_last() {
 #[test]
 fn a_page_that_sets_a_cookie_and_redirects_to_itself_is_fetched() {
     for status in [301, 302] {
-        let server = Server::start(move |request| match (request.target.as_str(), request.header("cookie")) {
-            ("/a", None) => Response::redirect(status, "/a").header("set-cookie", "seen=1"),
-            ("/a", Some(_)) => links(["/b"]),
-            (other, _) => plain(other),
+        let server = Server::start(move |request| {
+            match (request.target.as_str(), request.header("cookie")) {
+                ("/a", None) => Response::redirect(status, "/a").header("set-cookie", "seen=1"),
+                ("/a", Some(_)) => links(["/b"]),
+                (other, _) => plain(other),
+            }
         });
         let dir = Dir::new();
         dir.crawl(&[&server.url("/a")]);
@@ -60,7 +62,9 @@ fn two_pages_may_each_bounce_through_one_consent_page() {
         dir.crawl(&[&server.url("/"), "--per-host", per_host]);
         assert_eq!(server.hits("/consent"), 3);
         assert_eq!(dir.record("/consent")["status"], 302);
-        ["/a", "/b", "/c"].iter().for_each(|page| assert_eq!(dir.record(page)["status"], 200));
+        ["/a", "/b", "/c"]
+            .iter()
+            .for_each(|page| assert_eq!(dir.record(page)["status"], 200));
     }
 }
 
@@ -74,19 +78,34 @@ fn a_site_may_redirect_to_its_preferred_spelling() {
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/"), "--rules", "aggressive"]);
-    assert_eq!(dir.paths(), ["/", "/docs", "/docs/", "/p", "/p?utm_source=x"]);
+    assert_eq!(
+        dir.paths(),
+        ["/", "/docs", "/docs/", "/p", "/p?utm_source=x"]
+    );
     assert_eq!(requested(&server), dir.paths());
 }
 
 #[test]
 fn a_target_that_is_queued_or_in_flight_is_requested_once() {
     let server = site(|target| match target {
-        "/" => Some(links(["/slow".to_string()].into_iter().chain((0..20).map(|n| format!("/r/{n}"))).chain(["/queued".into()]))),
+        "/" => Some(links(
+            ["/slow".to_string()]
+                .into_iter()
+                .chain((0..20).map(|n| format!("/r/{n}")))
+                .chain(["/queued".into()]),
+        )),
         "/slow" => {
             std::thread::sleep(Duration::from_millis(300));
             None
         }
-        _ => Some(Response::redirect(302, if target.strip_prefix("/r/")?.len() == 1 { "/slow" } else { "/queued" })),
+        _ => Some(Response::redirect(
+            302,
+            if target.strip_prefix("/r/")?.len() == 1 {
+                "/slow"
+            } else {
+                "/queued"
+            },
+        )),
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/"), "--per-host", "4"]);
@@ -102,7 +121,13 @@ fn loops_and_endless_chains_end_with_an_error() {
         "/pong" => Some(Response::redirect(301, "/ping")),
         "/self" => Some(Response::redirect(302, "/self")),
         "/ftp" => Some(Response::redirect(302, "ftp://example.org/")),
-        _ => Some(Response::redirect(302, format!("/hop/{}", target.strip_prefix("/hop/")?.parse::<u32>().ok()? + 1))),
+        _ => Some(Response::redirect(
+            302,
+            format!(
+                "/hop/{}",
+                target.strip_prefix("/hop/")?.parse::<u32>().ok()? + 1
+            ),
+        )),
     });
     let dir = Dir::new();
     dir.crawl(&[&server.url("/")]);
@@ -129,7 +154,10 @@ fn a_redirect_obeys_scope_and_robots() {
     dir.crawl(&[&server.url("/"), "--allow-private"]);
     assert_eq!(requested(&server), ["/", "/in", "/out"]);
     assert!(elsewhere.log().is_empty());
-    assert_eq!(dir.stats()["skips"], serde_json::json!({"robots": 1, "out-of-scope": 1}));
+    assert_eq!(
+        dir.stats()["skips"],
+        serde_json::json!({"robots": 1, "out-of-scope": 1})
+    );
 }
 
 #[test]
@@ -137,7 +165,8 @@ fn only_a_seed_that_has_moved_for_good_takes_the_scope_along() {
     for (status, exit, expected) in [(301, 0, &["/", "/more"][..]), (302, 1, &[])] {
         let new_home = site(|target| (target == "/").then(|| links(["/more"])));
         let address = new_home.url("/");
-        let old_home = site(move |target| (target == "/").then(|| Response::redirect(status, &address)));
+        let old_home =
+            site(move |target| (target == "/").then(|| Response::redirect(status, &address)));
         Dir::new().crawl_to(exit, &[&old_home.url("/"), "--allow-private"]);
         assert_eq!(requested(&new_home), expected);
     }

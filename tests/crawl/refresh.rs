@@ -12,14 +12,31 @@ type Pages = Arc<Mutex<BTreeMap<String, String>>>;
 
 /// A chain of `length` pages that can be edited, served with an `ETag`.
 pub fn editable(length: usize) -> (Server, Pages) {
-    let page = |n: usize| (format!("/{n}"), format!("<title>{n}</title>{}{}", prose(n as u64), anchors((n + 1 < length).then(|| format!("/{}", n + 1)))));
+    let page = |n: usize| {
+        (
+            format!("/{n}"),
+            format!(
+                "<title>{n}</title>{}{}",
+                prose(n as u64),
+                anchors((n + 1 < length).then(|| format!("/{}", n + 1)))
+            ),
+        )
+    };
     let pages: Pages = Arc::new(Mutex::new((0..length).map(page).collect()));
     let served = pages.clone();
-    let server = Server::start(move |request| match served.lock().unwrap().get(&request.target) {
-        Some(body) if request.header("if-none-match") == Some(&format!("\"{}\"", body.len())) => Response::status(304),
-        Some(body) => Response::html(body.clone()).header("etag", format!("\"{}\"", body.len())),
-        None => Response::status(404),
-    });
+    let server = Server::start(
+        move |request| match served.lock().unwrap().get(&request.target) {
+            Some(body)
+                if request.header("if-none-match") == Some(&format!("\"{}\"", body.len())) =>
+            {
+                Response::status(304)
+            }
+            Some(body) => {
+                Response::html(body.clone()).header("etag", format!("\"{}\"", body.len()))
+            }
+            None => Response::status(404),
+        },
+    );
     (server, pages)
 }
 
@@ -29,7 +46,12 @@ fn a_refresh_checks_every_page_and_finds_what_changed() {
     dir.crawl(&[&server.url("/0")]);
     dir.crawl(&["--refresh"]);
     let second = dir.records().split_off(20);
-    assert!(second.len() == 20 && second.iter().all(|record| record["status"] == 304 && record["pass"] == 2 && record["title"].is_string()));
+    assert!(
+        second.len() == 20
+            && second.iter().all(|record| record["status"] == 304
+                && record["pass"] == 2
+                && record["title"].is_string())
+    );
 
     {
         let mut pages = pages.lock().unwrap();
@@ -39,10 +61,22 @@ fn a_refresh_checks_every_page_and_finds_what_changed() {
     }
     dir.crawl(&["--refresh"]);
     let stats = dir.stats();
-    assert_eq!(stats["refresh"], json!({"new": 1, "changed": 1, "unchanged": 18, "gone": 1}));
-    assert_eq!((&stats["pages"], &stats["statuses"]), (&json!(21), &json!({"200": 20, "404": 1})));
+    assert_eq!(
+        stats["refresh"],
+        json!({"new": 1, "changed": 1, "unchanged": 18, "gone": 1})
+    );
+    assert_eq!(
+        (&stats["pages"], &stats["statuses"]),
+        (&json!(21), &json!({"200": 20, "404": 1}))
+    );
     let exported = String::from_utf8(dir.run(&["export"]).stdout).unwrap();
-    assert_eq!((exported.lines().count(), exported.matches("\"pass\":3").count()), (21, 21));
+    assert_eq!(
+        (
+            exported.lines().count(),
+            exported.matches("\"pass\":3").count()
+        ),
+        (21, 21)
+    );
 }
 
 #[test]
@@ -53,7 +87,10 @@ fn a_refresh_resumes_after_a_kill_and_within_the_page_limit() {
     wait_until(|| page_hits(&server).len() >= 40);
     kill(child);
     dir.crawl(&["--refresh"]);
-    assert_eq!((dir.records().len(), &dir.stats()["refresh"]["unchanged"]), (60, &json!(30)));
+    assert_eq!(
+        (dir.records().len(), &dir.stats()["refresh"]["unchanged"]),
+        (60, &json!(30))
+    );
 }
 
 #[test]
@@ -75,12 +112,25 @@ fn a_refresh_gives_each_redirect_one_more_record() {
 fn a_forgotten_page_is_fetched_again_also_after_a_rebuild() {
     let ((server, _), dir) = (editable(5), Dir::new());
     dir.crawl(&[&server.url("/0")]);
-    let is_known = || !dir.run(&["lookup", &server.url("/3"), "--dir", "crawl"]).stdout.is_empty();
+    let is_known = || {
+        !dir.run(&["lookup", &server.url("/3"), "--dir", "crawl"])
+            .stdout
+            .is_empty()
+    };
     assert!(is_known());
-    expect(0, &dir.run(&["forget", &server.url("/3#part"), "--dir", "crawl"]));
+    expect(
+        0,
+        &dir.run(&["forget", &server.url("/3#part"), "--dir", "crawl"]),
+    );
     assert!(!is_known());
     std::fs::remove_dir_all(dir.file("checkpoint")).unwrap();
     dir.crawl(&[]);
     let again = dir.records().split_off(5);
-    assert!(again.len() == 1 && path_of(&again[0]) == "/3" && again[0]["pass"] == 2 && again[0]["status"] == 200, "{again:?}");
+    assert!(
+        again.len() == 1
+            && path_of(&again[0]) == "/3"
+            && again[0]["pass"] == 2
+            && again[0]["status"] == 200,
+        "{again:?}"
+    );
 }

@@ -86,7 +86,7 @@ pub struct CrawlFlags {
     /// Send the cookies in this Netscape cookie file, to the seeds' own hosts only
     #[arg(long, help_heading = REQUESTS, value_name = "FILE")]
     cookies: Option<PathBuf>,
-    /// An http, https, socks4 or socks5 proxy [default: the usual variables]
+    /// An http, https, socks4 or socks5 proxy, or `none` [default: the usual variables]
     #[arg(long, help_heading = REQUESTS, value_name = "URL")]
     proxy: Option<String>,
     /// Trust the PEM certificates in this file too

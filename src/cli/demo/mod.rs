@@ -50,6 +50,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         fp_rate: 0.2,
         links: true,
         similar: true,
+        // The shop is on this machine, where a proxy could not reach it.
+        proxy: Some("none".into()),
         ..Settings::default()
     };
     let run = super::crawl::watch(Crawl::new(dir, settings).seeds([home]), |_| Ok(()))?;

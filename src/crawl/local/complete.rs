@@ -22,6 +22,16 @@ impl Local {
                 self.ledger.frontier.located(origin, address, now);
             }
             Outcome::Robots(origin, file) => self.take_robots(origin, unless_local(file)?, now)?,
+            Outcome::Probed(origin, head) => {
+                let failure = match unless_local(head)? {
+                    // 501 is how some servers say that they take no HEAD.
+                    Ok((status, retry_after)) => setback_of(status, retry_after)
+                        .filter(|_| status != 501)
+                        .map(|setback| (setback, format!("status {status}"))),
+                    Err(error) => Some((Setback::Unreachable, error.message)),
+                };
+                self.ledger.frontier.probed(origin, failure, now);
+            }
             Outcome::Page(origin, mut attempt, _memory) => {
                 attempt.answer = unless_local(attempt.answer)?;
                 self.take_attempt(origin, *attempt, now)?;
@@ -158,7 +168,7 @@ fn setback(attempt: &Attempt) -> Option<(Setback, String)> {
         },
         Err(error) => match error.kind {
             Failure::Unreachable => Some((Setback::Unreachable, error.message.clone())),
-            Failure::NoReply => Some((Setback::NoReply, error.message.clone())),
+            Failure::NoReply => Some((Setback::Broken, error.message.clone())),
             _ => None,
         },
     }

@@ -121,8 +121,6 @@ impl Local {
         let Some(start) = self.ledger.frontier.start(offer, task.key, now) else {
             return Ok(None);
         };
-        // The time of the last commit tells a resume when the last request was.
-        self.ledger.touch();
         let (trust, connection, work) = match start {
             Start::Locate => (
                 self.trust(&task.url),
@@ -130,6 +128,11 @@ impl Local {
                 Work::Locate(task.url),
             ),
             Start::Robots { url, connection } => (self.trust(&url), connection, Work::Robots(url)),
+            Start::Probe { record } => (
+                self.trust(&task.url),
+                Connection::Close,
+                Work::Probe(self.ledger.task(record)?.url),
+            ),
             Start::Page { connection } => {
                 let validators = self.validators(&task)?;
                 (

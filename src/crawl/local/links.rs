@@ -8,7 +8,7 @@ use crate::bloom::Fingerprint;
 use crate::canon::{Fired, Parts, Rule};
 use crate::ledger::{Fact, Note, State, Task};
 use crate::page::{Link, LinkKind};
-use crate::scope::{Lineage, Reason, Role, Rooted};
+use crate::scope::{Likeness, Lineage, Reason, Role, Rooted};
 use crate::store::StoreError;
 
 /// A page with more links is taken in several batches, so that memory does not follow its size.
@@ -22,7 +22,7 @@ pub(super) enum Source<'a> {
     Sitemap(&'a str),
     Page {
         task: &'a Task,
-        outline: Option<u64>,
+        likeness: Likeness,
         nofollow: bool,
     },
 }
@@ -55,12 +55,13 @@ impl Source<'_> {
             Self::Page { task, .. } if link.kind == LinkKind::Asset => (
                 Some(&*task.url),
                 task.depth,
-                task.lineage.pass_on(&task.url, None, link.url),
+                task.lineage
+                    .pass_on(&task.url, Likeness::default(), link.url),
             ),
-            Self::Page { task, outline, .. } => (
+            Self::Page { task, likeness, .. } => (
                 Some(&*task.url),
                 task.depth.saturating_add(1),
-                task.lineage.pass_on(&task.url, outline, link.url),
+                task.lineage.pass_on(&task.url, likeness, link.url),
             ),
         };
         Task {

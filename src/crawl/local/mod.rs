@@ -11,7 +11,6 @@ mod redirects;
 mod sitemaps;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub(super) use passes::Passes;
 
@@ -26,9 +25,6 @@ use crate::ledger::{Ledger, Progress, Refresh};
 use crate::output::Page;
 use crate::seen::Recent;
 use crate::store::{At, Directory, Position, StoreError};
-
-/// A request may have started this long after the last commit before a kill.
-const UNCOMMITTED: Duration = Duration::from_millis(250);
 
 pub(super) struct Local {
     plan: Plan,
@@ -53,7 +49,12 @@ impl Local {
     ) -> Result<Self, StoreError> {
         let mut ledger = Ledger::open(directory, &plan.state())?;
         ledger.open_archive(plan.settings.warc)?;
-        let last_request = (ledger.totals.at + UNCOMMITTED).min(Moment::now());
+        // After a kill there is no telling when the last request was.
+        let last_request = if ledger.totals.is_running {
+            Moment::now()
+        } else {
+            ledger.totals.at.min(Moment::now())
+        };
         ledger.frontier.keep_pace_since(last_request);
         let is_first_run = ledger.end() == Position(0);
         let admission = plan.admission();
@@ -101,6 +102,8 @@ impl Store for Local {
 
     async fn begin(&mut self) -> Result<(), CrawlError> {
         self.start_passes()?;
+        self.ledger.totals.is_running = true;
+        self.ledger.touch();
         self.ledger.commit()?;
         Ok(self.save_cookies()?)
     }
@@ -148,10 +151,10 @@ impl Store for Local {
         if !matches!(end, End::Stopped | End::TimeLimit) {
             // These chains cannot end in this run, and their hops were requested all the same.
             self.record_all_owed()?;
-            if std::mem::take(&mut self.ledger.totals.refresh) != Refresh::Idle {
-                self.ledger.touch();
-            }
+            self.ledger.totals.refresh = Refresh::Idle;
         }
+        self.ledger.totals.is_running = false;
+        self.ledger.touch();
         self.ledger.close()?;
         Ok(self.save_cookies()?)
     }

@@ -2,10 +2,12 @@
 
 use super::Local;
 use super::links::Source;
+use crate::canon::Parts;
 use crate::crawl::job::{Answer, Attempt, Content};
 use crate::ledger::{Fact, Marking, State, Task, Visit};
 use crate::output::{Change, Page, Timestamp};
-use crate::page::Document;
+use crate::page::{Document, Format};
+use crate::scope::{Likeness, Role};
 use crate::store::StoreError;
 use crate::warc::{Capture, Original};
 
@@ -32,18 +34,32 @@ impl Local {
             document,
             outline,
         } = draft;
-        let was_read = visit.page.status != NOT_MODIFIED;
+        let leads_on = visit.page.status != NOT_MODIFIED && !self.is_foreign_page(&visit);
+        let likeness = Likeness {
+            digest: visit.page.digest.map(|digest| digest.0 as u32),
+            outline,
+        };
         if let Some(chain) = task.chain.take() {
             self.end_chain_at(&chain, Some(self.ledger.keys.record(&task.url)))?;
         }
         let mut marks = vec![self.set_state(&task, state)?];
         self.compare_with_siblings(&visit, &mut marks)?;
         self.record(visit, previous.as_deref(), capture, marks)?;
-        if was_read {
-            self.follow(&task, &document, outline)
+        if leads_on {
+            self.follow(&task, &document, likeness)
         } else {
             Ok(())
         }
+    }
+
+    /// Another site's page, served in place of an image, must not lead on to its own assets.
+    fn is_foreign_page(&self, Visit { page, role, .. }: &Visit) -> bool {
+        *role == Role::Asset
+            && Format::of(page.content_type.as_deref()) != Format::Css
+            && !self
+                .ledger
+                .roots
+                .cover(Parts::of(&page.url), self.plan.scope.kind)
     }
 
     /// Writes one line of `pages.jsonl`, and the capture that goes with it.
@@ -158,7 +174,7 @@ impl Local {
         &mut self,
         task: &Task,
         document: &Document,
-        outline: Option<u64>,
+        likeness: Likeness,
     ) -> Result<(), StoreError> {
         self.ledger
             .totals
@@ -185,7 +201,7 @@ impl Local {
             document.links.iter(),
             Source::Page {
                 task,
-                outline,
+                likeness,
                 nofollow: document.nofollow,
             },
         )

@@ -14,7 +14,8 @@ use crate::canon::Parts;
 use crate::crawl::job::Attempt;
 use crate::ledger::{Chain, Fact, Hop, Marking, Note, State, Task};
 use crate::scope::{self, Role, Rooted};
-use crate::store::StoreError;
+use crate::store::{At, StoreError};
+use crate::warc::Capture;
 
 const MOST_HOPS: usize = 10;
 
@@ -86,10 +87,11 @@ impl Local {
                 .as_ref()
                 .map(|chain| Marking::set(chain.ticket, State::Done)),
         );
-        if let Some(capture) = capture.filter(|_| owed) {
-            self.ledger.archive(capture, None)?;
-        }
-        let capture = None;
+        let capture = capture
+            .filter(|_| owed)
+            .map(Capture::into_bytes)
+            .transpose()
+            .at(self.ledger.directory().path())?;
         self.ledger.write(
             Fact::Redirected {
                 visit,
@@ -223,7 +225,11 @@ impl Local {
             return Ok(());
         };
         let previous = self.ledger.visit_of(record)?.map(|(_, previous)| previous);
-        let capture = capture.and(None);
+        let capture = capture
+            .as_deref()
+            .map(Capture::from_bytes)
+            .transpose()
+            .at(self.ledger.directory().path())?;
         self.record(visit, previous.as_deref(), capture, Vec::new())
     }
 }

@@ -107,13 +107,13 @@ impl CookieJar {
     }
 
     fn save(&self, path: &Path) -> io::Result<()> {
-        use std::os::unix::fs::OpenOptionsExt;
-
         let json = serde_json::to_vec(&self.sites().unexpired().collect::<Vec<_>>())?;
         // A fixed name, so that kills leave no pile of drafts.
         let draft = path.with_added_extension("new");
         let mut options = std::fs::File::options();
-        options.write(true).create(true).truncate(true).mode(0o600);
+        options.write(true).create(true).truncate(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut file = options.open(&draft)?;
         file.write_all(&json)?;
         file.sync_data()?;
