@@ -13,6 +13,8 @@ use std::{fmt, mem};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
+use crate::store::files;
+
 /// The most that is set aside on the word of a `Content-Length`.
 const MAX_PRESIZE: u64 = 1 << 20;
 
@@ -57,7 +59,7 @@ impl Body {
             Content::NotKept => Cow::Borrowed(&[]),
             Content::Spooled(file) => {
                 let mut bytes = vec![0; self.len as usize];
-                file.read_exact_at(&mut bytes, 0)?;
+                files::read_at(file, &mut bytes, 0)?;
                 Cow::Owned(bytes)
             }
         })
@@ -87,9 +89,7 @@ impl Read for Reader<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let count = match self.content {
             Content::Memory(buffer) => (&buffer.bytes[self.position..]).read(into)?,
-            Content::Spooled(file) => {
-                crate::store::files::read_at(file, into, self.position as u64)?
-            }
+            Content::Spooled(file) => files::read_at(file, into, self.position as u64)?,
             Content::NotKept => 0,
         };
         self.position += count;

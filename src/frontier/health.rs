@@ -40,6 +40,7 @@ pub(crate) enum Fate {
 impl Frontier {
     /// Settles a URL whose server gave a proper answer.
     pub fn succeeded(&mut self, position: Position) {
+        let started = self.claims.get(&position).map(|claim| claim.started);
         let Some((id, _)) = self.release(position) else {
             return;
         };
