@@ -5,8 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::bloom::Fingerprint;
-use crate::ledger::{Fact, History, State, Visit};
+use crate::ledger::{Fact, History, Note, State, Visit};
 use crate::output::Page;
+use crate::scope::Reason;
 use crate::settings::{Layers, Settings, SettingsError};
 use crate::store::{At, Position, StoreError};
 
@@ -131,6 +132,29 @@ impl Crawls {
     /// The latest record of just this spelling.
     pub(super) fn record(&mut self, url: &str) -> Result<Option<Record>, StoreError> {
         self.latest(|crawls, dir| crawls.record_in(dir, url))
+    }
+
+    /// What following a link to `url` gives: its own record, or that of the spelling with its key.
+    pub(super) fn outcome(&mut self, url: &str) -> Result<Option<Record>, StoreError> {
+        if let Some((place, visit)) = self.record(url)?
+            && (self.histories.len() == 1 || self.is_latest(place, &visit)?)
+        {
+            return Ok(Some((place, visit)));
+        }
+        self.latest(|crawls, dir| crawls.record_of_key(dir, url))
+    }
+
+    /// Why a URL is skipped or held, if it is.
+    pub(super) fn stop_reason(&mut self, url: &str) -> Result<Option<Reason>, StoreError> {
+        for dir in 0..self.histories.len() {
+            let key = self.histories[dir].key(url);
+            for key in key.into_iter().flat_map(|key| [key, Note::Refusal.on(key)]) {
+                if let Some((_, Fact::Stopped { reason, .. })) = self.marked(dir, key)? {
+                    return Ok(Some(reason));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the [`Fact::Links`] at `place` are what the page `from` links now.

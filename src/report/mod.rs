@@ -11,7 +11,12 @@
 mod crawls;
 mod explain;
 mod export;
+mod graph;
+mod html;
+mod rows;
 mod stats;
+mod survey;
+mod table;
 mod writers;
 
 use std::io;
@@ -21,6 +26,8 @@ pub use crawls::Crawls;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
 pub use stats::{FilterStats, Stats, write_layers};
+pub use survey::{Suggestion, Survey};
+pub use table::Table;
 pub use writers::write_json_line;
 
 use crate::canon::UrlError;
@@ -40,8 +47,8 @@ pub enum ReportError {
     Url(#[from] UrlError),
     #[error("{} has no WARC files, so it kept no bodies; crawl into a new --dir with --warc", .0.display())]
     NoArchive(PathBuf),
-    #[error("{} has no link graph; crawl into a new --dir with --links", .0.display())]
-    NoLinks(PathBuf),
+    #[error("the crawl kept no {0}; crawl into a new --dir with {1}")]
+    NotKept(&'static str, &'static str),
     #[error("cannot write the output")]
     Write(#[from] io::Error),
 }

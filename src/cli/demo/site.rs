@@ -1,10 +1,12 @@
 //! A made-up seed shop with the faults that real sites have.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Path, Query};
+use axum::extract::{Path, Query, Request};
 use axum::http::StatusCode;
+use axum::middleware::map_request;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 
@@ -39,6 +41,13 @@ pub fn routes() -> Router {
             get(async || page("Spring sale", "", &prose(1001))),
         )
         .fallback(async || (StatusCode::NOT_FOUND, page("Not found", "", "")))
+        .layer(map_request(dawdle))
+}
+
+/// As a real server does, so that the report's charts have a course to show.
+async fn dawdle(request: Request) -> Request {
+    tokio::time::sleep(Duration::from_millis(5)).await;
+    request
 }
 
 fn page(title: &str, head: &str, main: &str) -> Html<String> {
@@ -124,7 +133,7 @@ async fn item(Path(number): Path<usize>) -> Response {
         );
     }
     let canonical = if number == 7 {
-        "/seeds/old-7".into()
+        "/archive/seeds/7".into()
     } else {
         format!("/seeds/{number}")
     };

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 
-use bloomcrawl::report::{Export, ExportFormat};
+use bloomcrawl::report::{Export, ExportFormat, Table};
 
 use crate::cli::Exit;
 
@@ -12,6 +12,7 @@ use crate::cli::Exit;
 Examples:
   bloomcrawl export --dir crawl --format csv > pages.csv
   bloomcrawl export --dir crawl --text > corpus.jsonl
+  bloomcrawl export --dir crawl --table broken > broken.csv
   bloomcrawl export --dir worker-* --format urls")]
 pub struct Args {
     /// The directory of a crawl, or those of several crawls or workers
@@ -26,6 +27,9 @@ pub struct Args {
     /// Add each page's readable text; needs a crawl with --warc
     #[arg(long)]
     text: bool,
+    /// Print one of the report's tables instead, in full, as CSV
+    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["bodies", "text"])]
+    table: Option<Table>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
@@ -38,7 +42,15 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         tracing::error!("--format urls has no place for --bodies or --text; use jsonl or csv");
         return Ok(Exit::Usage);
     }
+    if args.table.is_some() && args.format.is_some_and(|one| one != ExportFormat::Csv) {
+        tracing::error!("--table always writes CSV; leave out --format");
+        return Ok(Exit::Usage);
+    }
+    let mut crawls = super::open(&args.dirs)?;
     let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-    export.write(&mut super::open(&args.dirs)?, out)?;
+    match args.table {
+        Some(table) => table.write_csv(&mut crawls, out)?,
+        None => export.write(&mut crawls, out)?,
+    }
     Ok(Exit::Done)
 }

@@ -2,6 +2,7 @@
 
 mod explain;
 mod export;
+mod report;
 mod stats;
 
 use std::path::PathBuf;
@@ -14,6 +15,8 @@ use super::Exit;
 pub enum Command {
     /// Show what was fetched, what was duplicate and why; also while a crawl runs
     Stats(stats::Args),
+    /// Write what was found and what to do about it, as one offline HTML file
+    Report(report::Args),
     /// Show a URL's key, the rules that made it, and what a crawl did with it
     Explain(explain::Args),
     /// Print one record a page, or one of the report's tables in full
@@ -24,6 +27,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Stats(args) => stats::run(args),
+            Self::Report(args) => report::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Export(args) => export::run(args),
         }

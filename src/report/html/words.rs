@@ -1,0 +1,28 @@
+//! Numbers as a reader wants them.
+
+use indicatif::HumanCount;
+
+pub fn count(number: u64) -> String {
+    HumanCount(number).to_string()
+}
+
+/// A number with a noun whose plural takes an s.
+pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", count(number))
+}
+
+/// A share from 0 to 1, with two digits that say something.
+pub fn percent(share: f64) -> String {
+    let percent = share * 100.0;
+    match percent {
+        0.0 => "0%".into(),
+        ..0.000_01 => "<0.00001%".into(),
+        99.5..100.0 => ">99%".into(),
+        _ => {
+            let decimals = (1.0 - percent.log10().floor()).max(0.0) as usize;
+            format!("{percent:.decimals$}%")
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! What an audit looks for, found in at most two passes over the journals.
+//!
+//! A survey keeps places and not text, so it takes some tens of bytes a page. A table reads the
+//! text of just the rows that it shows.
+
+mod canonicals;
+mod links;
+mod suggestions;
+mod timeline;
+
+use std::cmp::Reverse;
+
+use enum_map::EnumMap;
+use foldhash::HashMap;
+
+pub(super) use canonicals::Conflict;
+pub(super) use links::{Broken, Redirect};
+pub use suggestions::Suggestion;
+pub(super) use timeline::{Sample, Timeline};
+
+use super::crawls::Place;
+use super::stats::PageCounts;
+use super::{Crawls, ReportError, Stats};
+use crate::canon::{Parts, Rule};
+use crate::ledger::{Fact, Note, Visit};
+use crate::output::{Change, Digest};
+use crate::page::{Signature, near_groups};
+use crate::scope::{Reason, Role};
+use crate::settings::Settings;
+use crate::store::StoreError;
+use links::SourceSearch;
+use suggestions::Evidence;
+
+/// The findings on one or more crawls, for [`Survey::write_html`] and [`Table`](super::Table).
+pub struct Survey {
+    pub(super) settings: Vec<Settings>,
+    pub(super) stats: Stats,
+    pub(super) suggestions: Vec<Suggestion>,
+    /// The lines of a config file that apply the suggestions.
+    pub(super) config: String,
+    pub(super) timelines: Vec<Timeline>,
+    /// Here and in the groups, the largest come first.
+    pub(super) hosts: Vec<(String, HostCounts)>,
+    pub(super) duplicates: Vec<Vec<Place>>,
+    pub(super) similar: Vec<Vec<Place>>,
+    pub(super) conflicts: Vec<Conflict>,
+    pub(super) redirects: Vec<Redirect>,
+    pub(super) broken: Vec<Broken>,
+    pub(super) lists: Lists,
+}
+
+/// The findings that need no more than a look at one fact.
+#[derive(Default)]
+pub(super) struct Lists {
+    pub merged: EnumMap<Rule, Vec<Place>>,
+    pub stopped: EnumMap<Reason, Vec<Place>>,
+    pub sitemap_only: Vec<Place>,
+    /// The last reading of each, if that had a problem.
+    pub bad_sitemaps: Vec<Place>,
+    pub changed: EnumMap<Change, Vec<Place>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct HostCounts {
+    pub first: Option<Place>,
+    pub pages: u64,
+    pub redirects: u64,
+    pub broken: u64,
+    pub bytes: u64,
+}
+
+/// What the first pass gathers.
+#[derive(Default)]
+struct Gathered {
+    lists: Lists,
+    counts: PageCounts,
+    evidence: Evidence,
+    hosts: HashMap<String, HostCounts>,
+    bodies: Vec<(Digest, Place)>,
+    texts: Vec<(Digest, Place, Signature)>,
+    bad_sitemaps: HashMap<String, Place>,
+    conflicts: Vec<Conflict>,
+    redirects: Vec<Place>,
+    broken: Vec<Place>,
+}
+
+impl Survey {
+    /// Reads the crawls through.
+    pub fn of(crawls: &mut Crawls) -> Result<Self, ReportError> {
+        let settings = crawls.settings()?;
+        let (mut all, mut timelines) = (Gathered::default(), Vec::new());
+        for dir in 0..crawls.histories.len() {
+            let mut timeline = Timeline::default();
+            for commit in crawls.histories[dir].commits()? {
+                let commit = commit?;
+                timeline.add(&commit);
+                for (position, entry) in commit.events {
+                    all.take(crawls, Place { dir, position }, entry.fact)?;
+                }
+            }
+            timelines.push(timeline);
+        }
+
+        let redirects = links::follow_redirects(crawls, &all.redirects, &all.broken)?;
+        let mut sources = SourceSearch::new(crawls, &all.broken, &redirects)?;
+        let mut savings = all.evidence.conclude(crawls);
+        let has_links = timelines.iter().any(|timeline| timeline.has_links);
+        if has_links && !all.broken.is_empty() || !savings.is_empty() {
+            crawls.each_fact(|crawls, place, fact| match fact {
+                Fact::Links { from, to } => sources.take(crawls, place, &from, &to),
+                Fact::Recorded(visit) => savings.take(crawls, place, &visit),
+                _ => Ok(()),
+            })?;
+        }
+
+        let mut hosts = Vec::from_iter(all.hosts);
+        hosts.sort_unstable_by(|(a, of_a), (b, of_b)| (of_b.pages, a).cmp(&(of_a.pages, b)));
+        all.lists.bad_sitemaps.extend(all.bad_sitemaps.values());
+        all.lists.bad_sitemaps.sort_unstable();
+        Ok(Self {
+            stats: all.counts.into_stats(crawls)?,
+            config: savings.config(&settings),
+            suggestions: savings.finish(),
+            duplicates: same_bodies(all.bodies),
+            similar: similar_texts(all.texts),
+            conflicts: all.conflicts,
+            broken: sources.finish(),
+            lists: all.lists,
+            settings,
+            timelines,
+            hosts,
+            redirects,
+        })
+    }
+
+    /// The counts, with each page once.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+
+    /// The parameters that never changed a page, those that would save most first.
+    pub fn suggestions(&self) -> &[Suggestion] {
+        &self.suggestions
+    }
+
+    /// The lines of a config file that apply [`Survey::suggestions`].
+    pub fn suggested_config(&self) -> &str {
+        &self.config
+    }
+}
+
+impl Gathered {
+    fn take(&mut self, crawls: &mut Crawls, place: Place, fact: Fact) -> Result<(), StoreError> {
+        match fact {
+            Fact::Recorded(visit) if crawls.is_latest(place, &visit)? => {
+                self.take_page(crawls, place, &visit)?;
+            }
+            Fact::Stopped { reason, .. }
+                if crawls.histories[place.dir].is_current(place.position, &fact)? =>
+            {
+                self.lists.stopped[reason].push(place);
+            }
+            Fact::Merged { rule, .. } => self.lists.merged[rule].push(place),
+            Fact::Sitemap { task, problem, .. } => {
+                match problem {
+                    Some(_) => self.bad_sitemaps.insert(task.url, place),
+                    None => self.bad_sitemaps.remove(&task.url),
+                };
+            }
+            Fact::Compared {
+                subject,
+                sample,
+                urls,
+            } => self.evidence.add(subject, sample, urls),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_page(
+        &mut self,
+        crawls: &mut Crawls,
+        place: Place,
+        visit: &Visit,
+    ) -> Result<(), StoreError> {
+        let page = &visit.page;
+        self.counts.add(visit);
+        let name = Parts::of(&page.url).authority();
+        let host = match self.hosts.get_mut(name) {
+            Some(host) => host,
+            None => self.hosts.entry(name.into()).or_default(),
+        };
+        host.first.get_or_insert(place);
+        host.pages += 1;
+        host.bytes += page.bytes;
+        if is_broken(visit) {
+            host.broken += 1;
+            self.broken.push(place);
+        } else if page.location.is_some() {
+            host.redirects += 1;
+            self.redirects.push(place);
+        }
+        if let Some(digest) = page.digest.filter(|_| visit.has_content()) {
+            self.bodies.push((digest, place));
+            (self.texts).extend(visit.signature.map(|text| (digest, place, text)));
+        }
+        self.conflicts.extend(Conflict::of(crawls, place, visit)?);
+        if visit.role == Role::Listed && !is_linked(crawls, &page.url)? {
+            self.lists.sitemap_only.push(place);
+        }
+        if let Some(change) = page.change.filter(|&change| change != Change::Unchanged) {
+            self.lists.changed[change].push(place);
+        }
+        Ok(())
+    }
+}
+
+/// Whether a visitor gets no page: no reply, an error status, or a redirect that leads nowhere.
+fn is_broken(visit: &Visit) -> bool {
+    match visit.standing {
+        None | Some(400..) => true,
+        Some(300..=399) => visit.page.error.is_some(),
+        Some(_) => false,
+    }
+}
+
+/// Whether anything but a sitemap led to a URL, in any directory.
+fn is_linked(crawls: &mut Crawls, url: &str) -> Result<bool, StoreError> {
+    for history in &mut crawls.histories {
+        let Some(key) = history.key(url) else {
+            continue;
+        };
+        if history.mark(Note::Linked.on(key))?.is_some()
+            || history.mark(key)?.is_some_and(|mark| !mark.status().listed)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn same_bodies(mut bodies: Vec<(Digest, Place)>) -> Vec<Vec<Place>> {
+    bodies.sort_unstable();
+    let groups = bodies.chunk_by(|a, b| a.0 == b.0);
+    let places = |group: &[(Digest, Place)]| group.iter().map(|&(_, place)| place).collect();
+    largest_first(groups.filter(|group| group.len() > 1).map(places))
+}
+
+/// The first page with a body stands for its exact copies, which are a finding of their own.
+fn similar_texts(mut texts: Vec<(Digest, Place, Signature)>) -> Vec<Vec<Place>> {
+    texts.sort_unstable_by_key(|&(digest, place, _)| (digest, place));
+    texts.dedup_by_key(|&mut (digest, ..)| digest);
+    texts.sort_unstable_by_key(|&(_, place, _)| place);
+    let (places, signatures): (Vec<_>, Vec<_>) =
+        texts.into_iter().map(|text| (text.1, text.2)).unzip();
+    let of_group = |group: Vec<u32>| group.iter().map(|&at| places[at as usize]).collect();
+    largest_first(near_groups(&signatures).into_iter().map(of_group))
+}
+
+fn largest_first(groups: impl Iterator<Item = Vec<Place>>) -> Vec<Vec<Place>> {
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_unstable_by_key(|group| (Reverse(group.len()), group.first().copied()));
+    groups
+}

@@ -1,0 +1,12 @@
+//! `export`, `explain`, `report` and `stats`, on crawls of small sites.
+
+mod browser;
+mod explain;
+mod export;
+mod findings;
+mod page;
+mod run;
+mod several;
+mod suggestions;
+#[path = "../support/mod.rs"]
+mod support;

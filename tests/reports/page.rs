@@ -1,0 +1,62 @@
+//! The HTML file, as text.
+
+use crate::run::{Site, not_found, page, texts};
+
+#[test]
+fn the_demo_has_something_in_every_section() {
+    let site = Site::new(|_| not_found());
+    site.ok("demo --dir crawl");
+    let report = site.report("");
+    assert_eq!(
+        texts(&report, "h2"),
+        [
+            "What was found, and what to do",
+            "Suggested settings",
+            "The crawl over time",
+            "Duplicate links by rule",
+            "The Bloom filter",
+            "Hosts",
+            "Statuses",
+            "Duplicate pages",
+            "Near-duplicate pages",
+            "Canonical conflicts",
+            "Redirects",
+            "Broken links",
+            "Skipped URLs",
+            "Traps",
+            "Only in a sitemap",
+        ]
+    );
+    assert_eq!(texts(&report, ".none"), [""; 0]);
+    assert_eq!(texts(&report, "polyline").len(), 4);
+    let stats = site.json("stats");
+    let figures = texts(&report, ".figures b");
+    assert_eq!(figures[0], stats["pages"].to_string());
+    assert_eq!(figures[2], stats["duplicate_bodies"].to_string());
+}
+
+#[test]
+fn a_long_table_says_that_it_is_capped_and_export_has_it_all() {
+    let links = Vec::from_iter((0..120).map(|number| format!("/gone/{number}")));
+    let site = Site::new(move |target| match target {
+        "/" => page("Home", &Vec::from_iter(links.iter().map(String::as_str))),
+        _ => not_found(),
+    });
+    site.crawl("~/");
+    let report = site.report("");
+    assert_eq!(texts(&report, "#broken tbody tr").len(), 50);
+    assert_eq!(
+        texts(&report, ".capped"),
+        ["The first 50 of 120 are shown. For all: bloomcrawl export --table broken"]
+    );
+    assert_eq!(site.table("broken", "url").len(), 120);
+}
+
+#[test]
+fn a_crawl_with_no_page_still_has_a_report() {
+    let site = Site::new(|_| not_found());
+    site.crawl("~/ --max-pages 0");
+    let report = site.report("");
+    assert_eq!(texts(&report, ".advice a"), ["1 URL still to fetch"]);
+    assert!(!report.html().contains("NaN"));
+}
