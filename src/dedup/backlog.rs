@@ -78,6 +78,11 @@ impl<T> Backlog<T> {
         (!queue.closed).then(|| mem::take(&mut queue.items))
     }
 
+    /// The bytes that may gather.
+    pub fn limit(&self) -> u64 {
+        self.lock().limit
+    }
+
     pub fn close(&self) {
         self.lock().closed = true;
         self.has_items.notify_all();

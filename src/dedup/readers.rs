@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::backlog::Backlog;
+use super::set::SMALL_BATCH_BYTES;
 use super::{Keyer, Keys, Print, StreamError};
 use crate::input::{Batch, InputError, List, Row};
 
@@ -38,14 +39,13 @@ pub(super) fn start(
         ended: false,
     };
     let source = Arc::new(Mutex::new(source));
-    for _ in 0..thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(MOST_READERS)
-    {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    for number in 1..=cores.min(MOST_READERS) {
         let reader = Reader {
             source: source.clone(),
             keyer: keyer.clone(),
             backlog: backlog.clone(),
+            shares_a_core: number == cores && cores > 1,
         };
         let started = thread::Builder::new()
             .name("read".into())
@@ -120,6 +120,8 @@ struct Reader {
     source: Arc<Mutex<Source>>,
     keyer: Keyer,
     backlog: Arc<Backlog<Item>>,
+    /// Such a reader leaves once keys are on disk, as deciding then needs a whole core.
+    shares_a_core: bool,
 }
 
 impl Reader {
@@ -129,7 +131,8 @@ impl Reader {
             // The turn must be taken whatever happens, or the stream would wait for it for ever.
             let (item, bytes) = catch_unwind(AssertUnwindSafe(|| self.with_keys(item)))
                 .unwrap_or((Item::End(Err(StreamError::Thread)), 0));
-            if !self.backlog.push(turn, item, bytes) {
+            let is_open = self.backlog.push(turn, item, bytes);
+            if !is_open || self.shares_a_core && self.backlog.limit() > SMALL_BATCH_BYTES {
                 return;
             }
         }

@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::store::{Directory, Kind, Position, StoreError};
 
 /// While all keys are in memory, a larger batch gains nothing.
-const SMALL_BATCH_BYTES: u64 = 2 << 20;
+pub(super) const SMALL_BATCH_BYTES: u64 = 2 << 20;
 
 /// Which URLs have been seen. See the [module](super).
 ///

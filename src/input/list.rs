@@ -12,7 +12,7 @@ use super::text::{self, MAX_ROW_BYTES, Source, content_lines, ended_lines};
 use super::{Batch, InputError, Problem, json, shown};
 
 /// One read, and so about one batch. Small enough to stay in the processor's cache.
-const READ_BYTES: usize = 256 << 10;
+const READ_BYTES: usize = 64 << 10;
 /// How much of a list its layout is judged by.
 const SAMPLE_BYTES: usize = 64 << 10;
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ use crate::store::{At, Position, StoreError, files};
 const MOST_RUNS: usize = 16;
 /// A merge of up to this many entries takes a moment, so closing waits for it.
 const QUICK_MERGE: u64 = 2_000_000;
+/// This many lookups in the runs take long enough to share with a second thread.
+const SHARED_SEARCH: usize = 16_384;
 
 /// The runs, oldest first, and the part of the journal that they hold.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,7 +38,7 @@ pub(crate) struct ExactSet<V: Value> {
     /// The runs that the last checkpoint names. They are on disk, and stay until the next one.
     durable: Vec<RunInfo>,
     merge: Option<Merge<V>>,
-    window: Window,
+    windows: [Window; 2],
     wanted: Vec<(Fingerprint, u32)>,
 }
 
@@ -63,7 +66,7 @@ impl<V: Value> ExactSet<V> {
             covers: Position::default(),
             durable: Vec::new(),
             merge: None,
-            window: Window::default(),
+            windows: Default::default(),
             wanted: Vec::new(),
         }
     }
@@ -147,11 +150,36 @@ impl<V: Value> ExactSet<V> {
     }
 
     fn find_wanted(&mut self, mut found: impl FnMut(u32, V)) -> Result<(), StoreError> {
-        self.wanted
-            .sort_unstable_by_key(|&(key, _)| (key.0 >> 64) as u64);
-        for run in self.runs.iter().rev() {
-            run.find_sorted(&mut self.wanted, &mut self.window, &mut found)?;
+        if self.runs.is_empty() {
+            return Ok(());
         }
+        let (runs, [window, other_window]) = (&self.runs[..], &mut self.windows);
+        if self.wanted.len() < SHARED_SEARCH {
+            return search(runs, &mut self.wanted, window, found);
+        }
+        // Each thread takes half of the key range, and so reads half of each run.
+        let middle = self.wanted.len() / 2;
+        self.wanted.select_nth_unstable_by_key(middle, place);
+        let (low, high) = self.wanted.split_at_mut(middle);
+        let mut found_high = Vec::with_capacity(high.len());
+        thread::scope(|scope| {
+            let work = || {
+                search(runs, high, other_window, |tag, value| {
+                    found_high.push((tag, value))
+                })
+            };
+            let other = thread::Builder::new()
+                .name("search".into())
+                .spawn_scoped(scope, work)
+                .at(&self.place.path())?;
+            search(runs, low, window, &mut found)?;
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        found_high
+            .into_iter()
+            .for_each(|(tag, value)| found(tag, value));
         Ok(())
     }
 
@@ -273,6 +301,25 @@ impl<V: Value> ExactSet<V> {
             .at(&path)
             .map(drop)
     }
+}
+
+/// As much of a key as decides where it lies in a run.
+fn place(&(key, _): &(Fingerprint, u32)) -> u64 {
+    (key.0 >> 64) as u64
+}
+
+/// Looks in the newest run first, and in each older one for what is still missing.
+fn search<V: Value>(
+    runs: &[Arc<Run<V>>],
+    mut wanted: &mut [(Fingerprint, u32)],
+    window: &mut Window,
+    mut found: impl FnMut(u32, V),
+) -> Result<(), StoreError> {
+    wanted.sort_unstable_by_key(place);
+    for run in runs.iter().rev() {
+        wanted = run.find_sorted(wanted, window, &mut found)?;
+    }
+    Ok(())
 }
 
 impl<V: Value> Drop for ExactSet<V> {

@@ -173,14 +173,14 @@ impl<V: Value> Run<V> {
         self.file.sync_data().at(&self.path)
     }
 
-    /// Looks up `wanted`, which is sorted, and keeps in it only what this run lacks. Neighbouring
+    /// Looks up `wanted`, which is sorted, and returns the part of it that this run lacks. Neighbouring
     /// blocks are read together, so a large batch costs about one pass over the file.
-    pub fn find_sorted(
+    pub fn find_sorted<'w>(
         &self,
-        wanted: &mut Vec<(Fingerprint, u32)>,
+        wanted: &'w mut [(Fingerprint, u32)],
         window: &mut Window,
         mut found: impl FnMut(u32, V),
-    ) -> Result<(), StoreError> {
+    ) -> Result<&'w mut [(Fingerprint, u32)], StoreError> {
         window.blocks = 0..0;
         let mut missing = 0;
         for index in 0..wanted.len() {
@@ -193,8 +193,7 @@ impl<V: Value> Run<V> {
                 }
             }
         }
-        wanted.truncate(missing);
-        Ok(())
+        Ok(&mut wanted[..missing])
     }
 
     fn find(

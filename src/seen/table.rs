@@ -9,7 +9,7 @@ use super::{Fingerprint, Value};
 /// Shards grow one at a time, so growing never needs twice the memory.
 const SHARD_BITS: u32 = 6;
 /// Shards are made of pages of one size, so that what one frees as it grows, the next one reuses.
-const PAGE_SLOTS: usize = 256;
+const PAGE_BYTES: usize = 4096;
 /// A shard doubles while that wastes little, and then grows by thirds.
 const DOUBLING_PAGES: usize = 64;
 
@@ -20,8 +20,6 @@ struct Slot<V> {
     key: u128,
     value: V,
 }
-
-type Page<V> = [Slot<V>; PAGE_SLOTS];
 
 /// A hash table that needs no hashing, since fingerprints are uniform already. Slots follow the
 /// fingerprints' order, so it is almost sorted when the time comes to write a run.
@@ -35,7 +33,7 @@ pub(super) struct Table<V> {
 }
 
 struct Shard<V> {
-    pages: Vec<Box<Page<V>>>,
+    pages: Vec<Box<[Slot<V>]>>,
     len: usize,
 }
 
@@ -61,19 +59,19 @@ impl<V: Value> Table<V> {
     /// Changes the limit. A table that is over it shrinks when it is next cleared.
     pub fn limit_to(&mut self, memory: u64) {
         let memory = usize::try_from(memory).unwrap_or(usize::MAX);
-        self.most_pages = ((memory >> SHARD_BITS) / size_of::<Page<V>>()).max(1);
+        self.most_pages = ((memory >> SHARD_BITS) / PAGE_BYTES).max(1);
     }
 
     /// The entries that fit the limit: a little under the load at which a shard grows, since
     /// shards fill unevenly.
     pub fn capacity(&self) -> usize {
-        ((self.most_pages * PAGE_SLOTS) << SHARD_BITS) / 10 * 7
+        ((self.most_pages * Shard::<V>::PAGE_SLOTS) << SHARD_BITS) / 10 * 7
     }
 
     pub fn memory_bytes(&self) -> u64 {
         self.shards
             .iter()
-            .map(|shard| (shard.pages.len() * size_of::<Page<V>>()) as u64)
+            .map(|shard| (shard.pages.len() * PAGE_BYTES) as u64)
             .sum()
     }
 
@@ -86,11 +84,11 @@ impl<V: Value> Table<V> {
     pub fn prefetch(&self, Fingerprint(key): Fingerprint) {
         let shard = &self.shards[shard_of(key)];
         let home = shard.home(key);
-        let page = &shard.pages[home / PAGE_SLOTS][..];
-        prefetch_index(page, home % PAGE_SLOTS);
+        let (page, at) = (home / Shard::<V>::PAGE_SLOTS, home % Shard::<V>::PAGE_SLOTS);
+        prefetch_index(&shard.pages[page], at);
         prefetch_index(
-            page,
-            home % PAGE_SLOTS + 64_usize.div_ceil(size_of::<Slot<V>>()),
+            &shard.pages[page],
+            at + 64_usize.div_ceil(size_of::<Slot<V>>()),
         );
     }
 
@@ -163,19 +161,21 @@ fn shard_of(key: u128) -> usize {
 }
 
 impl<V: Value> Shard<V> {
+    const PAGE_SLOTS: usize = PAGE_BYTES / size_of::<Slot<V>>();
+
     fn new(pages: usize) -> Self {
         Self {
-            pages: vec![Box::new([Slot::default(); PAGE_SLOTS]); pages],
+            pages: vec![vec![Slot::default(); Self::PAGE_SLOTS].into(); pages],
             len: 0,
         }
     }
 
     fn slots(&self) -> usize {
-        self.pages.len() * PAGE_SLOTS
+        self.pages.len() * Self::PAGE_SLOTS
     }
 
     fn slot(&self, index: usize) -> Slot<V> {
-        self.pages[index / PAGE_SLOTS][index % PAGE_SLOTS]
+        self.pages[index / Self::PAGE_SLOTS][index % Self::PAGE_SLOTS]
     }
 
     fn filled(&self) -> impl Iterator<Item = Slot<V>> {
@@ -211,7 +211,7 @@ impl<V: Value> Shard<V> {
     fn put(&mut self, slot: Slot<V>) -> bool {
         let index = self.probe(slot.key);
         let old = mem::replace(
-            &mut self.pages[index / PAGE_SLOTS][index % PAGE_SLOTS],
+            &mut self.pages[index / Self::PAGE_SLOTS][index % Self::PAGE_SLOTS],
             slot,
         );
         self.len += usize::from(old.key == 0);

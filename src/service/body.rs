@@ -21,7 +21,7 @@ pub const MAX_LINES: usize = 100_000;
 /// More bodies than this wait their turn, unread.
 pub(super) const BODIES_IN_FLIGHT_BYTES: usize = 2 * MAX_BODY_BYTES;
 /// Even a tiny request needs a buffer to be read in.
-const LEAST_SHARE_BYTES: usize = 512 << 10;
+const LEAST_SHARE_BYTES: usize = 128 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 fn too_large() -> Refusal {

@@ -35,8 +35,8 @@ pub struct Args {
     /// Remember across runs in this directory, and print only what it has not seen
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// The CSV column or JSONL field that holds the URL; whole rows are kept [default: found by
-    /// itself in a .csv, .tsv, .jsonl or .ndjson file]
+    /// The CSV column or JSONL field that holds the URL; whole rows are kept [default: detected
+    /// in a .csv, .tsv, .jsonl or .ndjson file]
     #[arg(long, visible_alias = "field", value_name = "NAME")]
     column: Option<String>,
     /// Take each line for a URL, whatever the file is called
