@@ -10,6 +10,8 @@ use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 
 use super::markup;
+use super::skim::skim;
+use super::tag::StartTag;
 use crate::canon::strip_prefix_any_case;
 
 /// How far into a page a `<meta>` may name the encoding.
@@ -168,16 +170,25 @@ fn meta_encoding(body: &[u8]) -> Option<&'static Encoding> {
     let near = &start[..start.len().min(hint + 128)];
     [near, start].into_iter().find_map(|bytes| {
         let mut found = None;
-        markup::each_tag(&String::from_utf8_lossy(bytes), &META, |tag| {
-            found = match tag.attribute("charset") {
-                Some(label) => Encoding::for_label_no_replacement(label.as_bytes()),
-                None if tag.attribute_is("http-equiv", "content-type") => tag
-                    .attribute("content")
-                    .and_then(|content| encoding_after(&content, "charset")),
-                None => None,
-            };
+        let mut note = |encoding: Option<&'static Encoding>| {
+            found = encoding;
             found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+        };
+        let html = String::from_utf8_lossy(bytes);
+        let rest = skim(&html, |name, tag| {
+            note((name == b"meta").then(|| named_by(tag)).flatten())
         });
+        markup::each_tag(rest, &META, |tag| note(named_by(&tag)));
         found.map(Encoding::output_encoding)
     })
+}
+
+fn named_by<'a>(meta: &impl StartTag<'a>) -> Option<&'static Encoding> {
+    match meta.attribute("charset") {
+        Some(label) => Encoding::for_label_no_replacement(label.as_bytes()),
+        None if meta.attribute_is("http-equiv", "content-type") => {
+            encoding_after(&meta.attribute("content")?, "charset")
+        }
+        None => None,
+    }
 }

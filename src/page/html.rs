@@ -11,6 +11,8 @@ use lol_html::Selector;
 use super::directives::{AGENT, header_says_nofollow, lists_any, refresh_target, srcset_urls};
 use super::links::Hrefs;
 use super::markup::{self, Tag};
+use super::skim::skim;
+use super::tag::StartTag;
 use super::{Document, LinkKind, css, text};
 
 const MAX_TITLE_BYTES: usize = 1024;
@@ -59,11 +61,24 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, html: &'a str) {
-        let selector = if self.wants_assets { &ALL } else { &PAGES };
-        markup::each_tag(html, selector, |mut tag| {
+        // Skimming passes over drawings, which may have assets.
+        let (selector, rest) = match self.wants_assets {
+            true => (&ALL, html),
+            false => (
+                &PAGES,
+                skim(html, |name, tag| {
+                    self.read_tag(name, tag);
+                    ControlFlow::Continue(())
+                }),
+            ),
+        };
+        markup::each_tag(rest, selector, |mut tag| {
             let mut buffer = Default::default();
             let name = tag.name(&mut buffer);
-            self.read_tag(name, &mut tag);
+            if name == b"svg" && self.title.is_none() {
+                self.open_svg(&mut tag);
+            }
+            self.read_tag(name, &tag);
             if self.wants_assets {
                 self.read_assets(name, &tag);
             }
@@ -71,7 +86,16 @@ impl<'a> Reader<'a> {
         });
     }
 
-    fn read_tag(&mut self, name: &[u8], tag: &mut Tag<'a, '_, '_, '_>) {
+    fn open_svg(&mut self, tag: &mut Tag<'a, '_, '_, '_>) {
+        let open = Rc::clone(&self.open_svgs);
+        let closes = tag.element.on_end_tag(Box::new(move |_| {
+            open.update(|open| open.saturating_sub(1));
+            Ok(())
+        }));
+        (self.open_svgs).update(|open| open + usize::from(closes.is_ok()));
+    }
+
+    fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
         let href = match name {
             b"a" | b"area" => (tag.attribute("href")).or_else(|| tag.attribute("xlink:href")),
             b"frame" | b"iframe" => tag.attribute("src").filter(|src| !src.is_empty()),
@@ -84,23 +108,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_structure(&mut self, name: &[u8], tag: &mut Tag<'a, '_, '_, '_>) {
+    fn read_structure(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
         match name {
             b"base" if self.hrefs.base.is_none() => self.hrefs.base = tag.attribute("href"),
             b"title" if self.title.is_none() && self.open_svgs.get() == 0 => {
                 self.title = Some(tag.raw_text("title"));
             }
-            b"svg" if self.title.is_none() => {
-                let open = Rc::clone(&self.open_svgs);
-                let closes = tag.element.on_end_tag(Box::new(move |_| {
-                    open.update(|open| open.saturating_sub(1));
-                    Ok(())
-                }));
-                (self.open_svgs).update(|open| open + usize::from(closes.is_ok()));
-            }
             // The parser takes this for text, as a browser that runs scripts does. We run none.
             b"noscript"
-                if !self.in_noscript && self.noscripts < MAX_NOSCRIPTS && is_in_html(tag) =>
+                if !self.in_noscript && self.noscripts < MAX_NOSCRIPTS && tag.is_in_html() =>
             {
                 self.noscripts += 1;
                 self.in_noscript = true;
@@ -112,7 +128,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The page that a `<link>` leads to, if it is one.
-    fn read_link(&mut self, tag: &Tag<'a, '_, '_, '_>) -> Option<Cow<'a, str>> {
+    fn read_link(&mut self, tag: &impl StartTag<'a>) -> Option<Cow<'a, str>> {
         let relations = tag.attribute("rel")?;
         if lists_any(&relations, &ASSET_RELATIONS) {
             if self.wants_assets {
@@ -128,7 +144,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The page that a `<meta>` leads to, if it is a refresh.
-    fn read_meta(&mut self, tag: &Tag<'a, '_, '_, '_>) -> Option<Cow<'a, str>> {
+    fn read_meta(&mut self, tag: &impl StartTag<'a>) -> Option<Cow<'a, str>> {
         let content = tag.attribute("content")?;
         if tag.attribute_is("name", "robots") || tag.attribute_is("name", AGENT) {
             self.nofollow |= header_says_nofollow(&content);
@@ -139,7 +155,7 @@ impl<'a> Reader<'a> {
         refresh_target(&content).map(|target| Cow::Owned(target.to_owned()))
     }
 
-    fn read_assets(&mut self, name: &[u8], tag: &Tag<'a, '_, '_, '_>) {
+    fn read_assets(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
         match name {
             b"img" | b"source" => self.push_assets(tag, &["src"], Some("srcset")),
             b"video" => self.push_assets(tag, &["src", "poster"], None),
@@ -148,7 +164,9 @@ impl<'a> Reader<'a> {
             b"object" => self.push_assets(tag, &["data"], None),
             b"image" | b"use" => self.push_assets(tag, &["href", "xlink:href"], None),
             b"body" | b"table" | b"td" | b"th" => self.push_assets(tag, &["background"], None),
-            b"style" if is_in_html(tag) => css::find_assets(tag.raw_text("style"), &mut self.hrefs),
+            b"style" if tag.is_in_html() => {
+                css::find_assets(tag.raw_text("style"), &mut self.hrefs)
+            }
             _ => {}
         }
         if let Some(style) = tag.attribute("style") {
@@ -156,7 +174,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn push_assets(&mut self, tag: &Tag<'a, '_, '_, '_>, names: &[&str], srcset: Option<&str>) {
+    fn push_assets(&mut self, tag: &impl StartTag<'a>, names: &[&str], srcset: Option<&str>) {
         for href in names.iter().filter_map(|name| tag.attribute(name)) {
             self.hrefs.push_asset(href);
         }
@@ -165,11 +183,6 @@ impl<'a> Reader<'a> {
             self.hrefs.push_asset(Cow::Owned(url.to_owned()));
         }
     }
-}
-
-/// Inside SVG or MathML no element is raw text, so its content must not be read a second time.
-fn is_in_html(tag: &Tag<'_, '_, '_, '_>) -> bool {
-    tag.element.namespace_uri() == "http://www.w3.org/1999/xhtml"
 }
 
 fn tidy_title(raw: &str) -> Option<String> {

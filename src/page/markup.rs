@@ -11,7 +11,7 @@ use lol_html::{
     Settings,
 };
 
-use crate::canon::strip_prefix_any_case;
+use super::tag::StartTag;
 
 const CHUNK_BYTES: usize = 64 * 1024;
 /// For the parser's stack of unclosed elements and the tag that it is reading.
@@ -30,52 +30,30 @@ pub(super) struct Tag<'html, 'element, 'r, 't> {
     pub element: &'element mut Element<'r, 't>,
 }
 
-impl<'html> Tag<'html, '_, '_, '_> {
-    /// The name in lower case, or nothing if it is longer than any that HTML has.
-    pub fn name<'a>(&self, buffer: &'a mut [u8; 12]) -> &'a [u8] {
+impl<'html> StartTag<'html> for Tag<'html, '_, '_, '_> {
+    fn at_name(&self) -> &'html str {
         let start = self.element.source_location().bytes().start + 1;
-        let written = self.html.as_bytes().get(start..).unwrap_or_default();
-        for (len, &byte) in written.iter().take(buffer.len()).enumerate() {
-            if ends_name(byte) {
-                return &buffer[..len];
-            }
-            buffer[len] = byte.to_ascii_lowercase();
-        }
-        &[]
+        self.html.get(start..).unwrap_or_default()
     }
 
-    /// The value of an attribute, with its entities decoded.
-    pub fn attribute(&self, name: &str) -> Option<Cow<'html, str>> {
+    fn after(&self) -> &'html str {
+        let start = self.element.source_location().bytes().end;
+        self.html.get(start..).unwrap_or_default()
+    }
+
+    fn raw_attribute(&self, name: &str) -> Option<&'html str> {
         let attribute = self.element.attributes().iter().find(|attribute| {
             let written = attribute.name_source_location();
             (written.and_then(|at| self.html.get(at.bytes())))
                 .is_some_and(|written| written.eq_ignore_ascii_case(name))
         })?;
         let value = attribute.value_source_location();
-        let value = value.and_then(|at| self.html.get(at.bytes()));
-        Some(htmlize::unescape_attribute(value.unwrap_or_default()))
+        Some((value.and_then(|at| self.html.get(at.bytes()))).unwrap_or_default())
     }
 
-    pub fn attribute_is(&self, name: &str, value: &str) -> bool {
-        (self.attribute(name)).is_some_and(|found| found.trim_ascii().eq_ignore_ascii_case(value))
+    fn is_in_html(&self) -> bool {
+        self.element.namespace_uri() == "http://www.w3.org/1999/xhtml"
     }
-
-    /// What is between this tag and `</name`, for an element that holds only text. This spares a
-    /// text handler, which would slow the whole page.
-    pub fn raw_text(&self, name: &str) -> &'html str {
-        let start = self.element.source_location().bytes().end;
-        let rest = self.html.get(start..).unwrap_or_default();
-        let end = memchr::memchr_iter(b'<', rest.as_bytes()).find(|&at| {
-            let after = rest[at..].strip_prefix("</");
-            let after = after.and_then(|after| strip_prefix_any_case(after, name));
-            after.is_some_and(|after| after.bytes().next().is_some_and(ends_name))
-        });
-        &rest[..end.unwrap_or(rest.len())]
-    }
-}
-
-fn ends_name(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>')
 }
 
 /// Calls `on_tag` for each start tag that `selector` matches, until it breaks.
@@ -105,7 +83,9 @@ pub(super) fn stream<'html>(
     text_sink: Option<&dyn TextSink>,
 ) {
     let mut rest = html;
-    while let Some(stop) = parse(rest, selector, &mut on_tag, text_sink) {
+    while !rest.is_empty()
+        && let Some(stop) = parse(rest, selector, &mut on_tag, text_sink)
+    {
         rest = &rest[rest.ceil_char_boundary(stop)..];
         text_sink.inspect(|sink| sink.restart());
     }

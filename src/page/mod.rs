@@ -19,6 +19,8 @@ mod markup;
 mod outline;
 mod signature;
 pub mod sitemap;
+mod skim;
+mod tag;
 mod text;
 
 use std::collections::BTreeMap;

@@ -11,6 +11,7 @@ use lol_html::html_content::{TextChunk, TextType};
 use super::directives::lists_any;
 use super::format::{Format, Source, decode, essence};
 use super::markup::{self, Tag, TextSink};
+use super::tag::StartTag;
 use crate::canon::strip_prefix_any_case;
 
 /// The visible text of an HTML page with each block on its own line, or a plain text as it is.

@@ -184,7 +184,13 @@ fn no_markup_hides_the_links_after_it() {
         format!("<a {}>", "x ".repeat(400_000)),
         format!("<a title='{}'>", "x".repeat(17 << 20)),
     ] {
-        assert_links(&format!("<a href=/1>{trouble}<a href=/2>"), &["/1", "/2"]);
+        // MathML takes the page to the full parser.
+        for start in ["", "<math></math>"] {
+            assert_links(
+                &format!("{start}<a href=/1>{trouble}<a href=/2>"),
+                &["/1", "/2"],
+            );
+        }
     }
 }
 
@@ -237,8 +243,27 @@ const MARKUP: &[&str] = &[
     "</style>", "<![CDATA[", "<?", "'", "\"", ">", "<", " ", "text",
 ];
 
+#[rustfmt::skip]
+const FRAGMENTS: &[&str] = &[
+    "<a href=1>", "<a href=2>", "<a", "<a ", "href", " href=", "=", " ", "\n", "/", ">", "'", "\"", "é",
+    "<", "</", "<!", "-", "--", "!", "<!--", "<svg>", "</svg>", "<svg/>", "<path/>", "<g>", "<title>",
+    "</title>", "<title/>", "<![CDATA[", "]]>", "<script>", "</script>", "<script ", "<noscript>",
+    "</noscript>", "<xmp>", "<plaintext>", "<math>", "</math>", "<p>", "</p ",
+];
+
 proptest! {
     #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn skimming_finds_what_the_full_parser_finds(html in joined(FRAGMENTS, 14)) {
+        // Skimming ends at MathML.
+        let [skimmed, parsed] = ["", "<math></math>"].map(|start| read(format!("{start}{html}")));
+        prop_assert_eq!(skimmed.links, parsed.links);
+        // The full parser does not know the skimmed elements, whose end would close a drawing.
+        if !(html.contains("<svg>") && html.contains("</p ")) {
+            prop_assert_eq!(skimmed.title, parsed.title);
+        }
+    }
 
     #[test]
     fn streamed_links_equal_those_of_a_tree(html in joined(MARKUP, 16)) {
