@@ -15,6 +15,7 @@ pub mod canon;
 pub mod crawl;
 pub mod dedup;
 pub mod fetch;
+mod fleet;
 mod frontier;
 pub mod input;
 pub mod ledger;

@@ -121,6 +121,12 @@ impl Fired {
             .filter(move |&rule| self.contains(rule))
     }
 
+    /// The rule to credit when a URL that these fired on merges into one that `first` fired on.
+    /// What fired on only one of them is what they differ in.
+    pub fn merging(self, first: Self) -> Option<Rule> {
+        (self ^ first).strongest().or(self.strongest())
+    }
+
     /// The rule that claims most, to which a merge is credited.
     pub fn strongest(self) -> Option<Rule> {
         Rule::ALL.get(self.0.checked_ilog2()? as usize).copied()

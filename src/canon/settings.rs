@@ -95,3 +95,24 @@ fn tidy_host(entry: &str) -> String {
         (Err(_), _) => entry.to_lowercase(),
     }
 }
+
+/// As the flags that would give these rules.
+impl std::fmt::Display for KeyRules {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`--rules {}", self.rules)?;
+        self.ignore_params
+            .iter()
+            .try_for_each(|name| write!(f, " --ignore-param {name}"))?;
+        self.keep_params
+            .iter()
+            .try_for_each(|name| write!(f, " --keep-param {name}"))?;
+        for (host, params) in &self.hosts {
+            write!(
+                f,
+                " [{host}: ignore {:?}, keep {:?}]",
+                params.ignore_params, params.keep_params
+            )?;
+        }
+        f.write_str("`")
+    }
+}

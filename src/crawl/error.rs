@@ -1,6 +1,7 @@
 //! Why a crawl could not start or go on.
 
 use crate::fetch::{CookieError, SetupError};
+use crate::fleet::FleetError;
 use crate::settings::SettingsError;
 use crate::store::StoreError;
 
@@ -17,6 +18,8 @@ pub enum CrawlError {
     Setup(#[from] SetupError),
     #[error(transparent)]
     Cookies(#[from] CookieError),
+    #[error(transparent)]
+    Fleet(#[from] FleetError),
     #[error(transparent)]
     Seeds(Box<dyn std::error::Error + Send + Sync>),
     #[error(

@@ -16,13 +16,16 @@
 //! # Ok(()) }
 //! ```
 
+mod balance;
 mod error;
 mod handle;
 mod job;
+mod leases;
 mod local;
 mod plan;
 mod run;
 mod seeds;
+mod shared;
 mod worker;
 
 use std::error::Error;
@@ -34,10 +37,14 @@ pub use handle::{Remote, Running};
 use local::{Local, Passes};
 use plan::Plan;
 use seeds::{SeedSource, Seeds};
+use shared::Shared;
 use worker::Worker;
 
+use crate::bloom::Seed;
 use crate::canon::Normalizer;
 use crate::fetch::{CookieJar, Fetcher};
+pub use crate::fleet::FleetError;
+use crate::fleet::Server;
 pub use crate::ledger::{History, Progress};
 use crate::settings::{Layers, Settings};
 use crate::store::{Directory, Kind};
@@ -77,6 +84,8 @@ pub struct Crawl {
     seeds: SeedSource,
     passes: Passes,
     streams: bool,
+    /// A Redis URL, and the crawl's name there.
+    fleet: Option<(String, String)>,
 }
 
 impl Crawl {
@@ -88,6 +97,7 @@ impl Crawl {
             seeds: Box::new(std::iter::empty()),
             passes: Passes::default(),
             streams: false,
+            fleet: None,
         }
     }
 
@@ -136,12 +146,24 @@ impl Crawl {
         self
     }
 
+    /// Makes this one worker of the crawl called `name` on the Redis or Valkey at `url`.
+    #[must_use]
+    pub fn shared(mut self, url: impl Into<String>, name: impl Into<String>) -> Self {
+        self.fleet = Some((url.into(), name.into()));
+        self
+    }
+
     /// Checks the settings, locks the directory, and starts the crawl on threads of its own.
     /// It raises the process's soft limit on open files.
     pub fn start(mut self) -> Result<Running, CrawlError> {
-        let plan = Plan::new(self.settings)?;
+        let mut plan = Plan::new(self.settings)?;
+        plan.is_shared = self.fleet.is_some();
         let first_seed = self.seeds.next().transpose().map_err(CrawlError::Seeds)?;
-        if first_seed.is_none() && Directory::find(&self.directory)?.is_none() {
+        let existing = Directory::find(&self.directory)?;
+        let has_work = first_seed.is_some() || existing.is_some();
+        let join = |(url, name)| join(url, name, &plan, self.passes, existing.as_ref(), has_work);
+        let server = self.fleet.map(join).transpose()?.flatten();
+        if !has_work && server.is_none() {
             return Err(CrawlError::NoSeeds);
         }
         let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
@@ -152,7 +174,13 @@ impl Crawl {
             .transpose()?;
         let fetcher = Fetcher::new(plan.fetch(&self.directory), cookies.clone())?;
 
-        let directory = Directory::write(&self.directory, Kind::Crawl, &plan.settings.key_rules())?;
+        let seed = server.as_ref().map_or_else(Seed::random, Server::seed);
+        let directory = Directory::write_seeded(
+            &self.directory,
+            Kind::Crawl,
+            &plan.settings.key_rules(),
+            seed,
+        )?;
         let source = Box::new(first_seed.map(Ok).into_iter().chain(self.seeds));
         let seeds = Seeds::new(
             source,
@@ -166,14 +194,54 @@ impl Crawl {
             plan.concurrency(),
             plan.settings.max_time,
             move |controls| async move {
-                let mut store = Local::open(directory, plan, cookies, self.passes)?;
+                let mut local = Local::open(directory, plan, cookies, self.passes)?;
                 if self.streams {
-                    store.stream_pages();
+                    local.stream_pages();
                 }
-                run::crawl(store, worker, seeds, controls).await
+                match server {
+                    Some(server) => {
+                        run::crawl(Shared::open(local, server).await?, worker, seeds, controls)
+                            .await
+                    }
+                    None => run::crawl(local, worker, seeds, controls).await,
+                }
             },
         )
     }
+}
+
+fn join(
+    url: String,
+    name: String,
+    plan: &Plan,
+    passes: Passes,
+    existing: Option<&Directory>,
+    may_found: bool,
+) -> Result<Option<Server>, CrawlError> {
+    if passes.refresh || passes.retry_failed {
+        return Err(FleetError::Unsupported("--refresh or --retry-failed").into());
+    }
+    if let Some(totals) = existing
+        .map(Progress::read)
+        .transpose()?
+        .map(|progress| progress.totals)
+        && totals.worker.is_none()
+        && totals.counts.links.found > 0
+    {
+        return Err(FleetError::OtherCrawl(name).into());
+    }
+    let (keys, by_level) = (
+        plan.settings.key_rules(),
+        plan.settings.max_depth.0.is_some(),
+    );
+    Ok(Server::join(
+        url,
+        name,
+        keys,
+        by_level,
+        existing.map(|directory| directory.identity.seed),
+        may_found,
+    )?)
 }
 
 /// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
@@ -182,6 +250,9 @@ pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u6
         .stored(&Directory::read(directory)?)?
         .resolve()?;
     let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
+    if Progress::read(&directory)?.totals.worker.is_some() {
+        return Err(FleetError::Unsupported("forget").into());
+    }
     Ok(Local::open(
         directory,
         Plan::new(settings)?,

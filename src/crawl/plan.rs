@@ -14,6 +14,9 @@ use crate::scope::Scope;
 use crate::seen::SeenSettings;
 use crate::settings::{Settings, SettingsError, Withheld};
 
+/// Its URL may hold a password, so it is withheld like any secret.
+pub(super) const REDIS: &str = "--redis";
+
 /// For the journal, runs, sled and the standard streams.
 const OTHER_FILES: u64 = 96;
 /// A socket, and a file for its body or a lookup.
@@ -34,6 +37,7 @@ pub(super) struct Plan {
     pub settings: Settings,
     pub scope: Scope,
     pub wants: Wants,
+    pub is_shared: bool,
     headers: Vec<Header>,
     proxy: Option<ProxyUrl>,
     open_files: u64,
@@ -65,6 +69,7 @@ impl Plan {
             },
             headers: headers.collect::<Result<_, _>>()?,
             proxy,
+            is_shared: false,
             open_files: rlimit::increase_nofile_limit(1 << 16)
                 .unwrap_or(1024)
                 .saturating_sub(OTHER_FILES),
@@ -110,7 +115,8 @@ impl Plan {
                 .get()
                 .clamp(self.per_host(), self.concurrency()) as u32,
             retries: settings.retries,
-            by_level: settings.max_depth.0.is_some(),
+            // In a shared crawl it is Redis that opens the levels.
+            by_level: settings.max_depth.0.is_some() && !self.is_shared,
             keepers: (spare_files as usize / self.per_host()).clamp(1, self.most_keepers()),
             memory: self.memory(Share::Frontier) as usize,
         };
@@ -157,6 +163,7 @@ impl Plan {
         Withheld(
             headers
                 .chain(has_login.then(|| "--proxy with a login".into()))
+                .chain(self.is_shared.then(|| REDIS.into()))
                 .collect(),
         )
     }

@@ -9,6 +9,7 @@ use crate::settings::{Settings, SettingsError, Withheld};
 use crate::store::Directory;
 
 const BATCH: usize = 4096;
+const MOST_NAMED: usize = 5;
 
 pub(super) type SeedSource =
     Box<dyn Iterator<Item = Result<String, Box<dyn Error + Send + Sync>>> + Send>;
@@ -69,10 +70,8 @@ impl Seeds {
     /// Refuses to go on without a login that an earlier run's seeds had.
     pub fn check_secrets(&self) -> Result<(), CrawlError> {
         self.refuse_missing(|_| true)?;
-        if !self.given.0.is_empty() && self.needed.0.is_empty() {
-            tracing::info!(
-                "headers and logins are not stored; give them again to resume this crawl"
-            );
+        for secret in self.given.0.difference(&self.needed.0).take(MOST_NAMED) {
+            tracing::info!("{secret} is not stored; give it again to resume this crawl");
         }
         Ok(())
     }

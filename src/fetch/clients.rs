@@ -123,13 +123,18 @@ impl Clients {
 
 /// A builder that has its cryptography and reads no proxy variables of its own.
 pub(super) fn builder() -> ClientBuilder {
+    install_cryptography();
+    Client::builder().no_proxy()
+}
+
+/// Gives rustls its provider, for the whole process.
+pub(crate) fn install_cryptography() {
     // This fails only if a provider is installed already, which serves as well.
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but builds anywhere"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    Client::builder().no_proxy()
 }
 
 fn read_roots(path: &Path) -> Result<Vec<Certificate>, String> {

@@ -17,6 +17,7 @@ mod settings;
 
 pub use body::Body;
 pub use clients::IDLE_TIMEOUT;
+pub(crate) use clients::install_cryptography;
 pub use cookies::{CookieError, CookieJar};
 pub use error::{Failure, FetchError, SetupError};
 pub use fetcher::{Fetcher, ServerId};

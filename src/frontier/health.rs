@@ -54,6 +54,13 @@ impl Frontier {
         }
     }
 
+    /// Lets go of a URL whose outcome is not wanted, whatever it was.
+    pub fn abandon(&mut self, position: Position) {
+        if let Some((id, _)) = self.release(position) {
+            self.land(id);
+        }
+    }
+
     fn mark_up(&mut self, id: OriginId) {
         if std::mem::take(&mut self[id].rests) > 0 {
             self[id].is_down = false;

@@ -5,6 +5,7 @@
 //! entry to remove.
 
 mod health;
+mod hosts;
 mod live;
 mod moment;
 mod offers;

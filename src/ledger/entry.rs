@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Marking;
 use crate::bloom::Fingerprint;
-use crate::canon::Rule;
+use crate::canon::{Fired, Rule};
 use crate::fetch::Validators;
 use crate::frontier::{Lane, Moment};
 use crate::output::Page;
@@ -70,6 +70,26 @@ pub enum Fact {
     Pace { origin: String, delay: Duration },
     /// Nothing but its marks.
     Marks,
+    /// In a shared crawl, links that go to Redis.
+    Forwarded(Vec<Forward>),
+}
+
+/// A link on its way to Redis.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Forward {
+    pub(crate) task: Task,
+    pub(crate) intent: Intent,
+    /// The rules that made its key.
+    pub(crate) fired: Fired,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Intent {
+    Fetch,
+    /// It was stopped, and other settings have released it.
+    Again,
+    /// Redis is asked only whether it is new.
+    Stop(Reason),
 }
 
 impl Fact {
@@ -133,6 +153,15 @@ impl Task {
     /// The key whose mark says that this task still stands.
     pub(crate) fn ticket(&self) -> Fingerprint {
         self.chain.as_ref().map_or(self.key, |chain| chain.ticket)
+    }
+
+    /// Its turn in a crawl that goes level by level. A sitemap's depth is not one of links.
+    pub(crate) fn level(&self) -> u32 {
+        if self.role == Role::Sitemap {
+            0
+        } else {
+            self.depth
+        }
     }
 
     pub(crate) fn hops(&self) -> &[Hop] {

@@ -9,8 +9,8 @@ mod state;
 mod totals;
 mod writer;
 
-pub(crate) use entry::Hop;
-pub use entry::{Chain, Entry, Fact, Task, Visit};
+pub use entry::{Chain, Entry, Fact, Forward, Task, Visit};
+pub(crate) use entry::{Hop, Intent};
 pub use history::{Commits, History};
 pub use keys::{Keys, Note};
 pub use mark::{Mark, Marking, State, Status};

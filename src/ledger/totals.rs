@@ -30,6 +30,8 @@ pub struct Totals {
     pub(crate) admission: u64,
     /// Something has changed that may release a skipped or held URL.
     pub(crate) must_reconsider: bool,
+    /// Names this directory to Redis, if it is a worker of a shared crawl.
+    pub worker: Option<u64>,
     pub(crate) pages_length: u64,
     pub(crate) archive_end: ArchiveEnd,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::state::{CrawlState, StateSettings};
-use super::{Entry, Fact, Mark, Marking, Task, Totals, Visit};
+use super::{Entry, Fact, Mark, Marking, State, Task, Totals, Visit};
 use crate::bloom::Fingerprint;
 use crate::frontier::{Moment, Offer};
 use crate::output::{Page, PageLines};
@@ -31,6 +31,8 @@ pub(crate) struct Ledger {
     unsynced_since: Option<Moment>,
     /// For a caller who wants the pages: those written, and those committed.
     stream: Option<[Vec<Page>; 2]>,
+    /// For a worker of a shared crawl: the keys and tickets that have left the frontier.
+    settled: Option<Vec<Fingerprint>>,
     store: Store,
 }
 
@@ -47,6 +49,7 @@ impl Ledger {
             dirty_since: None,
             unsynced_since: None,
             stream: None,
+            settled: None,
             store,
         };
         if ledger.lines.flush()? < ledger.totals.pages_length {
@@ -82,12 +85,39 @@ impl Ledger {
             .unwrap_or_default()
     }
 
+    pub fn track_settled(&mut self) {
+        self.settled = Some(Vec::new());
+    }
+
+    pub fn has_settled(&self) -> bool {
+        self.settled
+            .as_ref()
+            .is_some_and(|settled| !settled.is_empty())
+    }
+
+    pub fn take_settled(&mut self) -> Vec<Fingerprint> {
+        self.settled
+            .as_mut()
+            .map(std::mem::take)
+            .unwrap_or_default()
+    }
+
     /// Journals a fact and applies it.
     pub fn write(&mut self, fact: Fact, marks: Vec<Marking>) -> Result<(), StoreError> {
         let entry = Entry { fact, marks };
         let position = self.store.journal.append(&entry);
         self.state.apply(position, &entry);
         self.touch();
+        if let Some(settled) = &mut self.settled {
+            let is_settled = |state: State| !state.is_queued() && state != State::Noted;
+            settled.extend(
+                entry
+                    .marks
+                    .iter()
+                    .filter(|mark| is_settled(mark.status.state))
+                    .map(|mark| mark.key),
+            );
+        }
         if let Fact::Recorded(visit) = entry.fact {
             self.lines.push(&visit.page)?;
             if let Some([written, _]) = &mut self.stream {

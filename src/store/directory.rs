@@ -93,6 +93,16 @@ impl Directory {
 
     /// Opens a directory as its only writer, creating it if need be.
     pub fn write(path: &Path, kind: Kind, keys: &KeyRules) -> Result<Self, StoreError> {
+        Self::write_seeded(path, kind, keys, Seed::random())
+    }
+
+    /// Like [`Directory::write`], with the seed that a new directory gets.
+    pub(crate) fn write_seeded(
+        path: &Path,
+        kind: Kind,
+        keys: &KeyRules,
+        seed: Seed,
+    ) -> Result<Self, StoreError> {
         let keys = keys.clone().tidied();
         fs::create_dir_all(path).at(path)?;
         if Self::find(path)?.is_none() {
@@ -101,7 +111,7 @@ impl Directory {
         let lock = lock(path)?;
         let identity = match Self::find(path)? {
             Some(existing) => existing.identity,
-            None => create(path, kind, keys.clone())?,
+            None => create(path, kind, keys.clone(), seed)?,
         };
         let directory = Self {
             path: path.into(),
@@ -110,7 +120,7 @@ impl Directory {
         };
         directory.expect(kind)?;
         if directory.identity.keys != keys {
-            let (stored, given) = (describe(&directory.identity.keys), describe(&keys));
+            let (stored, given) = (directory.identity.keys.to_string(), keys.to_string());
             return Err(StoreError::KeysDiffer {
                 path: path.into(),
                 stored,
@@ -208,7 +218,7 @@ fn lock(path: &Path) -> Result<File, StoreError> {
 }
 
 /// The identity is written last: a directory that has one is whole.
-fn create(path: &Path, kind: Kind, keys: KeyRules) -> Result<Identity, StoreError> {
+fn create(path: &Path, kind: Kind, keys: KeyRules, seed: Seed) -> Result<Identity, StoreError> {
     let version = Version {
         format: FORMAT,
         written_by: env!("CARGO_PKG_VERSION").into(),
@@ -216,7 +226,7 @@ fn create(path: &Path, kind: Kind, keys: KeyRules) -> Result<Identity, StoreErro
     let identity = Identity {
         version,
         kind,
-        seed: Seed::random(),
+        seed,
         keys,
     };
     File::create(path.join(JOURNAL)).at(path)?;
@@ -225,25 +235,4 @@ fn create(path: &Path, kind: Kind, keys: KeyRules) -> Result<Identity, StoreErro
         .at(path)?;
     files::replace(&path.join(IDENTITY), &json, Durability::Synced).at(path)?;
     Ok(identity)
-}
-
-fn describe(keys: &KeyRules) -> String {
-    let mut flags = format!("--rules {}", keys.rules);
-    flags.extend(
-        keys.ignore_params
-            .iter()
-            .map(|name| format!(" --ignore-param {name}")),
-    );
-    flags.extend(
-        keys.keep_params
-            .iter()
-            .map(|name| format!(" --keep-param {name}")),
-    );
-    for (host, params) in &keys.hosts {
-        flags += &format!(
-            " [{host}: ignore {:?}, keep {:?}]",
-            params.ignore_params, params.keep_params
-        );
-    }
-    format!("`{flags}`")
 }

@@ -43,7 +43,11 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
             );
             Exit::Unfinished
         }
-        End::Finished if counts.successes() + counts.sitemaps == 0 => {
+        // In a shared crawl the pages may all have gone to other workers.
+        End::Finished
+            if counts.successes() + counts.sitemaps == 0
+                && run.ending.progress.totals.worker.is_none() =>
+        {
             error!("no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}");
             Exit::Failed
         }

@@ -46,6 +46,17 @@ pub struct Args {
     /// Serve Prometheus metrics on this address, such as 127.0.0.1:9100
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
+    /// Be one worker of a crawl that is shared through this Redis or Valkey, alone or a cluster
+    #[arg(long, value_name = "URL", help_heading = "Workers")]
+    redis: Option<String>,
+    /// The shared crawl's name, so that several can use one server
+    #[arg(
+        long,
+        default_value = "default",
+        requires = "redis",
+        help_heading = "Workers"
+    )]
+    name: String,
     #[command(flatten)]
     crawl: flags::CrawlFlags,
     #[command(flatten)]
@@ -77,6 +88,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     if args.retry_failed {
         crawl = crawl.retry_failed();
+    }
+    if let Some(url) = &args.redis {
+        crawl = crawl.shared(url, &args.name);
     }
     let mut exporter = None;
     let run = watch(crawl, |remote| {

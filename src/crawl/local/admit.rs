@@ -174,8 +174,8 @@ impl Local {
     pub(super) fn lane(&self, task: &Task) -> Lane {
         match (self.plan.settings.max_depth.0, task.role) {
             (None, Role::Sitemap) => Lane::LAST,
-            (None, _) | (_, Role::Sitemap) => Lane::of_depth(0),
-            (Some(_), _) => Lane::of_depth(task.depth),
+            (None, _) => Lane::of_depth(0),
+            (Some(_), _) => Lane::of_depth(task.level()),
         }
     }
 
@@ -307,23 +307,17 @@ impl Local {
     }
 
     /// The rule that merges a spelling into the one that has its key. Notes each such spelling once.
-    fn merge(
-        &mut self,
-        mut task: Task,
-        fired: Fired,
-        known: Mark,
-    ) -> Result<Option<Rule>, StoreError> {
+    fn merge(&mut self, task: Task, fired: Fired, known: Mark) -> Result<Option<Rule>, StoreError> {
         let first = self.ledger.task(known.place())?.url;
         if first == task.url {
             return Ok(None);
         }
-        // What fired on only one of them is what they differ in.
-        let Some(rule) = (fired ^ self.fired(&first))
-            .strongest()
-            .or(fired.strongest())
-        else {
-            return Ok(None);
-        };
+        let rule = fired.merging(self.fired(&first));
+        rule.map_or(Ok(()), |rule| self.note_merged(task, rule))
+            .map(|()| rule)
+    }
+
+    pub(super) fn note_merged(&mut self, mut task: Task, rule: Rule) -> Result<(), StoreError> {
         let spelling = Note::Spelling.on(self.ledger.keys.spelling(&task.url));
         if self.ledger.mark(spelling)?.is_none() {
             let newest = Note::Merged.on(task.key);
@@ -338,6 +332,6 @@ impl Local {
                 vec![Marking::note(spelling), Marking::note(newest)],
             )?;
         }
-        Ok(Some(rule))
+        Ok(())
     }
 }

@@ -88,6 +88,14 @@ impl Local {
         attempt: Attempt,
         now: Moment,
     ) -> Result<(), StoreError> {
+        if self
+            .sharing
+            .as_ref()
+            .is_some_and(|sharing| !sharing.leases.may_commit(&attempt.task))
+        {
+            self.ledger.frontier.abandon(attempt.position);
+            return self.drop_if_standing(&attempt.task, attempt.position);
+        }
         let Some((setback, why)) = setback(&attempt) else {
             self.ledger.frontier.succeeded(attempt.position);
             let state = if attempt.answer.is_ok() {

@@ -33,7 +33,14 @@ impl Local {
                 return Ok(());
             };
             let task = self.ledger.task(offer.position)?;
-            if offer.is_retry() || self.vet(offer, &task, is_at_limit)? {
+            if self
+                .sharing
+                .as_ref()
+                .is_some_and(|sharing| !sharing.leases.may_start(&task))
+            {
+                self.ledger.frontier.discard(offer);
+                self.drop_if_standing(&task, offer.position)?;
+            } else if offer.is_retry() || self.vet(offer, &task, is_at_limit)? {
                 jobs.extend(self.start(offer, task, now)?);
             }
         }
@@ -42,7 +49,7 @@ impl Local {
     }
 
     /// Counts what is in flight too, so that the limit is met exactly.
-    pub(super) fn is_at_page_limit(&self) -> bool {
+    pub(in crate::crawl) fn is_at_page_limit(&self) -> bool {
         let ledger = &self.ledger;
         let requested =
             ledger.totals.counts.pages + ledger.owed.len() as u64 + ledger.frontier.claimed();

@@ -6,7 +6,7 @@ use super::Local;
 use super::admit::Verdict;
 use crate::bloom::Fingerprint;
 use crate::canon::{Fired, Parts, Rule};
-use crate::ledger::{Fact, Note, State, Task};
+use crate::ledger::{Fact, Forward, Intent, Note, State, Task};
 use crate::page::{Link, LinkKind};
 use crate::scope::{Likeness, Lineage, Reason, Role, Rooted};
 use crate::store::StoreError;
@@ -90,25 +90,41 @@ impl Local {
     }
 
     pub(super) fn add_root(&mut self, url: &str, rooted: Rooted) -> Result<(), StoreError> {
+        if self.add_root_here(url, rooted)?
+            && let Some(sharing) = &mut self.sharing
+        {
+            sharing.roots.push((url.into(), rooted));
+        }
+        Ok(())
+    }
+
+    /// Says whether the root was new.
+    pub(in crate::crawl) fn add_root_here(
+        &mut self,
+        url: &str,
+        rooted: Rooted,
+    ) -> Result<bool, StoreError> {
         if !self
             .ledger
             .roots
             .lacks(Parts::of(url), rooted, self.plan.scope.kind)
         {
-            return Ok(());
+            return Ok(false);
         }
         let stopped = &self.ledger.totals.counts.stopped;
         if stopped[Reason::OutOfScope] + stopped[Reason::PrivateAddress] > 0 {
             // The sweep finds what the cache goes on calling a repeat until then.
             self.ledger.totals.must_reconsider = true;
         }
-        self.ledger.write(
-            Fact::Root {
-                url: url.into(),
-                rooted,
-            },
-            Vec::new(),
-        )
+        self.ledger
+            .write(
+                Fact::Root {
+                    url: url.into(),
+                    rooted,
+                },
+                Vec::new(),
+            )
+            .map(|()| true)
     }
 
     pub(super) fn admit_links<'a>(
@@ -193,6 +209,9 @@ impl Local {
         if candidates.is_empty() {
             return Ok(());
         }
+        if self.is_shared() {
+            return self.send_on(candidates, repeats, source);
+        }
         // A refused spelling is remembered apart from its key, which it must not use up.
         let probe = |candidate: &Candidate| {
             candidate
@@ -234,6 +253,34 @@ impl Local {
             self.count_duplicate(rules[index], fired, source);
         }
         Ok(())
+    }
+
+    /// In a shared crawl only Redis can say what is new. Its answer is counted when it comes.
+    fn send_on(
+        &mut self,
+        candidates: &[Candidate],
+        repeats: &[(usize, Fired)],
+        source: Source,
+    ) -> Result<(), StoreError> {
+        let mut links = Vec::with_capacity(candidates.len());
+        for candidate in candidates {
+            let task = source.task(candidate.link, candidate.key);
+            let intent = self.intent(&task, candidate.refusal);
+            let may_change = matches!(intent, Intent::Stop(reason) if reason.is_hold() || reason == Reason::Nofollow);
+            if matches!(source, Source::Page { .. }) && !may_change {
+                self.recent
+                    .insert(candidate.cache_key, candidate.fired.strongest());
+            }
+            links.push(Forward {
+                task,
+                intent,
+                fired: candidate.fired,
+            });
+        }
+        for &(index, fired) in repeats {
+            self.count_duplicate(candidates[index].fired.strongest(), fired, source);
+        }
+        self.forward(links)
     }
 
     /// `rule` is what merged the request URL; `fired` is what the link lost on its way to that URL.

@@ -8,11 +8,13 @@ mod links;
 mod passes;
 mod record;
 mod redirects;
+mod sharing;
 mod sitemaps;
 
 use std::sync::Arc;
 
 pub(super) use passes::Passes;
+pub(super) use sharing::Sharing;
 
 use super::job::{Job, Outcome};
 use super::plan::{Plan, Share};
@@ -27,7 +29,8 @@ use crate::seen::Recent;
 use crate::store::{At, Directory, Position, StoreError};
 
 pub(super) struct Local {
-    plan: Plan,
+    pub plan: Plan,
+    pub sharing: Option<Sharing>,
     /// By spelling: the rule that makes it a duplicate, or `None` for a plain repeat.
     recent: Recent<Option<Rule>>,
     cookies: Arc<CookieJar>,
@@ -37,7 +40,7 @@ pub(super) struct Local {
     is_first_run: bool,
     /// `lease` stopped early, so as not to keep the loop from its other work.
     has_more: bool,
-    ledger: Ledger,
+    pub ledger: Ledger,
 }
 
 impl Local {
@@ -71,12 +74,17 @@ impl Local {
             passes,
             is_first_run,
             has_more: false,
+            sharing: None,
             ledger,
         })
     }
 
     pub fn stream_pages(&mut self) {
         self.ledger.stream_pages();
+    }
+
+    pub fn forget_recent(&mut self) {
+        self.recent.clear();
     }
 
     fn tend(&mut self) -> Result<(), StoreError> {

@@ -147,6 +147,9 @@ impl Local {
         let mark = self.ledger.mark(task.key)?;
         if mark.is_some_and(|mark| mark.place() == place) && self.hold(&task)?.is_none() {
             let fired = self.fired(&task.url);
+            if self.is_shared() {
+                return self.forward_again(task, fired);
+            }
             self.place(task, fired, mark)?;
         }
         Ok(())
@@ -164,6 +167,9 @@ impl Local {
         self.ledger
             .write(Fact::Marks, vec![Marking::set(note, State::Vacant)])?;
         let (fired, mark) = (self.fired(&task.url), self.ledger.mark(task.key)?);
+        if self.is_shared() {
+            return self.forward_again(task, fired);
+        }
         self.decide(|| task.clone(), fired, None, mark).map(drop)
     }
 }

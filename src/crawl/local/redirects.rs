@@ -12,7 +12,7 @@ use super::record::Draft;
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::crawl::job::Attempt;
-use crate::ledger::{Chain, Fact, Hop, Marking, Note, State, Task};
+use crate::ledger::{Chain, Fact, Forward, Hop, Marking, Note, State, Task};
 use crate::scope::{self, Role, Rooted};
 use crate::store::{At, StoreError};
 use crate::warc::Capture;
@@ -156,32 +156,55 @@ impl Local {
             return self.end_chain(task.chain);
         };
         task.key = key;
-        let refusal = self.refusal(&task.url, task.role);
+        if self.is_shared() {
+            // The chain may go on in another worker, so its hops cannot wait for its end.
+            for hop in task.chain.iter_mut().flat_map(|chain| &mut chain.hops) {
+                if std::mem::take(&mut hop.owed) {
+                    self.record_owed(hop.record)?;
+                }
+            }
+            let intent = self.intent(&task, self.refusal(&task.url, task.role));
+            return self.forward(vec![Forward {
+                task,
+                intent,
+                fired,
+            }]);
+        }
+        match self.admit_one(task)? {
+            Verdict::New(_) => self.ledger.totals.counts.new_link(),
+            Verdict::Known { rule, .. } => self.ledger.totals.counts.duplicate_link(rule),
+        }
+        Ok(())
+    }
+
+    /// Decides for one task, which may be a chain's next hop.
+    pub(super) fn admit_one(&mut self, task: Task) -> Result<Verdict, StoreError> {
+        let (key, fired, refusal) = (
+            task.key,
+            self.fired(&task.url),
+            self.refusal(&task.url, task.role),
+        );
         let mut marks = Vec::new();
         let probe = refusal.map_or(key, |_| Note::Refusal.on(key));
         self.ledger.totals.counts.false_positives += self.ledger.seen.find(&[probe], &mut marks)?;
         let before = marks.pop().flatten();
-        let Verdict::Known { state, rule } =
-            self.decide(|| task.clone(), fired, refusal, before)?
+        let verdict = self.decide(|| task.clone(), fired, refusal, before)?;
+        // If its state has changed, this task has just been given the key.
+        let Some(known) =
+            before.filter(|mark| mark.state() == verdict.state() && task.chain.is_some())
         else {
-            self.ledger.totals.counts.new_link();
-            return Ok(());
+            return Ok(verdict);
         };
-        self.ledger.totals.counts.duplicate_link(rule);
-        if before.is_some_and(|mark| mark.status().listed)
-            && task.hops().iter().all(|hop| hop.key != key)
-        {
+        if known.status().listed && task.hops().iter().all(|hop| hop.key != key) {
             self.note_linked(key, task.referrer.as_deref().unwrap_or_default())?;
         }
-        if before.is_some_and(|mark| mark.state() != state) {
-            // It was held, and this task has released it.
-            Ok(())
-        } else if Self::may_request(&task, state) {
+        if Self::may_request(&task, known.state()) {
             // The key stays with its own task. Whichever of the two comes first makes the request.
-            self.enqueue(task, Vec::new())
+            self.enqueue(task, Vec::new())?;
         } else {
-            self.end_chain(task.chain)
+            self.end_chain(task.chain)?;
         }
+        Ok(verdict)
     }
 
     pub(super) fn end_chain(&mut self, chain: Option<Box<Chain>>) -> Result<(), StoreError> {

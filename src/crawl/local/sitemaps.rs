@@ -2,9 +2,9 @@
 
 use super::Local;
 use super::links::Source;
-use crate::canon::{Parts, Resolver};
+use crate::canon::{Fired, Parts, Resolver};
 use crate::crawl::job::{Answer, Attempt, Content};
-use crate::ledger::{Fact, Marking, State, Task};
+use crate::ledger::{Fact, Forward, Intent, Marking, State, Task};
 use crate::page::sitemap::{Sitemap, SitemapProblem};
 use crate::scope::{Lineage, Role};
 use crate::settings::ScopeKind;
@@ -133,6 +133,25 @@ impl Local {
             lineage: Lineage::default(),
             chain: None,
         };
-        self.enqueue(task, vec![Marking::set(key, State::Queued)])
+        if self.is_shared() {
+            return self.forward(vec![Forward {
+                task,
+                intent: Intent::Fetch,
+                fired: Fired::default(),
+            }]);
+        }
+        self.queue_sitemap_here(task)
+    }
+
+    pub(super) fn queue_sitemap_here(&mut self, task: Task) -> Result<(), StoreError> {
+        if self
+            .ledger
+            .mark(task.key)?
+            .is_some_and(|mark| mark.state() != State::Vacant)
+        {
+            return Ok(());
+        }
+        let marking = Marking::set(task.key, State::Queued);
+        self.enqueue(task, vec![marking])
     }
 }

@@ -1,0 +1,109 @@
+//! Which hosts a worker keeps, gives back and asks for. Each aims for an equal share.
+
+use std::time::Duration;
+
+use super::shared::Shared;
+use crate::fleet::{HostOrder, Order, Request};
+use crate::frontier::Moment;
+
+/// Each lease is renewed several times a second, so one worker cannot hold any number.
+const MOST_HOSTS: u64 = 2048;
+/// A host with nothing to do is kept this long, in case more links to it come.
+const LINGER: Duration = Duration::from_secs(1);
+/// URLs pulled ahead, for each request that a host may have in flight: at a set rate, and at none.
+const PACED_WINDOW: usize = 8;
+const OPEN_WINDOW: usize = 32;
+
+impl Shared {
+    fn share(&self) -> usize {
+        let standing = &self.standing;
+        // A host that was down is worth another try only while the crawl goes on anyway.
+        let retried = u64::from(standing.hosts_down > 0 && standing.lowest_level.is_some());
+        (standing.hosts_up.div_ceil(standing.workers.max(1)) + retried).min(MOST_HOSTS) as usize
+    }
+
+    pub(super) fn wanted_hosts(&mut self) -> u64 {
+        if self.is_closing || self.standing.lowest_level.is_none() {
+            return 0;
+        }
+        let room = self.share().saturating_sub(self.local.leases().hosts.len()) as u64;
+        room.min(self.standing.hosts_free.iter().sum())
+    }
+
+    /// Adds an order for each leased host that needs one, and claims for more hosts.
+    pub(super) fn order_hosts(&mut self, request: &mut Request, is_all_sent: bool, now: Moment) {
+        let mut wanted = self.wanted_hosts();
+        for (claim, free) in request.claims.iter_mut().zip(&mut self.standing.hosts_free) {
+            *claim = std::mem::take(free).min(wanted);
+            wanted -= *claim;
+        }
+
+        let (share, settings) = (self.share(), &self.local.plan.settings);
+        let window = settings.per_host.get().min(self.local.plan.concurrency())
+            * if settings.rate > 0.0 {
+                PACED_WINDOW
+            } else {
+                OPEN_WINDOW
+            };
+        let (frontier, Some(sharing)) = (&self.local.ledger.frontier, &mut self.local.sharing)
+        else {
+            return;
+        };
+        let mut surplus = sharing
+            .leases
+            .hosts
+            .values()
+            .filter(|lease| !lease.is_leaving)
+            .count()
+            .saturating_sub(share.max(1));
+        let has_links = !request.links.is_empty();
+        for (host, lease) in &mut sharing.leases.hosts {
+            if !lease.pulled.is_empty() {
+                lease.last_busy = now;
+            }
+            let acks = if is_all_sent {
+                std::mem::take(&mut lease.acks)
+            } else {
+                Vec::new()
+            };
+            acks.iter()
+                .for_each(|ack| _ = lease.pulled.remove(&ack.entry));
+            let is_hungry = lease.pulled.len() <= window / 2
+                && (has_links || lease.place.is_none() || now.since(lease.last_busy) < LINGER);
+            if !request.polls && !self.is_closing && acks.is_empty() && !is_hungry {
+                continue;
+            }
+            let state = frontier.host_state(host, now);
+            if !lease.is_leaving
+                && (surplus > 0 || self.is_closing || now.since(lease.last_busy) > LINGER)
+            {
+                lease.is_leaving = true;
+                surplus = surplus.saturating_sub(1);
+            }
+            let order = match (
+                is_all_sent && !state.is_busy,
+                state.is_stalled,
+                lease.is_leaving,
+            ) {
+                (true, true, _) => Order::Down,
+                (true, _, true) => Order::Release,
+                _ => Order::Keep,
+            };
+            lease.is_leaving |= order != Order::Keep;
+            let wanted = if lease.is_leaving {
+                0
+            } else {
+                window.saturating_sub(lease.pulled.len())
+            };
+            let pause_ms = state.pause.as_millis() as u64;
+            request.hosts.push(HostOrder {
+                host: host.to_string(),
+                order,
+                pause_ms,
+                place: lease.place.clone(),
+                wanted,
+                acks,
+            });
+        }
+    }
+}

@@ -1,0 +1,450 @@
+//! A worker of a shared crawl: the local store, fed from Redis in rounds that run beside the loop.
+//!
+//! A URL's record is committed, then its links are sent, then it is acknowledged under its host's
+//! lease. Whichever step a worker dies at, the URL is still queued for another.
+
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+
+use super::job::{Job, Outcome};
+use super::local::{Local, Sharing};
+use super::run::Store;
+use super::{CrawlError, End, Progress};
+use crate::fleet::{Exchange, FleetError, Reply, Request, Server, Standing};
+use crate::frontier::Moment;
+use crate::ledger::{Entry, Fact, Totals};
+use crate::output::Page;
+use crate::store::{Position, Scan};
+
+/// Rounds are at least this far apart, so that each carries a batch.
+const ROUND_EVERY: Duration = Duration::from_millis(2);
+const POLL_EVERY: Duration = Duration::from_millis(200);
+/// For a worker with nothing to do, which waits for hosts, the next level, or the end.
+const IDLE_POLL_EVERY: Duration = Duration::from_millis(25);
+const RECONNECT_EVERY: Duration = Duration::from_millis(500);
+const LONGEST_GOODBYE: Duration = Duration::from_secs(5);
+/// Redis does nothing else while it runs a script.
+const MOST_LINKS: usize = 4096;
+
+enum Answer {
+    Opened(Exchange, Position),
+    Round(Exchange, Reply),
+}
+
+/// The call to Redis that is under way.
+struct Call {
+    task: JoinHandle<Result<Answer, FleetError>>,
+    asked: Moment,
+    /// Its links come from the journal, and may have been counted.
+    is_resend: bool,
+}
+
+pub(super) struct Shared {
+    pub(super) local: Local,
+    server: Server,
+    /// Here between calls, unless Redis has been lost.
+    exchange: Option<Exchange>,
+    call: Option<Call>,
+    answer: Option<Result<Answer, FleetError>>,
+    /// The part of the journal that Redis may lack.
+    resend: Option<Scan>,
+    /// How much of the journal Redis has, or is being sent.
+    sent: Position,
+    last_call: Moment,
+    last_poll: Moment,
+    /// Whether the last round brought or took anything.
+    is_lively: bool,
+    is_away: bool,
+    pub(super) is_closing: bool,
+    pub(super) standing: Standing,
+    /// The last two standings were the same, so `standing` is a true picture.
+    is_steady: bool,
+    pub(super) level: u32,
+}
+
+impl Shared {
+    pub async fn open(mut local: Local, server: Server) -> Result<Self, CrawlError> {
+        local.sharing = Some(Sharing::default());
+        local.ledger.track_settled();
+        let worker = *local
+            .ledger
+            .totals
+            .worker
+            .get_or_insert_with(|| fastrand::u64(..));
+        let (exchange, sent) =
+            Exchange::open(server.clone(), local.ledger.keys.clone(), worker, true).await?;
+        let mut shared = Self {
+            local,
+            server,
+            exchange: None,
+            call: None,
+            answer: None,
+            resend: None,
+            sent,
+            last_call: Moment::default(),
+            last_poll: Moment::default(),
+            is_lively: true,
+            is_away: false,
+            is_closing: false,
+            standing: Standing::default(),
+            is_steady: false,
+            level: 0,
+        };
+        shared.start_over(exchange, sent)?;
+        Ok(shared)
+    }
+
+    /// Takes Redis's answer if it has come, and makes the next call if one is due.
+    fn step(&mut self) -> Result<(), CrawlError> {
+        if let Some(answer) = self.answer.take()
+            && let Some(call) = self.call.take()
+        {
+            match answer {
+                Ok(Answer::Opened(exchange, sent)) => self.start_over(exchange, sent)?,
+                Ok(Answer::Round(exchange, reply)) => {
+                    self.exchange = Some(exchange);
+                    self.take_reply(reply, &call)?;
+                }
+                Err(FleetError::Redis(why)) => {
+                    if !std::mem::replace(&mut self.is_away, true) {
+                        tracing::warn!("lost Redis ({why}); waiting for it");
+                    }
+                    self.is_steady = false;
+                }
+                Err(refusal) => return Err(refusal.into()),
+            }
+        }
+        let now = Moment::now();
+        let is_done = self.is_closing && !self.has_unsent() && self.local.leases().hosts.is_empty();
+        if self.call.is_none() && !is_done && now >= self.next_call() {
+            self.call(now)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn next_call(&self) -> Moment {
+        let Some(sharing) = self
+            .local
+            .sharing
+            .as_ref()
+            .filter(|_| self.exchange.is_some())
+        else {
+            return self.last_call + RECONNECT_EVERY;
+        };
+        if self.is_lively || self.has_unsent() || self.local.ledger.has_settled() {
+            self.last_call + ROUND_EVERY
+        } else if sharing
+            .leases
+            .hosts
+            .values()
+            .all(|lease| lease.pulled.is_empty())
+        {
+            self.last_poll + IDLE_POLL_EVERY
+        } else {
+            self.last_poll + POLL_EVERY
+        }
+    }
+
+    fn has_unsent(&self) -> bool {
+        self.resend.is_some()
+            || self
+                .local
+                .sharing
+                .as_ref()
+                .is_some_and(|sharing| !sharing.links.is_empty() || !sharing.roots.is_empty())
+    }
+
+    fn call(&mut self, now: Moment) -> Result<(), CrawlError> {
+        self.last_call = now;
+        self.local.leases().end_lapsed(now);
+        let is_resend = self.resend.is_some();
+        let task = match self.exchange.take() {
+            Some(mut exchange) => {
+                let request = self.request(now)?;
+                tokio::spawn(async move {
+                    exchange
+                        .round(request)
+                        .await
+                        .map(|reply| Answer::Round(exchange, reply))
+                })
+            }
+            None => {
+                let ledger = &self.local.ledger;
+                let opening = Exchange::open(
+                    self.server.clone(),
+                    ledger.keys.clone(),
+                    ledger.totals.worker.unwrap_or_default(),
+                    false,
+                );
+                tokio::spawn(async {
+                    opening
+                        .await
+                        .map(|(exchange, sent)| Answer::Opened(exchange, sent))
+                })
+            }
+        };
+        self.call = Some(Call {
+            task,
+            asked: now,
+            is_resend,
+        });
+        Ok(())
+    }
+
+    fn request(&mut self, now: Moment) -> Result<Request, CrawlError> {
+        let is_quiet = !self.is_lively && !self.has_unsent() && !self.local.ledger.has_settled();
+        let mut request = Request {
+            level: self.level,
+            polls: is_quiet || now >= self.last_poll + POLL_EVERY,
+            ..Request::default()
+        };
+        self.local.acknowledge_settled()?;
+        self.local.ledger.commit()?;
+        if self.resend.is_some() {
+            self.read_back(&mut request)?;
+        } else if let Some(sharing) = &mut self.local.sharing {
+            request.roots = std::mem::take(&mut sharing.roots);
+            request.links = sharing
+                .links
+                .drain(..sharing.links.len().min(MOST_LINKS))
+                .collect();
+        }
+        // An acknowledgement must not overtake the links of its page.
+        let is_all_sent = !self.has_unsent();
+        if is_all_sent {
+            self.sent = self.local.ledger.end();
+        }
+        request.sent = self.sent;
+        self.order_hosts(&mut request, is_all_sent, now);
+        if request.polls {
+            self.last_poll = now;
+        }
+        Ok(request)
+    }
+
+    fn read_back(&mut self, request: &mut Request) -> Result<(), CrawlError> {
+        while request.links.len() < MOST_LINKS
+            && let Some(scan) = &mut self.resend
+        {
+            let Some(commit) = scan.next_commit::<Entry, Totals>()? else {
+                self.resend = None;
+                break;
+            };
+            self.sent = scan.end();
+            for (_, entry) in commit.events {
+                match entry.fact {
+                    Fact::Forwarded(links) => request.links.extend(links),
+                    Fact::Root { url, rooted } => request.roots.push((url, rooted)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on from what Redis really has, which after a restart may be less than it had.
+    fn start_over(&mut self, exchange: Exchange, sent: Position) -> Result<(), CrawlError> {
+        if std::mem::take(&mut self.is_away) {
+            tracing::info!("Redis is back; sending it what it may have lost");
+        }
+        self.local.ledger.commit()?;
+        let end = self.local.ledger.end();
+        // A power cut may have taken more of the journal than Redis had been sent.
+        self.sent = if sent <= end { sent } else { Position(0) };
+        self.resend = (self.sent < end)
+            .then(|| self.local.ledger.scan(self.sent))
+            .transpose()?;
+        self.local.forget_recent();
+        if let Some(sharing) = &mut self.local.sharing {
+            sharing.links.clear();
+            sharing.roots.clear();
+            sharing
+                .leases
+                .hosts
+                .values_mut()
+                .for_each(|lease| lease.place = None);
+        }
+        (self.exchange, self.is_lively) = (Some(exchange), true);
+        Ok(())
+    }
+
+    fn take_reply(&mut self, reply: Reply, call: &Call) -> Result<(), CrawlError> {
+        self.is_lively = !reply.links.is_empty();
+        for (url, rooted) in reply.roots {
+            self.local.add_root_here(&url, rooted)?;
+        }
+        for (link, known) in reply
+            .links
+            .into_iter()
+            .filter(|(_, known)| !call.is_resend || known.is_none())
+        {
+            self.local.take_verdict(link, known)?;
+        }
+        self.local
+            .leases()
+            .end(|host, _| reply.ended.iter().any(|ended| ended == host));
+        for (host, entries) in reply.held {
+            let is_new = !self.local.leases().hosts.contains_key(host.as_str());
+            self.local.leases().grant(&host, call.asked);
+            if is_new {
+                self.local.ledger.frontier.revive(&host);
+            }
+            self.is_lively |= is_new || !entries.is_empty();
+            entries
+                .into_iter()
+                .try_for_each(|entry| self.local.import(&host, entry))?;
+        }
+        if let Some(standing) = reply.standing {
+            self.is_steady = standing.version == self.standing.version;
+            let opened = standing
+                .lowest_level
+                .filter(|_| self.is_steady)
+                .unwrap_or(0)
+                .max(standing.level);
+            self.is_lively |= opened > self.level;
+            self.level = self.level.max(opened);
+            self.standing = standing;
+            self.is_lively |= self.wanted_hosts() > 0;
+        }
+        Ok(())
+    }
+
+    /// Returns when `step` has something to do.
+    async fn next_step(
+        call: &mut Option<Call>,
+        answer: &mut Option<Result<Answer, FleetError>>,
+        due: Moment,
+    ) {
+        match call {
+            Some(_) if answer.is_some() => {}
+            Some(call) => {
+                *answer = Some(
+                    (&mut call.task)
+                        .await
+                        .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
+                )
+            }
+            None => tokio::time::sleep(due.since(Moment::now())).await,
+        }
+    }
+
+    async fn step_once(&mut self) -> Result<(), CrawlError> {
+        let due = self.next_call();
+        Self::next_step(&mut self.call, &mut self.answer, due).await;
+        self.step()
+    }
+
+    /// Sends what is left, and hands the hosts back.
+    async fn say_goodbye(&mut self) -> Result<(), CrawlError> {
+        self.is_closing = true;
+        while self.has_unsent() || !self.local.leases().hosts.is_empty() || self.call.is_some() {
+            self.is_lively = true;
+            self.step_once().await?;
+        }
+        if let Some(exchange) = self.exchange.take() {
+            exchange.leave().await.ok();
+        }
+        Ok(())
+    }
+}
+
+impl Store for Shared {
+    async fn admit(&mut self, seeds: &[String]) -> Result<(), CrawlError> {
+        self.local.admit(seeds).await?;
+        // A long list goes at Redis's pace. If Redis is away, the journal keeps it.
+        while self.has_unsent() && !self.is_away {
+            self.step_once().await?;
+        }
+        if self.is_away
+            && let Some(sharing) = &mut self.local.sharing
+        {
+            sharing.links.clear();
+        }
+        Ok(())
+    }
+
+    async fn begin(&mut self) -> Result<(), CrawlError> {
+        self.local.begin().await
+    }
+
+    async fn lease(&mut self, room: usize, jobs: &mut Vec<Job>) -> Result<(), CrawlError> {
+        self.local.lease(room, jobs).await
+    }
+
+    async fn complete(&mut self, outcomes: &mut Vec<Outcome>) -> Result<(), CrawlError> {
+        self.local.complete(outcomes).await?;
+        if self
+            .call
+            .as_ref()
+            .is_some_and(|call| call.task.is_finished())
+        {
+            Self::next_step(&mut self.call, &mut self.answer, Moment::default()).await;
+        }
+        self.step()
+    }
+
+    async fn wait(&mut self, has_room: bool) {
+        let due = self.next_call();
+        tokio::select! {
+            () = self.local.wait(has_room) => {}
+            () = Self::next_step(&mut self.call, &mut self.answer, due) => {}
+        }
+    }
+
+    async fn end(&mut self) -> Result<Option<End>, CrawlError> {
+        // This also releases what a new root or a withdrawn lesson has freed.
+        let local_end = self.local.end().await?;
+        if local_end.is_some() && self.local.is_at_page_limit() {
+            return Ok(Some(End::PageLimit));
+        }
+        let Standing {
+            version,
+            queued,
+            lowest_level,
+            hosts_down,
+            ..
+        } = self.standing;
+        // A worker that came without seeds may be ahead of the one that brings them.
+        let has_begun = version > 0 || self.local.ledger.totals.counts.links.found > 0;
+        let is_over = self.is_steady
+            && !self.is_lively
+            && !self.has_unsent()
+            && lowest_level.is_none()
+            && has_begun;
+        Ok(local_end.filter(|_| is_over).map(|_| match queued {
+            0 => End::Finished,
+            _ => End::Stalled {
+                hosts: hosts_down,
+                reasons: self.local.ledger.frontier.troubles(),
+            },
+        }))
+    }
+
+    async fn close(&mut self, end: &End) -> Result<(), CrawlError> {
+        if tokio::time::timeout(LONGEST_GOODBYE, self.say_goodbye())
+            .await
+            .ok()
+            .transpose()?
+            .is_none()
+        {
+            tracing::warn!(
+                "Redis did not answer; this worker's hosts will pass to others when its leases run out"
+            );
+        }
+        // What is left in the frontier is Redis's, and will be dropped when it comes up.
+        self.local.ledger.totals.counts.queued = 0;
+        self.local.close(end).await
+    }
+
+    fn progress(&self) -> Progress {
+        let mut progress = self.local.progress();
+        progress.totals.counts.queued = self.standing.queued;
+        progress
+    }
+
+    fn take_pages(&mut self) -> Vec<Page> {
+        self.local.take_pages()
+    }
+}

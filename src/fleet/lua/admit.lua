@@ -1,0 +1,51 @@
+-- Takes links, and queues the new ones. Safe to repeat.
+-- Answers '' for a new link, and otherwise what is known of its key.
+local answers, pushed, fresh = {}, {}, 0
+
+while read < #ARGV do
+  local kind, key, note, spelling, host, level, task = text(), text(), text(), text(), text(), text(), text()
+  local known = call('HGET', seen, key)
+  local state = known and known:sub(1, 1)
+  -- A refused spelling leaves its key to any other, and to itself once the settings have changed.
+  if state == 'v' and (kind == 'again' or known:sub(2) ~= spelling) then
+    known = false
+  end
+
+  local pushes = false
+  if kind == 'stopped' then
+    known = known or (call('HSETNX', seen, note, '') == 0 and 'n' .. spelling)
+  elseif not known then
+    call('HSET', seen, key, 'q' .. spelling)
+    pushes = true
+  elseif kind == 'hop' then
+    -- Whoever leases the host decides whether a chain may request it again.
+    pushes = state ~= 'd' and state ~= 'v' and call('HSETNX', seen, note, '') == 1
+  elseif state == 'q' and known:sub(2) ~= spelling then
+    -- robots.txt may yet refuse the first spelling.
+    pushes = call('HSETNX', seen, note, '') == 1
+  end
+
+  if pushes then
+    call('XADD', stream(host, level), '*', 'key', key, 'task', task)
+    pushed[host] = pushed[host] or {}
+    pushed[host][level] = (pushed[host][level] or 0) + 1
+  end
+  fresh = fresh + (known and 0 or 1)
+  answers[#answers + 1] = known or ''
+end
+
+for host, levels in pairs(pushed) do
+  local is_down = call('SISMEMBER', down, host) == 1
+  call('ZADD', hosts, 'NX', call('HGET', rests, host) or 0, host)
+  for level, count in pairs(levels) do
+    add(queued, host, count)
+    add(counts, 'queued', count)
+    add(open, level, is_down and 0 or count)
+    if tonumber(level) > tonumber(call('HGET', counts, 'deepest') or 0) then
+      call('HSET', counts, 'deepest', level)
+    end
+  end
+  add(counts, 'version', 1)
+end
+add(counts, 'new', fresh)
+return answers

@@ -1,0 +1,71 @@
+//! A crawl's shared state in Redis or Valkey: the exact set, a queue for each host, the leases and
+//! the counters. This module knows the wire and the scripts, and makes no decisions.
+//!
+//! The state is split by host into partitions. Each has one hash tag, and each script touches one
+//! partition, so the same code runs on a cluster.
+
+mod messages;
+mod round;
+mod server;
+
+use std::time::Duration;
+
+pub(crate) use messages::{
+    Ack, EntryId, HostOrder, Known, Order, Pulled, Reply, Request, Spelling, Standing,
+};
+pub(crate) use round::Exchange;
+pub(crate) use server::Server;
+
+use crate::canon::Parts;
+
+/// How long a host stays with a worker that has gone silent.
+pub(crate) const LEASE: Duration = Duration::from_secs(15);
+
+/// Part of the format: it decides where each key is.
+pub(crate) const PARTITIONS: usize = 16;
+
+/// Why a shared crawl cannot be joined. No message holds the server's URL, which may have a password.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum FleetError {
+    #[error("cannot use Redis: {0}")]
+    Redis(String),
+    #[error(
+        "Redis may evict this crawl's keys, since its maxmemory-policy is {0}; set `maxmemory-policy noeviction`"
+    )]
+    Evicts(String),
+    #[error("a crawl's --name has 1 to 64 letters, digits, dots, dashes or underscores")]
+    BadName,
+    #[error(
+        "the shared crawl `{name}` has {theirs}, and this worker has {ours}; give it the same, or another --name"
+    )]
+    Differs {
+        name: String,
+        theirs: String,
+        ours: String,
+    },
+    #[error(
+        "this directory belongs to another crawl than the shared crawl `{0}`; give the worker a new --dir"
+    )]
+    OtherCrawl(String),
+    #[error("{0} does not work with --redis")]
+    Unsupported(&'static str),
+}
+
+impl From<redis::RedisError> for FleetError {
+    fn from(error: redis::RedisError) -> Self {
+        Self::Redis(error.to_string())
+    }
+}
+
+/// Every spelling of a key must land in one partition, so `www.` is left out.
+pub(crate) fn partition_of(authority: &str) -> usize {
+    let site = authority.trim_start_matches("www.");
+    xxhash_rust::xxh3::xxh3_64(site.as_bytes()) as usize % PARTITIONS
+}
+
+/// What is leased: a host and port, under either scheme.
+pub(crate) fn host_of(url: &str) -> &str {
+    Parts::of(url).authority()
+}

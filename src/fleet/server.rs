@@ -1,0 +1,217 @@
+//! Reaching Redis, alone or as a cluster, and agreeing with it on which crawl this is.
+
+use std::time::Duration;
+
+use redis::aio::{ConnectionLike, MultiplexedConnection};
+use redis::cluster::ClusterClientBuilder;
+use redis::cluster_async::ClusterConnection;
+use redis::{AsyncConnectionConfig, Client, Cmd, Pipeline, RedisFuture, Value};
+use serde::{Deserialize, Serialize};
+
+use super::FleetError;
+use crate::bloom::Seed;
+use crate::canon::KeyRules;
+use crate::store::FORMAT;
+
+/// The client's own default is half a second, which a large batch or a fork can outlast.
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A shared crawl on one server or cluster.
+#[derive(Clone)]
+pub(crate) struct Server {
+    url: String,
+    name: String,
+    charter: Charter,
+}
+
+/// What all the workers of a crawl must have in common. The first to arrive sets it.
+#[derive(Clone, Serialize, Deserialize)]
+struct Charter {
+    format: u32,
+    seed: Seed,
+    keys: KeyRules,
+    by_level: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Connection {
+    Single(MultiplexedConnection),
+    Cluster(ClusterConnection),
+}
+
+impl Server {
+    /// Joins the crawl, or founds it if `may_found`. `seed` is that of the worker's directory, if it has one.
+    /// Gives `None` if there is no such crawl.
+    pub fn join(
+        url: String,
+        name: String,
+        keys: KeyRules,
+        by_level: bool,
+        seed: Option<Seed>,
+        may_found: bool,
+    ) -> Result<Option<Self>, FleetError> {
+        if !(1..=64).contains(&name.len())
+            || !name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte))
+        {
+            return Err(FleetError::BadName);
+        }
+        let mut server = Self {
+            url,
+            name,
+            charter: Charter {
+                format: FORMAT,
+                seed: seed.unwrap_or_else(Seed::random),
+                keys,
+                by_level,
+            },
+        };
+        let ask = || {
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build();
+            runtime
+                .map_err(|why| FleetError::Redis(why.to_string()))?
+                .block_on(async {
+                    server
+                        .charter(&mut server.connect().await?, may_found)
+                        .await
+                })
+        };
+        // On a thread of its own, since the caller may be inside a runtime.
+        let theirs = std::thread::scope(|scope| scope.spawn(ask).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let Some(theirs) = theirs else {
+            return Ok(None);
+        };
+        if seed.is_none() {
+            server.charter.seed = theirs.seed;
+        }
+        server.agree(&theirs).map(|()| Some(server))
+    }
+
+    /// Every worker's directory has this seed, so that a fingerprint means the same to all.
+    pub fn seed(&self) -> Seed {
+        self.charter.seed
+    }
+
+    pub(super) fn goes_by_level(&self) -> bool {
+        self.charter.by_level
+    }
+
+    /// The start of the keys of one partition, or of those that concern the whole crawl.
+    pub(super) fn base(&self, part: impl std::fmt::Display) -> String {
+        format!("bloomcrawl:{{{}:{part}}}:", self.name)
+    }
+
+    /// Connects again, to a server that may have forgotten the crawl.
+    pub(super) async fn rejoin(&self) -> Result<Connection, FleetError> {
+        let mut connection = self.connect().await?;
+        self.charter(&mut connection, true)
+            .await?
+            .map_or(Ok(()), |theirs| self.agree(&theirs))?;
+        Ok(connection)
+    }
+
+    async fn connect(&self) -> Result<Connection, FleetError> {
+        crate::fetch::install_cryptography();
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT));
+        let mut single = Client::open(&*self.url)?
+            .get_multiplexed_async_connection_with_config(&config)
+            .await?;
+        let info: String = redis::cmd("INFO")
+            .arg("cluster")
+            .query_async(&mut single)
+            .await?;
+        if !info.contains("cluster_enabled:1") {
+            return Ok(Connection::Single(single));
+        }
+        let cluster = ClusterClientBuilder::new([&*self.url])
+            .connection_timeout(TIMEOUT)
+            .response_timeout(TIMEOUT)
+            .retries(3)
+            .build()?;
+        Ok(Connection::Cluster(cluster.get_async_connection().await?))
+    }
+
+    async fn charter(
+        &self,
+        connection: &mut Connection,
+        may_found: bool,
+    ) -> Result<Option<Charter>, FleetError> {
+        let key = self.base("all") + "charter";
+        let unreadable = |why: serde_json::Error| {
+            FleetError::Redis(format!("{key} is not what this release writes: {why}"))
+        };
+        if may_found {
+            redis::cmd("SETNX")
+                .arg(&key)
+                .arg(serde_json::to_string(&self.charter).map_err(unreadable)?)
+                .exec_async(connection)
+                .await?;
+        }
+        let text: Option<String> = redis::cmd("GET").arg(&key).query_async(connection).await?;
+        text.map(|text| serde_json::from_str(&text))
+            .transpose()
+            .map_err(unreadable)
+    }
+
+    fn agree(&self, theirs: &Charter) -> Result<(), FleetError> {
+        let ours = &self.charter;
+        let differs =
+            |describe: &dyn Fn(&Charter) -> String| match (describe(theirs), describe(ours)) {
+                (theirs, ours) if theirs == ours => Ok(()),
+                (theirs, ours) => Err(FleetError::Differs {
+                    name: self.name.clone(),
+                    theirs,
+                    ours,
+                }),
+            };
+        differs(&|charter| format!("format version {}", charter.format))?;
+        differs(&|charter| format!("the key rules {}", charter.keys))?;
+        differs(&|charter| {
+            if charter.by_level {
+                "a --max-depth"
+            } else {
+                "no --max-depth"
+            }
+            .into()
+        })?;
+        if theirs.seed == ours.seed {
+            Ok(())
+        } else {
+            Err(FleetError::OtherCrawl(self.name.clone()))
+        }
+    }
+}
+
+impl ConnectionLike for Connection {
+    fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
+        match self {
+            Self::Single(connection) => connection.req_packed_command(command),
+            Self::Cluster(connection) => connection.req_packed_command(command),
+        }
+    }
+
+    fn req_packed_commands<'a>(
+        &'a mut self,
+        commands: &'a Pipeline,
+        offset: usize,
+        count: usize,
+    ) -> RedisFuture<'a, Vec<Value>> {
+        match self {
+            Self::Single(connection) => connection.req_packed_commands(commands, offset, count),
+            Self::Cluster(connection) => connection.req_packed_commands(commands, offset, count),
+        }
+    }
+
+    fn get_db(&self) -> i64 {
+        match self {
+            Self::Single(connection) => connection.get_db(),
+            Self::Cluster(connection) => connection.get_db(),
+        }
+    }
+}
