@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use foldhash::HashSet;
+
 use super::shared::Shared;
-use crate::fleet::{HostOrder, Order, Request};
+use crate::fleet::{HostOrder, Order, Request, host_of};
 use crate::frontier::Moment;
 
 /// Each lease is renewed several times a second, so one worker cannot hold any number.
@@ -56,7 +58,11 @@ impl Shared {
             .filter(|lease| !lease.is_leaving)
             .count()
             .saturating_sub(share.max(1));
-        let has_links = !request.links.is_empty();
+        let linked: HashSet<_> = request
+            .links
+            .iter()
+            .map(|link| host_of(&link.task.url))
+            .collect();
         for (host, lease) in &mut sharing.leases.hosts {
             if !lease.pulled.is_empty() {
                 lease.last_busy = now;
@@ -69,7 +75,7 @@ impl Shared {
             acks.iter()
                 .for_each(|ack| _ = lease.pulled.remove(&ack.entry));
             let is_hungry = lease.pulled.len() <= window / 2
-                && (has_links || lease.place.is_none() || now.since(lease.last_busy) < LINGER);
+                && (lease.place.is_none() || linked.contains(&**host));
             if !request.polls && !self.is_closing && acks.is_empty() && !is_hungry {
                 continue;
             }

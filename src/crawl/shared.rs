@@ -27,14 +27,17 @@ const LONGEST_GOODBYE: Duration = Duration::from_secs(5);
 /// Redis does nothing else while it runs a script.
 const MOST_LINKS: usize = 4096;
 
-enum Answer {
-    Opened(Exchange, Position),
-    Round(Exchange, Reply),
+/// A call gives the connection back, unless it has failed.
+type Answer = Result<(Exchange, News), FleetError>;
+
+enum News {
+    Opened(Position),
+    Round(Box<Reply>),
 }
 
 /// The call to Redis that is under way.
 struct Call {
-    task: JoinHandle<Result<Answer, FleetError>>,
+    task: JoinHandle<Answer>,
     asked: Moment,
     /// Its links come from the journal, and may have been counted.
     is_resend: bool,
@@ -46,7 +49,7 @@ pub(super) struct Shared {
     /// Here between calls, unless Redis has been lost.
     exchange: Option<Exchange>,
     call: Option<Call>,
-    answer: Option<Result<Answer, FleetError>>,
+    answer: Option<Answer>,
     /// The part of the journal that Redis may lack.
     resend: Option<Scan>,
     /// How much of the journal Redis has, or is being sent.
@@ -101,10 +104,10 @@ impl Shared {
             && let Some(call) = self.call.take()
         {
             match answer {
-                Ok(Answer::Opened(exchange, sent)) => self.start_over(exchange, sent)?,
-                Ok(Answer::Round(exchange, reply)) => {
+                Ok((exchange, News::Opened(sent))) => self.start_over(exchange, sent)?,
+                Ok((exchange, News::Round(reply))) => {
                     self.exchange = Some(exchange);
-                    self.take_reply(reply, &call)?;
+                    self.take_reply(*reply, &call)?;
                 }
                 Err(FleetError::Redis(why)) => {
                     if !std::mem::replace(&mut self.is_away, true) {
@@ -167,7 +170,7 @@ impl Shared {
                     exchange
                         .round(request)
                         .await
-                        .map(|reply| Answer::Round(exchange, reply))
+                        .map(|reply| (exchange, News::Round(Box::new(reply))))
                 })
             }
             None => {
@@ -181,7 +184,7 @@ impl Shared {
                 tokio::spawn(async {
                     opening
                         .await
-                        .map(|(exchange, sent)| Answer::Opened(exchange, sent))
+                        .map(|(exchange, sent)| (exchange, News::Opened(sent)))
                 })
             }
         };
@@ -312,11 +315,7 @@ impl Shared {
     }
 
     /// Returns when `step` has something to do.
-    async fn next_step(
-        call: &mut Option<Call>,
-        answer: &mut Option<Result<Answer, FleetError>>,
-        due: Moment,
-    ) {
+    async fn next_step(call: &mut Option<Call>, answer: &mut Option<Answer>, due: Moment) {
         match call {
             Some(_) if answer.is_some() => {}
             Some(call) => {

@@ -9,7 +9,10 @@ use serde_json::Value;
 
 use crate::support::server::{Hit, Response, Server};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_bloomcrawl");
+/// The binary under test. `BLOOMCRAWL` names another, such as a release build.
+pub fn binary() -> String {
+    std::env::var("BLOOMCRAWL").unwrap_or_else(|_| env!("CARGO_BIN_EXE_bloomcrawl").into())
+}
 
 pub struct Dir(tempfile::TempDir);
 
@@ -47,7 +50,7 @@ impl Dir {
     }
 
     pub fn run(&self, args: &[&str]) -> Output {
-        finish(self.program(BINARY).args(args).spawn().unwrap())
+        finish(self.program(&binary()).args(args).spawn().unwrap())
     }
 
     /// Starts a crawl, with no rate limit unless `args` has one.
@@ -57,7 +60,7 @@ impl Dir {
         } else {
             &["--rate", "0"]
         };
-        self.program(BINARY)
+        self.program(&binary())
             .arg("crawl")
             .args(rate)
             .args(args)

@@ -262,7 +262,7 @@ fn a_write_error_ends_the_run_and_loses_nothing() {
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" crawl --rate 0 \"$@\"");
         let child = dir
             .program("sh")
-            .args(["-c", &script, BINARY])
+            .args(["-c", &script, &binary()])
             .args(site.args())
             .spawn()
             .unwrap();

@@ -19,3 +19,4 @@ mod settings;
 mod sitemaps;
 mod traps;
 mod urls;
+mod workers;

@@ -10,7 +10,7 @@ use crate::support::server::{Hit, Response, Server};
 
 /// A request that was slow to arrive makes the next one look early, but not the ones after it.
 #[track_caller]
-fn assert_paced(hits: &[Hit], period: Duration) {
+pub fn assert_paced(hits: &[Hit], period: Duration) {
     const JITTER: Duration = Duration::from_millis(150);
     for (first, earlier) in hits.iter().enumerate() {
         for (steps, later) in (0..).zip(&hits[first..]) {
@@ -33,7 +33,7 @@ fn the_default_rate_holds_through_redirects_and_a_kill() {
     });
     let dir = Dir::new();
     let child = dir
-        .program(BINARY)
+        .program(&binary())
         .args(["crawl", &server.url("/")])
         .spawn()
         .unwrap();

@@ -4,4 +4,5 @@
 #![allow(dead_code)]
 
 pub mod nginx;
+pub mod redis;
 pub mod server;

@@ -1,0 +1,331 @@
+//! Several workers sharing one crawl through Redis.
+
+use std::collections::BTreeSet;
+use std::process::Child;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::common::*;
+use crate::politeness::assert_paced;
+use crate::support::redis::Redis;
+use crate::support::server::{Response, Server};
+
+const HOSTS: usize = 12;
+
+/// Trees on several hosts. Each page's children are on the next host, so every link crosses over.
+struct Web {
+    servers: Vec<Server>,
+    pages: usize,
+    served: Arc<AtomicUsize>,
+}
+
+impl Web {
+    fn new(pages_a_host: usize) -> Self {
+        let (origins, served) = (
+            Arc::new(OnceLock::<Vec<String>>::new()),
+            Arc::new(AtomicUsize::new(0)),
+        );
+        let start = |host: usize| {
+            let (origins, served) = (origins.clone(), served.clone());
+            site(move |target| {
+                let number: usize = target[1..].parse().ok()?;
+                served.fetch_add(1, Ordering::Relaxed);
+                let next = &origins.get()?[(host + 1) % HOSTS];
+                let children =
+                    (number * 10 + 1..=number * 10 + 10).filter(|&child| child < pages_a_host);
+                Some(links(
+                    children
+                        .map(|child| format!("{next}/{child}"))
+                        .chain([format!("/{}", number / 10), "/0?gclid=1".into()]),
+                ))
+            })
+        };
+        let servers: Vec<_> = (0..HOSTS).map(start).collect();
+        origins.get_or_init(|| servers.iter().map(|server| server.url("")).collect());
+        Self {
+            servers,
+            pages: pages_a_host * HOSTS,
+            served,
+        }
+    }
+
+    fn served(&self) -> usize {
+        self.served.load(Ordering::Relaxed)
+    }
+
+    fn worker(&self, redis: &Redis, dir: &Dir, args: &[&str]) -> Child {
+        let seeds = dir.beside(
+            "seeds.txt",
+            self.servers
+                .iter()
+                .map(|server| server.url("/0\n"))
+                .collect::<String>(),
+        );
+        dir.spawn(&[&["--seeds", &seeds, "--redis", &redis.url()], args].concat())
+    }
+}
+
+/// Runs a command over all the workers' directories.
+fn over(dirs: &[Dir], command: &[&str]) -> String {
+    let output = dirs[0]
+        .program(&binary())
+        .args(command)
+        .arg("--dir")
+        .args(dirs.iter().map(|dir| dir.file("")))
+        .output()
+        .unwrap();
+    expect(0, &output);
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_each_page_once(dirs: &[Dir], pages: usize) {
+    let urls = over(dirs, &["export", "--format", "urls"]);
+    assert_eq!(
+        (
+            urls.lines().collect::<BTreeSet<_>>().len(),
+            urls.lines().count()
+        ),
+        (pages, pages)
+    );
+    assert_eq!(
+        serde_json::from_str::<Value>(&over(dirs, &["stats", "--json"])).unwrap()["pages"],
+        pages
+    );
+}
+
+/// One worker is killed for good, one is paused past its lease, and Redis loses its newest writes.
+fn survive_faults(web: &Web, redis: &mut Redis, args: &[&str], loses_writes: bool) {
+    let dirs = [(); 3].map(|()| Dir::new());
+    let [doomed, sleeper, steady] = [0, 1, 2].map(|index| web.worker(redis, &dirs[index], args));
+    wait_until(|| {
+        web.served() > web.pages / 5
+            && dirs.iter().all(|dir| {
+                dir.file("pages.jsonl")
+                    .metadata()
+                    .is_ok_and(|file| file.len() > 0)
+            })
+    });
+    kill(doomed);
+    signal(&sleeper, "STOP");
+    let paused = Instant::now();
+    std::thread::sleep(Duration::from_secs(2));
+    redis.restart(if loses_writes { 200_000 } else { 0 });
+    std::thread::sleep(Duration::from_secs(17).saturating_sub(paused.elapsed()));
+    signal(&sleeper, "CONT");
+    assert!(expect(0, &finish(steady)).contains("Redis is back"));
+    expect(0, &finish(sleeper));
+    assert_each_page_once(&dirs, web.pages);
+
+    let gaps = web.servers.iter().flat_map(|server| {
+        server
+            .log()
+            .windows(2)
+            .map(|pair| pair[1].at - pair[0].at)
+            .collect::<Vec<_>>()
+    });
+    println!(
+        "{} pages took {} requests; the longest that a host went unvisited was {:.1?}",
+        web.pages,
+        web.served(),
+        gaps.max().unwrap()
+    );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_kill_a_pause_and_a_restart_of_redis_lose_no_page() {
+    survive_faults(
+        &Web::new(10_000),
+        &mut Redis::start(&["--appendonly", "yes"]),
+        &["--per-host", "4"],
+        true,
+    );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_rate_holds_across_the_fleet_through_the_same_faults() {
+    let web = Web::new(200);
+    survive_faults(
+        &web,
+        &mut Redis::start(&["--appendonly", "yes"]),
+        &["--rate", "20"],
+        true,
+    );
+    web.servers
+        .iter()
+        .for_each(|server| assert_paced(&server.log(), Duration::from_millis(50)));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_same_faults_on_a_cluster_lose_no_page() {
+    let mut nodes = Redis::cluster();
+    survive_faults(
+        &Web::new(10_000),
+        &mut nodes[0],
+        &["--per-host", "4"],
+        false,
+    );
+    assert!(
+        nodes
+            .iter()
+            .all(|node| node.command(&["dbsize"]).trim() != "0")
+    );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn workers_that_join_and_leave_repeat_nothing() {
+    let (web, redis, dirs) = (
+        Web::new(150),
+        Redis::start(&[]),
+        [(); 2].map(|()| Dir::new()),
+    );
+    let first = web.worker(&redis, &dirs[0], &["--rate", "30"]);
+    wait_until(|| web.served() > 100);
+    let seedless = dirs[1].spawn(&["--redis", &redis.url(), "--rate", "30"]);
+    wait_until(|| {
+        dirs[1]
+            .file("pages.jsonl")
+            .metadata()
+            .is_ok_and(|file| file.len() > 0)
+    });
+    signal(&first, "TERM");
+    expect(143, &finish(first));
+    assert!(dirs[0].crawl_to(1, &[]).contains("--redis"));
+    dirs[0].crawl(&["--redis", &redis.url(), "--rate", "30"]);
+    expect(0, &finish(seedless));
+    assert_each_page_once(&dirs, web.pages);
+    assert_eq!(web.served(), web.pages);
+    web.servers
+        .iter()
+        .for_each(|server| assert_paced(&server.log(), Duration::from_millis(33)));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_server_that_has_lost_everything_is_sent_it_again() {
+    let (web, mut redis, dirs) = (Web::new(1000), Redis::start(&[]), [Dir::new()]);
+    let worker = web.worker(&redis, &dirs[0], &[]);
+    wait_until(|| web.served() > web.pages / 2);
+    redis.restart(0);
+    expect(0, &finish(worker));
+    assert_each_page_once(&dirs, web.pages);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn redirects_refused_spellings_sitemaps_and_depth_work_as_they_do_alone() {
+    let server =
+        Server::start(
+            |request| match (request.target.as_str(), request.header("cookie")) {
+                ("/robots.txt", _) => Response::text("User-agent: *\nDisallow: /*utm_"),
+                ("/sitemap.xml", _) => {
+                    Response::text(format!("http://{}/listed", request.header("host").unwrap()))
+                }
+                ("/", _) => links(["/fast1", "/slow", "/a", "/old", "/new"]),
+                ("/a", None) => Response::redirect(302, "/a").header("set-cookie", "seen=1"),
+                ("/old", _) => Response::redirect(301, "/new"),
+                ("/fast1", _) => links(["/fast2"]),
+                ("/slow" | "/fast2", _) => {
+                    std::thread::sleep(Duration::from_millis(if request.target == "/slow" {
+                        400
+                    } else {
+                        0
+                    }));
+                    links(["/x"])
+                }
+                ("/x", _) => links(["/y"]),
+                ("/y", _) => links(["/deep"]),
+                (other, _) => plain(other),
+            },
+        );
+    let (redis, dirs) = (Redis::start(&[]), [Dir::new()]);
+    dirs[0].crawl(&[
+        &server.url("/p?utm_source=x"),
+        &server.url("/p"),
+        &server.url("/"),
+        "--redis",
+        &redis.url(),
+        "--max-depth",
+        "3",
+    ]);
+    assert_eq!(
+        requested(&server),
+        [
+            "/", "/a", "/a", "/fast1", "/fast2", "/listed", "/new", "/old", "/p", "/slow", "/x",
+            "/y"
+        ]
+    );
+    assert_eq!(
+        dirs[0].stats()["statuses"],
+        serde_json::json!({"200": 10, "301": 1})
+    );
+    dirs[0].crawl(&["--redis", &redis.url(), "--max-depth", "4"]);
+    assert_each_page_once(&dirs, 12);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_dead_host_ends_the_run_and_is_kept_for_the_next() {
+    let (redis, dir, healthy, dead) = (Redis::start(&[]), Dir::new(), tree(50), site(|_| None));
+    let (dead_seed, address) = (dead.url("/"), dead.addr());
+    drop(dead);
+    dir.crawl_to(
+        3,
+        &[
+            &dead_seed,
+            &healthy.url("/0"),
+            "--redis",
+            &redis.url(),
+            "--retries",
+            "1",
+        ],
+    );
+    let revived = Server::start_on(address, |request| plain(&request.target));
+    dir.crawl(&["--redis", &redis.url()]);
+    assert_eq!((requested(&revived).len(), dir.records().len()), (1, 51));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn crawls_are_kept_apart_by_name_and_unfit_workers_and_servers_are_refused() {
+    let (redis, server) = (Redis::start(&["--requirepass", "hunter2"]), tree(20));
+    let (seed, url) = (server.url("/0"), redis.url().replace("//", "//:hunter2@"));
+    let [first, second] = [Dir::new(), Dir::new()];
+    first.crawl(&[&seed, "--redis", &url, "--name", "first"]);
+    second.crawl(&[&seed, "--redis", &url, "--name", "second"]);
+    assert_eq!(page_hits(&server).len(), 40);
+    assert!(
+        !std::fs::read_to_string(first.file("settings.toml"))
+            .unwrap()
+            .contains("hunter2")
+    );
+    assert!(
+        first
+            .crawl_to(1, &["--redis", &url, "--name", "second"])
+            .contains("another crawl")
+    );
+    assert!(
+        Dir::new()
+            .crawl_to(1, &["--redis", &url, "--name", "first", "--rules", "safe"])
+            .contains("--rules standard")
+    );
+    assert!(
+        !Dir::new()
+            .crawl_to(1, &[&seed, "--redis", &url.replace("hunter2", "wrong7")])
+            .contains("wrong7")
+    );
+
+    let evicting = Redis::start(&["--maxmemory-policy", "allkeys-lru"]);
+    assert!(
+        Dir::new()
+            .crawl_to(1, &[&seed, "--redis", &evicting.url()])
+            .contains("maxmemory-policy noeviction")
+    );
+}
