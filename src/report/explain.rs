@@ -8,7 +8,6 @@ use crate::canon::{KeyRules, Normalizer, Rule, UrlError, request_url};
 use crate::ledger::{Fact, Note, Progress, Task};
 use crate::output::Page;
 use crate::scope::{Reason, Role};
-use crate::store::StoreError;
 
 /// How a URL comes to its key.
 #[derive(Clone, Debug, Serialize)]
@@ -191,39 +190,6 @@ impl Crawls {
         }
         trace.spellings.reverse();
         Ok(trace)
-    }
-
-    /// Adds each page and redirect that leads to `url`, and drops first sources that no longer do.
-    fn find_linkers(&mut self, url: &str, first: &mut Vec<String>) -> Result<(), StoreError> {
-        let keys: Vec<_> = self.histories.iter().map(|one| one.key(url)).collect();
-        let mut found = Vec::new();
-        self.each_fact::<StoreError>(|crawls, place, fact| {
-            let key = keys[place.dir];
-            match fact {
-                Fact::Links { from, to } => {
-                    first.retain(|source| *source != from);
-                    if key.is_some_and(|key| to.contains(&key))
-                        && crawls.histories[place.dir].key(&from) != key
-                        && crawls.links_are_current(place, &from)?
-                    {
-                        found.push(from);
-                    }
-                }
-                Fact::Recorded(visit) => {
-                    if let Some(target) = &visit.page.location
-                        && crawls.histories[place.dir].key(target) == key
-                        && visit.page.url != url
-                        && crawls.is_latest(place, &visit)?
-                    {
-                        found.push(visit.page.url);
-                    }
-                }
-                _ => {}
-            }
-            Ok(())
-        })?;
-        first.extend(found);
-        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@ mod export;
 mod graph;
 mod html;
 mod rows;
+mod skim;
 mod stats;
 mod survey;
 mod table;

@@ -114,7 +114,9 @@ fn the_report_of_the_demo_fits() {
 #[test]
 #[ignore = "needs Chromium, nginx and python3-doc"]
 fn the_report_of_a_manual_fits() {
-    let nginx = Nginx::start("server { listen PORT; root /usr/share/doc/python3/html; }");
+    let nginx = Nginx::start(&format!(
+        "server {{ listen 127.0.0.1:PORT; listen {UNLINKED_HOST}:PORT; root /usr/share/doc/python3/html; }}"
+    ));
     let site = Site::new(|_| not_found());
     site.crawl(&format!(
         "http://{UNLINKED_HOST}:{}/ --links --similar",

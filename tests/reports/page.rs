@@ -28,7 +28,7 @@ fn the_demo_has_something_in_every_section() {
         ]
     );
     assert_eq!(texts(&report, ".none"), [""; 0]);
-    assert_eq!(texts(&report, "polyline").len(), 4);
+    assert_eq!(texts(&report, "#progress polyline").len(), 2);
     let stats = site.json("stats");
     let figures = texts(&report, ".figures b");
     assert_eq!(figures[0], stats["pages"].to_string());
@@ -59,4 +59,23 @@ fn a_crawl_with_no_page_still_has_a_report() {
     let report = site.report("");
     assert_eq!(texts(&report, ".advice a"), ["1 URL still to fetch"]);
     assert!(!report.html().contains("NaN"));
+}
+
+#[test]
+fn the_measured_error_of_a_growing_filter_is_near_the_predicted() {
+    let site = Site::new(|target| match target[1..].parse::<u32>() {
+        Ok(number) => {
+            let skipped = (0..100).map(|link| format!("/skipped/{number}/{link}"));
+            let links = Vec::from_iter(skipped.chain([format!("/{}", (number + 1) % 200)]));
+            page("Page", &Vec::from_iter(links.iter().map(String::as_str)))
+        }
+        Err(_) => not_found(),
+    });
+    site.crawl("~/0 --exclude skipped --allow-trap . --filter-capacity 2000 --fp-rate 0.3");
+    let report = site.report("");
+    let rate = |text: &String| text.trim_end_matches('%').parse::<f64>().unwrap();
+    let rates = Vec::from_iter(texts(&report, "#filter b").iter().map(rate));
+    assert!((0.7..1.3).contains(&(rates[0] / rates[1])), "{rates:?}");
+    assert_eq!(texts(&report, "#filter polyline").len(), 2);
+    assert_eq!(site.table("filter", "layer"), ["1", "2", "3", "4"]);
 }

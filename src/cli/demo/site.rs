@@ -36,10 +36,7 @@ pub fn routes() -> Router {
         .route("/about", get(Redirect::permanent("/about-us")))
         .route("/about-us", get(Redirect::permanent("/about/")))
         .route("/about/", get(async || page("About us", "", &prose(1000))))
-        .route(
-            "/spring-sale",
-            get(async || page("Spring sale", "", &prose(1001))),
-        )
+        .route("/spring-sale", get(sale))
         .fallback(async || (StatusCode::NOT_FOUND, page("Not found", "", "")))
         .layer(map_request(dawdle))
 }
@@ -84,9 +81,15 @@ fn name(number: usize) -> String {
 
 async fn home() -> Html<String> {
     let links = "<a href='/index.html'>Start</a> <a href='/events/2030/1'>Events</a> <a href='/shop?sort=name&amp;page=1'>All seeds</a> \
-        <a href='/shop?page=1&amp;sort=name&amp;utm_source=banner'>Offers</a> <a href='/catalogue-2019.pdf'>Catalogue</a> <a href='/%61bout/'>Who we are</a> \
-        <a href='/seeds/1?PHPSESSID=9f86d081884c7d659a2feaa0c55ad015'>Our favourite</a> <a href='/seeds/2?'>New this year</a>";
+        <a href='/shop?page=1&amp;sort=name&amp;utm_source=banner'>Offers</a> <a href='/catalogue-2019.pdf'>Catalogue</a>";
     page("The seed shop", "", &(prose(1002) + links))
+}
+
+/// Only the sitemap names it.
+async fn sale() -> Html<String> {
+    let links = "<a href='/seeds/1?PHPSESSID=9f86d081884c7d659a2feaa0c55ad015'>Our favourite</a> <a href='/seeds/2?'>New this year</a> \
+        <a href='/%61bout/'>Who we are</a>";
+    page("Spring sale", "", &(prose(1001) + links))
 }
 
 async fn sitemap(headers: axum::http::HeaderMap) -> String {
@@ -126,10 +129,10 @@ async fn item(Path(number): Path<usize>) -> Response {
         "<a href='/seeds/{}?utm_campaign=related'>Next</a> <a href='#top'>Sowing</a> ",
         number + 1
     );
-    if number.is_multiple_of(5) {
+    if number.is_multiple_of(10) {
         links += &format!(
             "<a href='/seeds/{}?from=tips'>Goes well with</a> <a href='/print/{number}'>Print</a> <a href='/guides/sowing'>Guide</a>",
-            number / 5
+            number / 10
         );
     }
     let canonical = if number == 7 {

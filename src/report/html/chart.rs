@@ -27,8 +27,8 @@ pub struct FilterError {
     pub mistaken: String,
     pub measured: String,
     pub predicted: String,
-    /// For the directory with the most keys.
-    pub chart: Chart,
+    /// For the directory with the most keys. With no false positive to show or expect, there is none.
+    pub chart: Option<Chart>,
 }
 
 impl Chart {
@@ -92,7 +92,8 @@ impl FilterError {
             mistaken: format!("{} of {}", count(measured), counted(keys, "new URL")),
             measured: percent(measured as f64 / keys as f64),
             predicted: percent(predicted / keys as f64),
-            chart: Chart::new(title, lines, whole, whole),
+            chart: (measured > 0 || predicted >= 1.0)
+                .then(|| Chart::new(title, lines, whole, whole)),
         })
     }
 }

@@ -74,6 +74,8 @@ pub(super) struct SourceSearch {
     firsts: Vec<(usize, Place, u64)>,
     /// The referrers that no list of links speaks for: all of them without `--links`.
     unlisted: HashSet<u64>,
+    /// Lists of links that are known to be current, in order.
+    current: Vec<Place>,
 }
 
 impl SourceSearch {
@@ -81,8 +83,12 @@ impl SourceSearch {
         crawls: &Crawls,
         broken: &[Place],
         redirects: &[Redirect],
+        current: Vec<Place>,
     ) -> Result<Self, StoreError> {
-        let mut search = Self::default();
+        let mut search = Self {
+            current,
+            ..Self::default()
+        };
         let mut on_the_way = HashSet::default();
         let indirect = redirects.iter().rev().filter_map(|redirect| {
             let index = broken.binary_search(&redirect.end?).ok()?;
@@ -121,7 +127,8 @@ impl SourceSearch {
         self.unlisted.remove(&xxh3_64(from.as_bytes()));
         let hits = to.iter().filter_map(|key| self.targets.get(key));
         let hits: Vec<_> = hits.copied().collect();
-        if hits.is_empty() || !crawls.links_are_current(named_at, from)? {
+        let is_known = || self.current.binary_search(&named_at).is_ok();
+        if hits.is_empty() || !(is_known() || crawls.links_are_current(named_at, from)?) {
             return Ok(());
         }
         // An error page's link to its own top does not make it a source of itself.

@@ -19,6 +19,7 @@ pub use suggestions::Suggestion;
 pub(super) use timeline::{Sample, Timeline};
 
 use super::crawls::Place;
+use super::skim::Skimmed;
 use super::stats::PageCounts;
 use super::{Crawls, ReportError, Stats};
 use crate::canon::{Parts, Rule};
@@ -82,6 +83,12 @@ struct Gathered {
     conflicts: Vec<Conflict>,
     redirects: Vec<Place>,
     broken: Vec<Place>,
+    with_query: Vec<Place>,
+    has_links: bool,
+    /// The URL of the last record that was its page's latest.
+    last_page: Option<String>,
+    /// The lists of links that came right after such a record, and so need no looking up.
+    current_links: Vec<Place>,
 }
 
 impl Survey {
@@ -102,15 +109,16 @@ impl Survey {
         }
 
         let redirects = links::follow_redirects(crawls, &all.redirects, &all.broken)?;
-        let mut sources = SourceSearch::new(crawls, &all.broken, &redirects)?;
-        let mut savings = all.evidence.conclude(crawls);
-        let has_links = timelines.iter().any(|timeline| timeline.has_links);
-        if has_links && !all.broken.is_empty() || !savings.is_empty() {
-            crawls.each_fact(|crawls, place, fact| match fact {
-                Fact::Links { from, to } => sources.take(crawls, place, &from, &to),
-                Fact::Recorded(visit) => savings.take(crawls, place, &visit),
+        let mut sources = SourceSearch::new(crawls, &all.broken, &redirects, all.current_links)?;
+        if all.has_links && !all.broken.is_empty() {
+            crawls.skim(|crawls, place, entry| match entry {
+                Skimmed::Links { from, to } => sources.take(crawls, place, &from, &to),
                 _ => Ok(()),
             })?;
+        }
+        let mut savings = all.evidence.conclude(crawls);
+        if !savings.is_empty() {
+            (all.with_query.iter()).try_for_each(|&place| savings.take(crawls, place))?;
         }
 
         let mut hosts = Vec::from_iter(all.hosts);
@@ -154,13 +162,26 @@ impl Gathered {
         match fact {
             Fact::Recorded(visit) if crawls.is_latest(place, &visit)? => {
                 self.take_page(crawls, place, &visit)?;
+                self.last_page = Some(visit.page.url);
+            }
+            Fact::Links { from, .. } => {
+                self.has_links = true;
+                if self.last_page.take() == Some(from) {
+                    self.current_links.push(place);
+                }
             }
             Fact::Stopped { reason, .. }
                 if crawls.histories[place.dir].is_current(place.position, &fact)? =>
             {
                 self.lists.stopped[reason].push(place);
             }
-            Fact::Merged { rule, .. } => self.lists.merged[rule].push(place),
+            Fact::Merged { task, rule, .. } => {
+                // It may have been requested after all, as a redirect's target or a stand-in.
+                let history = &mut crawls.histories[place.dir];
+                if history.mark(history.keys.record(&task.url))?.is_none() {
+                    self.lists.merged[rule].push(place);
+                }
+            }
             Fact::Sitemap { task, problem, .. } => {
                 match problem {
                     Some(_) => self.bad_sitemaps.insert(task.url, place),
@@ -204,6 +225,8 @@ impl Gathered {
             self.bodies.push((digest, place));
             (self.texts).extend(visit.signature.map(|text| (digest, place, text)));
         }
+        self.with_query
+            .extend(page.url.contains('?').then_some(place));
         self.conflicts.extend(Conflict::of(crawls, place, visit)?);
         if visit.role == Role::Listed && !is_linked(crawls, &page.url)? {
             self.lists.sitemap_only.push(place);

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use foldhash::HashSet;
 
 use crate::canon::{HostParams, KeyRules, Normalizer, Parts};
-use crate::ledger::Visit;
+
 use crate::report::Crawls;
 use crate::report::crawls::Place;
 use crate::scope::{Lessons, Sample, Subject, lessons};
@@ -112,17 +112,13 @@ impl Savings {
     }
 
     /// Counts a request as saved if, under the suggestions, another one would have had its key.
-    pub fn take(
-        &mut self,
-        crawls: &mut Crawls,
-        place: Place,
-        visit: &Visit,
-    ) -> Result<(), StoreError> {
+    pub fn take(&mut self, crawls: &mut Crawls, place: Place) -> Result<(), StoreError> {
+        let visit = crawls.visit(place)?;
         let ((before, after), url) = (&self.rules[place.dir], &visit.page.url);
         let (Ok(before), Ok(after)) = (before.key(url), after.key(url)) else {
             return Ok(());
         };
-        if before.text == after.text || !crawls.is_latest(place, visit)? {
+        if before.text == after.text {
             return Ok(());
         }
         let is_repeat = !(self.keys).insert(xxhash_rust::xxh3::xxh3_128(after.text.as_bytes()));

@@ -31,7 +31,6 @@ pub struct Timeline {
     commits: u64,
     /// One commit in two to the power of this is kept.
     thinned: u32,
-    pub has_links: bool,
 }
 
 impl Timeline {
@@ -40,7 +39,6 @@ impl Timeline {
         for (_, entry) in &commit.events {
             last.pages += u64::from(matches!(entry.fact, Fact::Recorded(_)));
             last.keys += entry.marks.iter().filter(|mark| mark.is_new).count() as u64;
-            self.has_links |= matches!(entry.fact, Fact::Links { .. });
         }
         (last.at, last.false_positives) = (commit.totals.at, counts.false_positives);
         (last.links, last.duplicates) = (counts.links.found, counts.links.duplicate);
