@@ -149,7 +149,7 @@ impl Crawls {
                 trace.fate = Fate::Merged;
                 trace.merged_into = Some(Spelling {
                     url: task.url.clone(),
-                    rule: (fired ^ theirs).strongest().or(fired.strongest()),
+                    rule: fired.merging(theirs),
                 });
                 trace.page = self
                     .record(&task.url)?

@@ -70,7 +70,13 @@ impl Survey {
             for &place in sink.group(cells![rule], places)? {
                 let merged = task(crawls, place)?;
                 let holder = crawls.marked(place.dir, merged.key)?;
-                let into = holder.and_then(|(_, fact)| Some(fact.into_task()?.url));
+                let into = match holder.and_then(|(_, fact)| fact.into_task()) {
+                    Some(holder) => Some(holder.url),
+                    // In a shared crawl another worker may have it.
+                    None => crawls
+                        .outcome(&merged.url)?
+                        .map(|(_, visit)| visit.page.url),
+                };
                 sink.member(vec![merged.url, or_empty(into), or_empty(merged.referrer)])?;
             }
         }

@@ -1,6 +1,7 @@
 //! Each of the report's tables, through `export --table`.
 
 use crate::run::{Site, not_found, page, texts};
+use crate::support::redis::Redis;
 use crate::support::server::Response;
 
 fn with_broken_links() -> Site {
@@ -149,6 +150,17 @@ fn skips_are_the_urls_that_are_stopped_now() {
 
 #[test]
 fn a_page_is_sitemap_only_until_another_links_it() {
+    check_sitemap_tables("");
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn so_it_is_in_a_shared_crawl() {
+    let redis = Redis::start(&[]);
+    check_sitemap_tables(&format!("--redis {}", redis.url()));
+}
+
+fn check_sitemap_tables(flags: &str) {
     let site = Site::of_requests(|request| {
         let host = request.header("host").unwrap();
         match &*request.target {
@@ -164,7 +176,7 @@ fn a_page_is_sitemap_only_until_another_links_it() {
             _ => not_found(),
         }
     });
-    site.crawl("~/");
+    site.crawl(&format!("~/ {flags}"));
     assert_eq!(
         site.table("sitemap-only", "url title sitemap"),
         ["~/orphan|Orphan|~/map.txt"]

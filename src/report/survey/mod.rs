@@ -1,10 +1,11 @@
-//! What an audit looks for, found in at most two passes over the journals.
+//! What an audit looks for, found in one pass over the journals and a few looks back.
 //!
 //! A survey keeps places and not text, so it takes some tens of bytes a page. A table reads the
 //! text of just the rows that it shows.
 
 mod canonicals;
 mod links;
+mod orphans;
 mod suggestions;
 mod timeline;
 
@@ -23,7 +24,7 @@ use super::skim::Skimmed;
 use super::stats::PageCounts;
 use super::{Crawls, ReportError, Stats};
 use crate::canon::{Parts, Rule};
-use crate::ledger::{Fact, Note, Visit};
+use crate::ledger::{Fact, Visit};
 use crate::output::{Change, Digest};
 use crate::page::{Signature, near_groups};
 use crate::scope::{Reason, Role};
@@ -85,6 +86,7 @@ struct Gathered {
     broken: Vec<Place>,
     with_query: Vec<Place>,
     has_links: bool,
+    is_shared: bool,
     /// The URL of the last record that was its page's latest.
     last_page: Option<String>,
     /// The lists of links that came right after such a record, and so need no looking up.
@@ -108,6 +110,9 @@ impl Survey {
             timelines.push(timeline);
         }
 
+        if all.is_shared && !all.lists.sitemap_only.is_empty() {
+            orphans::drop_forwarded(crawls, &mut all.lists.sitemap_only)?;
+        }
         let redirects = links::follow_redirects(crawls, &all.redirects, &all.broken)?;
         let mut sources = SourceSearch::new(crawls, &all.broken, &redirects, all.current_links)?;
         if all.has_links && !all.broken.is_empty() {
@@ -188,6 +193,7 @@ impl Gathered {
                     None => self.bad_sitemaps.remove(&task.url),
                 };
             }
+            Fact::Forwarded(_) => self.is_shared = true,
             Fact::Compared {
                 subject,
                 sample,
@@ -228,7 +234,7 @@ impl Gathered {
         self.with_query
             .extend(page.url.contains('?').then_some(place));
         self.conflicts.extend(Conflict::of(crawls, place, visit)?);
-        if visit.role == Role::Listed && !is_linked(crawls, &page.url)? {
+        if visit.role == Role::Listed && !orphans::is_linked(crawls, &page.url)? {
             self.lists.sitemap_only.push(place);
         }
         if let Some(change) = page.change.filter(|&change| change != Change::Unchanged) {
@@ -245,21 +251,6 @@ fn is_broken(visit: &Visit) -> bool {
         Some(300..=399) => visit.page.error.is_some(),
         Some(_) => false,
     }
-}
-
-/// Whether anything but a sitemap led to a URL, in any directory.
-fn is_linked(crawls: &mut Crawls, url: &str) -> Result<bool, StoreError> {
-    for history in &mut crawls.histories {
-        let Some(key) = history.key(url) else {
-            continue;
-        };
-        if history.mark(Note::Linked.on(key))?.is_some()
-            || history.mark(key)?.is_some_and(|mark| !mark.status().listed)
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 fn same_bodies(mut bodies: Vec<(Digest, Place)>) -> Vec<Vec<Place>> {

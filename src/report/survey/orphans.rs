@@ -1,0 +1,56 @@
+//! Pages that only a sitemap names.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::ledger::{Fact, Forward, Note};
+use crate::report::Crawls;
+use crate::report::crawls::Place;
+use crate::scope::Role;
+use crate::store::StoreError;
+
+/// Whether anything but a sitemap led to a URL, in any directory.
+pub(super) fn is_linked(crawls: &mut Crawls, url: &str) -> Result<bool, StoreError> {
+    for history in &mut crawls.histories {
+        let Some(key) = history.key(url) else {
+            continue;
+        };
+        if history.mark(Note::Linked.on(key))?.is_some()
+            || history.mark(key)?.is_some_and(|mark| !mark.status().listed)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// A worker of a shared crawl cannot tell that a link leads to a page that a sitemap brought in,
+/// and makes no note of it. The links that it sent to Redis show it.
+pub(super) fn drop_forwarded(
+    crawls: &mut Crawls,
+    pages: &mut Vec<Place>,
+) -> Result<(), StoreError> {
+    let mut by_key = HashMap::default();
+    for &page in pages.iter() {
+        let url = crawls.visit(page)?.page.url;
+        let keys = crawls.histories.iter().filter_map(|one| one.key(&url));
+        by_key.extend(keys.map(|key| (key, page)));
+    }
+    let mut linked = HashSet::default();
+    crawls.each_fact::<StoreError>(|crawls, place, fact| {
+        let Fact::Forwarded(links) = fact else {
+            return Ok(());
+        };
+        for Forward { task, .. } in links {
+            let source = |url: String| crawls.histories[place.dir].key(&url);
+            if let Some(&page) = by_key.get(&task.key)
+                && task.role != Role::Listed
+                && task.referrer.and_then(source) != Some(task.key)
+            {
+                linked.insert(page);
+            }
+        }
+        Ok(())
+    })?;
+    pages.retain(|page| !linked.contains(page));
+    Ok(())
+}
