@@ -5,6 +5,8 @@
 
 use std::ops::ControlFlow;
 
+use wide::u8x16;
+
 use super::tag::{NameBuffer, StartTag, ends_name, find_tag};
 
 /// Their content is text up to their end tag.
@@ -21,7 +23,6 @@ fn raw_text_name(name: &[u8]) -> Option<&str> {
 /// A start or an end tag.
 pub(super) struct Skimmed<'html> {
     at_name: &'html str,
-    name_len: usize,
     after: &'html str,
     is_end: bool,
 }
@@ -36,7 +37,7 @@ impl<'html> StartTag<'html> for Skimmed<'html> {
     }
 
     fn raw_attribute(&self, name: &str) -> Option<&'html str> {
-        let mut rest = &self.at_name[self.name_len..];
+        let mut rest = after_name(self.at_name);
         std::iter::from_fn(|| next_attribute(&mut rest))
             .find_map(|(written, value)| written.eq_ignore_ascii_case(name).then_some(value))
     }
@@ -46,14 +47,36 @@ impl<'html> StartTag<'html> for Skimmed<'html> {
     }
 }
 
-/// Calls `on_tag` with each start tag and its name. Returns what is left for the full parser.
+/// By its first two letters, whether a tag may hold a link or change how the page is read. Most
+/// are `span`, `div`, `li` and the like, and are not worth a closer look.
+fn may_matter(at_name: &[u8]) -> bool {
+    let [first, second, ..] = *at_name else {
+        return false;
+    };
+    matches!(
+        &[first | 0x20, second | 0x20],
+        [b'a' | b'f' | b'm' | b'n' | b'x', _]
+            | b"ba"
+            | b"if"
+            | b"pl"
+            | b"sc"
+            | b"st"
+            | b"sv"
+            | b"te"
+            | b"ti"
+    ) || at_name
+        .get(..3)
+        .is_some_and(|start| start.eq_ignore_ascii_case(b"lin"))
+}
+
+/// Calls `on_tag` with each start tag that [`may_matter`], and its name. Returns what is left for the full parser.
 pub(super) fn skim<'html>(
     html: &'html str,
     mut on_tag: impl FnMut(&[u8], &Skimmed<'html>) -> ControlFlow<()>,
 ) -> &'html str {
     let mut rest = html;
     while let Some(tag) = next_tag(rest) {
-        if tag.is_end {
+        if tag.is_end || !may_matter(tag.at_name.as_bytes()) {
             rest = tag.after;
             continue;
         }
@@ -106,12 +129,7 @@ fn after_plain_drawing(mut rest: &str) -> Option<&str> {
 #[inline(always)]
 fn next_tag(mut rest: &str) -> Option<Skimmed<'_>> {
     let (at_name, is_end) = loop {
-        // Tags often follow one another closely, and then a search costs more than it saves.
-        rest = match rest.as_bytes() {
-            [b'<', ..] => &rest[1..],
-            [_, b'<', ..] => &rest[2..],
-            _ => after_byte(rest, b'<')?,
-        };
+        rest = after_byte(rest, b'<')?;
         rest = match rest.as_bytes() {
             [first, ..] if first.is_ascii_alphabetic() => break (rest, false),
             [b'/', first, ..] if first.is_ascii_alphabetic() => break (&rest[1..], true),
@@ -120,19 +138,59 @@ fn next_tag(mut rest: &str) -> Option<Skimmed<'_>> {
             _ => rest,
         };
     };
-    let name_len = at_name.bytes().position(ends_name)?;
-    rest = &at_name[name_len..];
-    while !rest.starts_with('>') && next_attribute(&mut rest).is_some() {}
+    let after = after_plain_tag(at_name).or_else(|| {
+        let mut rest = after_name(at_name);
+        while next_attribute(&mut rest).is_some() {}
+        rest.strip_prefix('>')
+    })?;
     Some(Skimmed {
         at_name,
-        name_len,
-        after: rest.strip_prefix('>')?,
+        after,
         is_end,
     })
 }
 
+/// What follows a tag whose every value is written ` name="value"`, as nearly all are.
+#[inline(always)]
+fn after_plain_tag(mut rest: &str) -> Option<&str> {
+    loop {
+        let at = find_either(rest.as_bytes(), b'>', b'=')?;
+        match rest.as_bytes().split_at(at) {
+            (_, [b'>', ..]) => return Some(&rest[at + 1..]),
+            (before @ [.., last], [_, b'"', ..])
+                if last.is_ascii_alphanumeric() && before.iter().any(|&byte| byte == b' ') =>
+            {
+                rest = after_byte(&rest[at + 2..], b'"')?;
+            }
+            _ => return None,
+        }
+    }
+}
+
+fn after_name(at_name: &str) -> &str {
+    &at_name[at_name.bytes().position(ends_name).unwrap_or(at_name.len())..]
+}
+
+#[inline(always)]
 fn after_byte(text: &str, byte: u8) -> Option<&str> {
-    memchr::memchr(byte, text.as_bytes()).map(|at| &text[at + 1..])
+    find_either(text.as_bytes(), byte, byte).map(|at| &text[at + 1..])
+}
+
+/// What is sought is mostly a few bytes away, where a call to memchr costs more than the search.
+/// So the first bytes are tested here, sixteen at a time.
+#[inline(always)]
+fn find_either(bytes: &[u8], one: u8, other: u8) -> Option<usize> {
+    let mut start = 0;
+    for chunk in bytes.as_chunks::<16>().0.iter().take(4) {
+        let chunk = u8x16::new(*chunk);
+        let found =
+            (chunk.simd_eq(u8x16::splat(one)) | chunk.simd_eq(u8x16::splat(other))).to_bitmask();
+        if found != 0 {
+            return Some(start + found.trailing_zeros() as usize);
+        }
+        start += 16;
+    }
+    memchr::memchr2(one, other, &bytes[start..]).map(|at| start + at)
 }
 
 /// `text` is what follows `<!--`.

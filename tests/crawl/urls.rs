@@ -148,7 +148,10 @@ fn nofollow_is_obeyed_for_that_page_alone() {
         "/open" => Some(links(["/shared"])),
         _ => None,
     });
-    Dir::new().crawl(&[&server.url("/"), "--per-host", "1"]);
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/"), "--per-host", "1"]);
+    dir.assert_whole(5);
+    assert_eq!(dir.stats()["skips"]["nofollow"], 2);
     assert_eq!(
         requested(&server),
         ["/", "/header", "/meta", "/open", "/shared"]

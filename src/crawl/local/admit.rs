@@ -111,7 +111,16 @@ impl Local {
             (None, Some(reason)) => self
                 .refuse(task(), reason, mark)
                 .map(|()| Verdict::New(State::Noted)),
-            (None, None) => self.place(task(), fired, mark).map(Verdict::New),
+            (None, None) => {
+                let task = task();
+                let was_seen = self.lift_nofollow(task.key)?;
+                let state = self.place(task, fired, mark)?;
+                Ok(if was_seen {
+                    Verdict::Known { state, rule: None }
+                } else {
+                    Verdict::New(state)
+                })
+            }
             (Some(known), None) => {
                 let mut state = known.state();
                 let is_same_spelling = fired.is_empty() && !known.status().respelled;
@@ -130,6 +139,33 @@ impl Local {
                 Ok(Verdict::Known { state, rule })
             }
         }
+    }
+
+    /// A URL that one page said not to follow is skipped no longer, once another page links it.
+    fn lift_nofollow(&mut self, key: Fingerprint) -> Result<bool, StoreError> {
+        if self.ledger.totals.counts.stopped[Reason::Nofollow] == 0 {
+            return Ok(false);
+        }
+        let note = Note::Refusal.on(key);
+        let Some(mark) = self.ledger.mark(note)? else {
+            return Ok(false);
+        };
+        if !matches!(
+            self.ledger.fact(mark.place())?,
+            Fact::Stopped {
+                reason: Reason::Nofollow,
+                ..
+            }
+        ) {
+            return Ok(false);
+        }
+        self.lift_refusal(note, mark).map(|()| true)
+    }
+
+    pub(super) fn lift_refusal(&mut self, note: Fingerprint, mark: Mark) -> Result<(), StoreError> {
+        self.uncount_stopped(mark)?;
+        self.ledger
+            .write(Fact::Marks, vec![Marking::set(note, State::Vacant)])
     }
 
     /// Queues or holds a task, and gives it its key, which has `mark`.
@@ -234,7 +270,7 @@ impl Local {
         self.ledger.write(Fact::Stopped { task, reason }, marks)
     }
 
-    pub(super) fn uncount_stopped(&mut self, mark: Mark) -> Result<(), StoreError> {
+    fn uncount_stopped(&mut self, mark: Mark) -> Result<(), StoreError> {
         if let Fact::Stopped { reason, .. } = self.ledger.fact(mark.place())? {
             let count = &mut self.ledger.totals.counts.stopped[reason];
             *count = count.saturating_sub(1);

@@ -4,7 +4,7 @@
 use super::Local;
 use crate::canon::request_url;
 use crate::frontier::Lane;
-use crate::ledger::{Entry, Fact, Mark, Marking, Note, Refresh, State, Task, Totals};
+use crate::ledger::{Entry, Fact, Mark, Note, Refresh, State, Task, Totals};
 use crate::scope::{Reason, Role, Rooted};
 use crate::store::{Position, StoreError};
 
@@ -163,9 +163,7 @@ impl Local {
         if self.refusal(&task.url, task.role).is_some() {
             return Ok(());
         }
-        self.uncount_stopped(refused)?;
-        self.ledger
-            .write(Fact::Marks, vec![Marking::set(note, State::Vacant)])?;
+        self.lift_refusal(note, refused)?;
         let (fired, mark) = (self.fired(&task.url), self.ledger.mark(task.key)?);
         if self.is_shared() {
             return self.forward_again(task, fired);
