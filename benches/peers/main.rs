@@ -1,7 +1,7 @@
 //! Runs bloomcrawl and other crawlers against servers of its own on loopback.
 //!
 //! `cargo bench --bench peers -- --help` lists the options. It needs Linux, nginx, wget, wget2,
-//! curl, GNU time, and the Debian manuals named in `sites.rs`.
+//! curl, redis-server, GNU time, and the Debian manuals named in `sites.rs`.
 
 mod crawlers;
 mod generated;
@@ -9,9 +9,13 @@ mod measure;
 #[path = "../../tests/support/nginx.rs"]
 mod nginx;
 mod race;
+#[allow(dead_code)]
+#[path = "../../tests/support/redis.rs"]
+mod redis;
 mod scale;
 mod sites;
 mod wide;
+mod workers;
 
 use std::path::PathBuf;
 
@@ -25,7 +29,7 @@ use race::Race;
 #[derive(Parser)]
 struct Options {
     /// Run the cases that match: a whole name, or else a part of names. The cases are manuals,
-    /// held-out, small, https, warc, warc-small, scale, wide and queued
+    /// held-out, small, https, warc, warc-small, scale, wide, queued and workers
     filters: Vec<String>,
     /// Runs of each crawler on each site; the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
@@ -52,7 +56,7 @@ struct Options {
 
 type Case = fn(&Options) -> Result<()>;
 
-const CASES: [(&str, Case); 9] = [
+const CASES: [(&str, Case); 10] = [
     ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
     ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
     ("small", |o| Race::Http.run(&sites::small()?, o)),
@@ -62,6 +66,7 @@ const CASES: [(&str, Case); 9] = [
     ("scale", scale::run),
     ("wide", wide::politeness),
     ("queued", wide::queued_hosts),
+    ("workers", workers::run),
 ];
 
 fn main() -> Result<()> {

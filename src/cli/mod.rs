@@ -7,16 +7,28 @@ mod flags;
 mod lists;
 mod messages;
 mod reports;
+mod shell;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
 
 /// A web crawler and URL deduplicator that loses no page and fetches none twice
 #[derive(Parser)]
-#[command(name = "bloomcrawl", version, max_term_width = 100)]
+#[command(
+    name = "bloomcrawl",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  bloomcrawl demo
+  bloomcrawl crawl example.org --dir audit && bloomcrawl report --dir audit -o audit.html
+  bloomcrawl dedup urls.txt > unique.txt
+
+Exit status: 0 done, 1 error, 2 usage, 3 URLs are left for a later run, 130 or 143 stopped by a signal"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -35,6 +47,8 @@ enum Command {
     Reports(Box<reports::Command>),
     #[command(flatten)]
     Lists(Box<lists::Command>),
+    #[command(flatten)]
+    Shell(shell::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -49,6 +63,7 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => demo::run(args),
         Command::Reports(command) => command.run(),
         Command::Lists(command) => command.run(),
+        Command::Shell(command) => command.run(Cli::command()),
     };
     outcome.unwrap_or_else(|error| Exit::after(&error)).into()
 }

@@ -80,8 +80,9 @@ impl Plan {
     pub fn memory(&self, share: Share) -> u64 {
         let sixteenths = match share {
             Share::ExactSet => 4,
-            Share::Bodies | Share::Parsing => 3,
-            Share::RecentLinks | Share::Frontier => 1,
+            Share::RecentLinks => 3,
+            Share::Bodies | Share::Parsing => 2,
+            Share::Frontier => 1,
         };
         self.settings.memory.as_u64() / 16 * sixteenths
     }

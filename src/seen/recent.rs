@@ -2,74 +2,81 @@
 
 use super::{Fingerprint, scale};
 
-/// Two fingerprints, the more recently used first.
-type Set<T> = [Option<([u64; 2], T)>; 2];
+const WAYS: usize = 4;
+const FIRST_SETS: usize = 2048;
 
-pub(crate) struct Recent<T> {
-    sets: Vec<Set<T>>,
+/// One cache line, newest first. An entry is a fingerprint with its value in place of its lowest
+/// byte, which leaves 120 bits to tell keys apart. Zero is an empty way.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Set([u128; WAYS]);
+
+/// Remembers one byte for each fingerprint.
+pub(crate) struct Recent {
+    sets: Vec<Set>,
     most_sets: usize,
     inserted: usize,
 }
 
-impl<T: Copy> Recent<T> {
+impl Recent {
     /// Starts small, and grows to `memory` bytes only if it is used that much.
     pub fn new(memory: u64) -> Self {
-        let most_sets = (memory as usize / size_of::<Set<T>>()).max(1);
+        let most_sets = (memory as usize / size_of::<Set>()).max(1);
         Self {
-            sets: vec![[None; 2]; most_sets.min(4096)],
+            sets: vec![Set::default(); most_sets.min(FIRST_SETS)],
             most_sets,
             inserted: 0,
         }
     }
 
     pub fn prefetch(&self, key: Fingerprint) {
-        prefetch_index::prefetch_index(&self.sets, self.index(key));
+        prefetch_index::prefetch_index(&self.sets, self.index(key.0));
     }
 
-    pub fn get(&mut self, key: Fingerprint) -> Option<T> {
-        let index = self.index(key);
-        let set = &mut self.sets[index];
-        let way = set
+    pub fn get(&mut self, key: Fingerprint) -> Option<u8> {
+        let index = self.index(key.0);
+        let Set(ways) = &mut self.sets[index];
+        let way = ways
             .iter()
-            .position(|way| way.is_some_and(|(held, _)| held == halves(key)))?;
-        set.swap(0, way);
-        set[0].map(|(_, value)| value)
+            .position(|&entry| entry >> 8 == key.0 >> 8 && entry != 0)?;
+        // Each hit moves it one step away from eviction.
+        let nearer = way.saturating_sub(1);
+        ways.swap(way, nearer);
+        Some(ways[nearer] as u8)
     }
 
-    pub fn insert(&mut self, key: Fingerprint, value: T) {
+    /// Adds a fingerprint that [`Recent::get`] has just missed.
+    pub fn insert(&mut self, key: Fingerprint, value: u8) {
         self.inserted += 1;
-        if self.inserted > self.sets.len() && self.sets.len() < self.most_sets {
-            let larger = vec![[None; 2]; (self.sets.len() * 4).min(self.most_sets)];
-            for ([high, low], value) in std::mem::replace(&mut self.sets, larger)
-                .into_iter()
-                .flatten()
-                .flatten()
-            {
-                self.place(Fingerprint(u128::from(high) << 64 | u128::from(low)), value);
+        if self.inserted > self.sets.len() * WAYS / 3 && self.sets.len() < self.most_sets {
+            // Straight to the limit once that is near, so that two large tables never coexist.
+            let sets = if self.sets.len() * 16 > self.most_sets {
+                self.most_sets
+            } else {
+                self.sets.len() * 4
+            };
+            for Set(ways) in std::mem::replace(&mut self.sets, vec![Set::default(); sets]) {
+                ways.into_iter()
+                    .rev()
+                    .filter(|&entry| entry != 0)
+                    .for_each(|entry| self.place(entry));
             }
         }
-        self.place(key, value);
+        self.place(key.0 & !0xFF | u128::from(value));
     }
 
     pub fn clear(&mut self) {
-        self.sets.fill([None; 2]);
+        self.sets.fill(Set::default());
     }
 
-    fn place(&mut self, key: Fingerprint, value: T) {
-        let index = self.index(key);
-        let set = &mut self.sets[index];
-        if set[0].is_some_and(|(held, _)| held != halves(key)) {
-            set[1] = set[0];
-        }
-        set[0] = Some((halves(key), value));
+    fn place(&mut self, entry: u128) {
+        let index = self.index(entry);
+        let Set(ways) = &mut self.sets[index];
+        ways.copy_within(..WAYS - 1, 1);
+        ways[0] = entry;
     }
 
-    fn index(&self, key: Fingerprint) -> usize {
-        scale(key.0, self.sets.len() as u64) as usize
+    fn index(&self, key: u128) -> usize {
+        scale(key, self.sets.len() as u64) as usize
     }
-}
-
-/// Half the alignment of a `u128`, so that entries pack closer.
-fn halves(key: Fingerprint) -> [u64; 2] {
-    [(key.0 >> 64) as u64, key.0 as u64]
 }

@@ -8,6 +8,7 @@ mod archive;
 mod bad_servers;
 mod common;
 mod crashes;
+mod formats;
 mod learning;
 mod library;
 mod limits;

@@ -140,7 +140,11 @@ impl Local {
                 .get(index + PREFETCH_AHEAD)
                 .inspect(|&&later| self.recent.prefetch(later));
             if let Some(rule) = self.recent.get(cache_key) {
-                self.count_duplicate(rule, link.fired, source);
+                self.count_duplicate(
+                    Rule::ALL.get(usize::from(rule)).copied(),
+                    link.fired,
+                    source,
+                );
             } else if let Some(&index) = index_of.get(&cache_key) {
                 repeats.push((index, link.fired));
             } else if let Some(candidate) = self.screen(link, cache_key, source)? {
@@ -246,7 +250,7 @@ impl Local {
             }
             // Another page may yet release a held URL, or follow a nofollow one.
             if verdict.state() != State::Held && candidate.refusal != Some(Reason::Nofollow) {
-                self.recent.insert(candidate.cache_key, verdict.rule());
+                self.remember(candidate, verdict.rule());
             }
         }
         for &(index, fired) in repeats {
@@ -268,8 +272,7 @@ impl Local {
             let intent = self.intent(&task, candidate.refusal);
             let may_change = matches!(intent, Intent::Stop(reason) if reason.is_hold() || reason == Reason::Nofollow);
             if matches!(source, Source::Page { .. }) && !may_change {
-                self.recent
-                    .insert(candidate.cache_key, candidate.fired.strongest());
+                self.remember(candidate, candidate.fired.strongest());
             }
             links.push(Forward {
                 task,
@@ -281,6 +284,11 @@ impl Local {
             self.count_duplicate(candidates[index].fired.strongest(), fired, source);
         }
         self.forward(links)
+    }
+
+    fn remember(&mut self, candidate: &Candidate, rule: Option<Rule>) {
+        self.recent
+            .insert(candidate.cache_key, rule.map_or(u8::MAX, |rule| rule as u8));
     }
 
     /// `rule` is what merged the request URL; `fired` is what the link lost on its way to that URL.

@@ -20,7 +20,6 @@ use super::job::{Job, Outcome};
 use super::plan::{Plan, Share};
 use super::run::Store;
 use super::{CrawlError, End};
-use crate::canon::Rule;
 use crate::fetch::CookieJar;
 use crate::frontier::Moment;
 use crate::ledger::{Ledger, Progress, Refresh};
@@ -31,8 +30,8 @@ use crate::store::{At, Directory, Position, StoreError};
 pub(super) struct Local {
     pub plan: Plan,
     pub sharing: Option<Sharing>,
-    /// By spelling: the rule that makes it a duplicate, or `None` for a plain repeat.
-    recent: Recent<Option<Rule>>,
+    /// By spelling: the rule that makes it a duplicate, if it needs one.
+    recent: Recent,
     cookies: Arc<CookieJar>,
     passes: Passes,
     reading: u32,
