@@ -50,9 +50,15 @@ pub(crate) struct FrontierSettings {
     pub memory: usize,
 }
 
+/// Boxed, since a list of the origins themselves would need three times their memory as it grew.
+type Origins = Vec<Box<Origin>>;
+
+/// With its name, its queue's head, and its entries in the maps of the frontier and the scope.
+const ORIGIN_BYTES: u64 = 400;
+
 /// What a checkpoint holds of the frontier; [`Frontier::snapshot`] writes it.
 #[derive(Deserialize)]
-pub(crate) struct FrontierSnapshot(Vec<Origin>, Vec<(Position, OriginId)>);
+pub(crate) struct FrontierSnapshot(Origins, Vec<(Position, OriginId)>);
 
 /// A URL that has left its queue and is not settled yet: in flight, or waiting for a retry.
 struct Claim {
@@ -75,7 +81,7 @@ struct Server {
 
 pub(crate) struct Frontier {
     settings: FrontierSettings,
-    origins: Vec<Origin>,
+    origins: Origins,
     ids: HashMap<Arc<str>, OriginId>,
     claims: HashMap<Position, Claim>,
     claimed_keys: HashMap<Fingerprint, Position>,
@@ -177,6 +183,11 @@ impl Frontier {
         self.origins.len() as u64 * 64
     }
 
+    /// About how much memory the list of origins takes.
+    pub fn origin_bytes(&self) -> u64 {
+        self.origins.len() as u64 * ORIGIN_BYTES
+    }
+
     /// An origin such as `https://example.com`, if it was ever queued.
     pub fn find(&self, name: &str) -> Option<OriginId> {
         self.ids.get(name).copied()
@@ -185,10 +196,10 @@ impl Frontier {
     pub fn origin(&mut self, name: &str) -> OriginId {
         self.find(name).unwrap_or_else(|| {
             let id = OriginId(self.origins.len() as u32);
-            self.origins.push(Origin {
+            self.origins.push(Box::new(Origin {
                 name: name.into(),
                 ..Origin::default()
-            });
+            }));
             self.register(id);
             id
         })

@@ -49,6 +49,7 @@ impl<'html> StartTag<'html> for Skimmed<'html> {
 
 /// By its first two letters, whether a tag may hold a link or change how the page is read. Most
 /// are `span`, `div`, `li` and the like, and are not worth a closer look.
+#[inline(always)]
 fn may_matter(at_name: &[u8]) -> bool {
     let [first, second, ..] = *at_name else {
         return false;
@@ -182,7 +183,7 @@ fn after_byte(text: &str, byte: u8) -> Option<&str> {
 fn find_either(bytes: &[u8], one: u8, other: u8) -> Option<usize> {
     let mut start = 0;
     for chunk in bytes.as_chunks::<16>().0.iter().take(4) {
-        let chunk = u8x16::new(*chunk);
+        let chunk = u8x16::from_array(*chunk);
         let found =
             (chunk.simd_eq(u8x16::splat(one)) | chunk.simd_eq(u8x16::splat(other))).to_bitmask();
         if found != 0 {

@@ -29,6 +29,15 @@ impl Recent {
         }
     }
 
+    /// Lowers the limit. A cache that is far over it starts again, empty.
+    pub fn limit_to(&mut self, memory: u64) {
+        let smaller = Self::new(memory);
+        self.most_sets = smaller.most_sets;
+        if self.sets.len() > self.most_sets * 2 {
+            *self = smaller;
+        }
+    }
+
     pub fn prefetch(&self, key: Fingerprint) {
         prefetch_index::prefetch_index(&self.sets, self.index(key.0));
     }

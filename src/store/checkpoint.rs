@@ -3,15 +3,15 @@
 //! A chunk is never overwritten while a root needs it, so the last root stays whole through a kill.
 //! sled deadlocks or swells with large values and batches, hence 4 KB values and frequent flushes.
 
-use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::{At, Position, StoreError, files};
+use super::{At, Position, StoreError, files, sparse};
 
 /// The most that one chunk holds.
 pub(crate) const CHUNK_BYTES: usize = 4096;
@@ -29,6 +29,7 @@ pub(crate) struct ChunkRef {
     number: u64,
     #[serde(with = "postcard::fixint::le")]
     hash: u64,
+    is_packed: bool,
 }
 
 impl ChunkRef {
@@ -112,14 +113,27 @@ impl Checkpoints {
             released: std::mem::take(&mut self.released),
             snapshot,
         };
-        let bytes = postcard::to_stdvec(&manifest).map_err(|why| self.damaged(why))?;
+        // Streamed, since a wide crawl's manifest is tens of megabytes.
         let first = self.next;
-        for chunk in bytes.chunks(CHUNK_BYTES) {
-            self.put(chunk)?;
-        }
+        let mut writer = ChunkWriter {
+            checkpoints: self,
+            chunk: Vec::new(),
+            hasher: Xxh3Default::new(),
+            failure: None,
+        };
+        let written = postcard::to_io(&manifest, &mut writer).map(drop);
+        let ChunkWriter {
+            chunk,
+            mut hasher,
+            failure,
+            ..
+        } = writer;
+        failure.map_or(written.map_err(|why| self.damaged(why)), Err)?;
+        hasher.update(&chunk);
+        self.append(&chunk)?;
         let root = Root {
             chunks: first..self.next,
-            hash: xxh3_64(&bytes),
+            hash: hasher.digest(),
         };
         let root = postcard::to_stdvec(&root).map_err(|why| self.damaged(why))?;
         // sled recovers a prefix of its writes, so a root that survives has its chunks.
@@ -144,22 +158,34 @@ impl Checkpoints {
 
     /// Stores up to [`CHUNK_BYTES`].
     pub fn put(&mut self, bytes: &[u8]) -> Result<ChunkRef, StoreError> {
-        let chunk = ChunkRef {
-            number: self.next,
+        let packed = sparse::pack(bytes);
+        let number = self.append(packed.as_deref().unwrap_or(bytes))?;
+        Ok(ChunkRef {
+            number,
             hash: xxh3_64(bytes),
-        };
-        self.next += 1;
-        self.write(|db| db.insert(key(chunk.number), bytes))?;
-        Ok(chunk)
+            is_packed: packed.is_some(),
+        })
     }
 
-    pub fn get(&mut self, chunk: ChunkRef) -> Result<sled::IVec, StoreError> {
-        let bytes = self.read(chunk.number)?;
+    pub fn get(&mut self, chunk: ChunkRef) -> Result<Vec<u8>, StoreError> {
+        let stored = self.read(chunk.number)?;
+        let bytes = if chunk.is_packed {
+            sparse::unpack(&stored)
+        } else {
+            stored.to_vec()
+        };
         if chunk.holds(&bytes) {
             Ok(bytes)
         } else {
             Err(self.damaged("a checksum is wrong"))
         }
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<u64, StoreError> {
+        let number = self.next;
+        self.next += 1;
+        self.write(|db| db.insert(key(number), bytes))
+            .map(|()| number)
     }
 
     /// Deletes a chunk once the next checkpoint no longer names it.
@@ -210,6 +236,36 @@ impl Checkpoints {
             Ok(Err(why)) => Err(self.damaged(why)),
             Err(_) => Err(self.damaged("sled cannot read it")),
         }
+    }
+}
+
+/// Cuts what is written into consecutive chunks. The last, which may be short, stays in `chunk`.
+struct ChunkWriter<'a> {
+    checkpoints: &'a mut Checkpoints,
+    chunk: Vec<u8>,
+    hasher: Xxh3Default,
+    /// The cause of an error, which postcard does not pass on.
+    failure: Option<StoreError>,
+}
+
+impl io::Write for ChunkWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.chunk.len() == CHUNK_BYTES {
+            self.hasher.update(&self.chunk);
+            self.failure = self.checkpoints.append(&self.chunk).err();
+            self.chunk.clear();
+        }
+        let taken = bytes.len().min(CHUNK_BYTES - self.chunk.len());
+        self.chunk.extend_from_slice(&bytes[..taken]);
+        if self.failure.is_some() {
+            Err(io::ErrorKind::Other.into())
+        } else {
+            Ok(taken)
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) mod files;
 mod journal;
 mod record;
 mod scan;
+mod sparse;
 mod syncer;
 
 use std::fs::File;

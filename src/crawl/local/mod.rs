@@ -27,6 +27,8 @@ use crate::output::Page;
 use crate::seen::Recent;
 use crate::store::{At, Directory, Position, StoreError};
 
+const ROOM_STEP: u64 = 1 << 20;
+
 pub(super) struct Local {
     pub plan: Plan,
     pub sharing: Option<Sharing>,
@@ -35,6 +37,8 @@ pub(super) struct Local {
     cookies: Arc<CookieJar>,
     passes: Passes,
     reading: u32,
+    /// What the list of hosts took when the caches were last sized.
+    host_bytes: u64,
     /// On a resume, the same seeds again are no finding.
     is_first_run: bool,
     /// `lease` stopped early, so as not to keep the loop from its other work.
@@ -73,6 +77,7 @@ impl Local {
             passes,
             is_first_run,
             has_more: false,
+            host_bytes: 0,
             sharing: None,
             ledger,
         })
@@ -86,7 +91,24 @@ impl Local {
         self.recent.clear();
     }
 
+    /// The list of hosts cannot shrink, so in a wide crawl the caches give way to it.
+    fn make_room_for_hosts(&mut self) {
+        let hosts = self.ledger.frontier.origin_bytes();
+        if hosts < self.host_bytes + ROOM_STEP {
+            return;
+        }
+        self.host_bytes = hosts;
+        let less_hosts = |share: u64| share.saturating_sub(hosts / 2).max(share / 8);
+        self.recent
+            .limit_to(less_hosts(self.plan.memory(Share::RecentLinks)));
+        self.ledger
+            .seen
+            .exact
+            .limit_table(less_hosts(self.plan.memory(Share::ExactSet)));
+    }
+
     fn tend(&mut self) -> Result<(), StoreError> {
+        self.make_room_for_hosts();
         if self.ledger.tend(Moment::now())? {
             self.save_cookies()
         } else {
