@@ -159,7 +159,7 @@ fn after_plain_tag(mut rest: &str) -> Option<&str> {
         match rest.as_bytes().split_at(at) {
             (_, [b'>', ..]) => return Some(&rest[at + 1..]),
             (before @ [.., last], [_, b'"', ..])
-                if last.is_ascii_alphanumeric() && before.iter().any(|&byte| byte == b' ') =>
+                if last.is_ascii_alphanumeric() && before.contains(&b' ') =>
             {
                 rest = after_byte(&rest[at + 2..], b'"')?;
             }
