@@ -16,11 +16,9 @@
 //! # Ok(()) }
 //! ```
 
-mod balance;
 mod error;
 mod handle;
 mod job;
-mod leases;
 mod local;
 mod plan;
 mod run;

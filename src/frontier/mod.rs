@@ -12,6 +12,8 @@ mod offers;
 mod origin;
 mod queue;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};

@@ -64,7 +64,7 @@ pub(crate) struct Checkpoints {
 }
 
 impl Checkpoints {
-    pub(super) fn new(path: &Path) -> Self {
+    pub fn new(path: &Path) -> Self {
         Self {
             path: path.into(),
             db: None,

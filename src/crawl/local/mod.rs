@@ -10,6 +10,7 @@ mod record;
 mod redirects;
 mod sharing;
 mod sitemaps;
+mod spellings;
 
 use std::sync::Arc;
 

@@ -18,6 +18,8 @@ use crate::store::{At, StoreError};
 use crate::warc::Capture;
 
 const MOST_HOPS: usize = 10;
+/// A redirect's capture waits for its record in the journal, unless its body is larger than this.
+const LARGEST_WAITING_BODY: u64 = 1 << 20;
 
 impl Local {
     /// Whether a task may be requested while its key is in `state`.
@@ -87,8 +89,11 @@ impl Local {
                 .as_ref()
                 .map(|chain| Marking::set(chain.ticket, State::Done)),
         );
+        let mut capture = capture.filter(|_| owed);
+        if let Some(large) = capture.take_if(|_| visit.page.bytes > LARGEST_WAITING_BODY) {
+            self.ledger.archive(large, None)?;
+        }
         let capture = capture
-            .filter(|_| owed)
             .map(Capture::into_bytes)
             .transpose()
             .at(self.ledger.directory().path())?;

@@ -4,7 +4,7 @@
 use super::Local;
 use crate::bloom::Fingerprint;
 use crate::canon::Fired;
-use crate::crawl::leases::Leases;
+use crate::crawl::shared::Leases;
 use crate::fleet::{Ack, Known, Pulled};
 use crate::ledger::{Fact, Forward, Intent, Mark, Marking, Note, State, Task};
 use crate::scope::{Reason, Role, Rooted};

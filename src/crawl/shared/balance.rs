@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 
-use super::shared::Shared;
+use super::Shared;
 use crate::fleet::{HostOrder, Order, Request, host_of};
 use crate::frontier::Moment;
 

@@ -13,7 +13,7 @@ use crate::ledger::{State, Task};
 /// A worker lets go of a lease this long before Redis would give it to another.
 const MARGIN: Duration = Duration::from_secs(3);
 
-pub(super) struct Lease {
+pub(in crate::crawl) struct Lease {
     /// By this worker's clock, counted from before it asked.
     until: Moment,
     /// Nothing new starts. It is released once nothing is in flight.
@@ -32,7 +32,7 @@ struct Receipt {
 }
 
 #[derive(Default)]
-pub(super) struct Leases {
+pub(in crate::crawl) struct Leases {
     pub hosts: HashMap<Arc<str>, Lease>,
     /// By the task's ticket. Several spellings of a key share one.
     receipts: HashMap<Fingerprint, Vec<Receipt>>,

@@ -1,0 +1,84 @@
+//! What takes too long, or too many URLs, to test through the binary.
+
+use std::time::Duration;
+
+use super::*;
+use crate::fetch::Robots;
+
+const SETTINGS: FrontierSettings = FrontierSettings {
+    period: Duration::ZERO,
+    per_host: 1,
+    per_address: 8,
+    retries: 3,
+    by_level: false,
+    keepers: 1,
+    memory: 4096,
+};
+const KEY: Fingerprint = Fingerprint(1);
+
+#[test]
+fn robots_txt_is_fetched_again_after_a_day() {
+    let dir = tempfile::tempdir().unwrap();
+    let (mut frontier, mut checkpoints, now) = (
+        Frontier::new(SETTINGS),
+        Checkpoints::new(dir.path()),
+        Moment::now(),
+    );
+    let origin = frontier.origin("https://example.org");
+    (1..=2).for_each(|position| frontier.push(origin, Lane::FRONT, Position(position)));
+    let mut start = |frontier: &mut Frontier, hours: u64| {
+        let then = now + Duration::from_secs(hours * 3600);
+        let offer = frontier.offer(then, &mut checkpoints).unwrap().unwrap();
+        frontier.start(offer, KEY, then).unwrap()
+    };
+    assert!(matches!(start(&mut frontier, 0), Start::Locate));
+    frontier.located(origin, Ok(Some(ServerId(1))), now);
+    assert!(matches!(start(&mut frontier, 0), Start::Robots { .. }));
+    frontier.robots_replied(origin, RobotsReply::Rules(Robots::allow_all()), now);
+    assert!(matches!(start(&mut frontier, 23), Start::Page { .. }));
+    frontier.succeeded(Position(1));
+    assert!(matches!(start(&mut frontier, 24), Start::Robots { .. }));
+}
+
+#[test]
+fn queues_keep_their_order_through_spills_and_a_restore() {
+    let dir = tempfile::tempdir().unwrap();
+    let (mut frontier, mut checkpoints) = (Frontier::new(SETTINGS), Checkpoints::new(dir.path()));
+    let (mut random, mut model, mut last) =
+        (fastrand::Rng::with_seed(3), vec![VecDeque::new(); 20], 0);
+    for round in 0..60 {
+        for _ in 0..random.usize(..3000) {
+            // Mostly the first, so that it has whole segments while the others are short.
+            let host = random.usize(..60).saturating_sub(40);
+            last += random.u64(1..1 << 30);
+            let origin = frontier.origin(&format!("https://{host}"));
+            frontier.push(origin, Lane::FRONT, Position(last));
+            model[host].push_back(Position(last));
+        }
+        frontier.maintain(&mut checkpoints).unwrap();
+        if round % 10 == 0 {
+            let bytes = postcard::to_stdvec(&frontier.snapshot()).unwrap();
+            frontier = Frontier::restore(
+                SETTINGS,
+                postcard::from_bytes(&bytes).unwrap(),
+                &mut checkpoints,
+            )
+            .unwrap();
+        }
+        for _ in 0..if round == 59 {
+            usize::MAX
+        } else {
+            random.usize(..2000)
+        } {
+            let Some(offer) = frontier.offer(Moment::now(), &mut checkpoints).unwrap() else {
+                break;
+            };
+            let host: usize = frontier.name(offer.origin)["https://".len()..]
+                .parse()
+                .unwrap();
+            assert_eq!(model[host].pop_front(), Some(offer.position));
+            frontier.discard(offer);
+        }
+    }
+    assert!(model.iter().all(VecDeque::is_empty) && frontier.is_drained());
+}
