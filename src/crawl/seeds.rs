@@ -2,7 +2,8 @@
 
 use std::error::Error;
 
-use super::CrawlError;
+use super::plan::REDIS;
+use super::{CrawlError, FleetError};
 use crate::canon::{Parts, request_url};
 use crate::fetch::Fetcher;
 use crate::settings::{Settings, SettingsError, Withheld};
@@ -53,6 +54,13 @@ impl Seeds {
             if url != seed
                 && url::Url::parse(&seed).is_ok_and(|seed| seed.authority().contains('@'))
             {
+                // Another worker would fetch the host without it.
+                if self.given.0.contains(REDIS) {
+                    return Err(FleetError::Unsupported(
+                        "a login in a seed, unlike --header Authorization on every worker,",
+                    )
+                    .into());
+                }
                 fetcher.add_login(&seed);
                 self.given.0.insert(format!(
                     "a login in a seed for {}",

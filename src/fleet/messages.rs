@@ -86,6 +86,8 @@ pub(crate) struct Spelling {
 #[derive(Clone, Copy)]
 pub(crate) struct Known {
     pub first: Spelling,
+    /// It is known only as skipped or held.
+    pub is_stopped: bool,
     /// This link's own.
     pub spelling: Spelling,
 }

@@ -35,6 +35,10 @@ pub enum FleetError {
         "Redis may evict this crawl's keys, since its maxmemory-policy is {0}; set `maxmemory-policy noeviction`"
     )]
     Evicts(String),
+    #[error(
+        "Redis holds something under this crawl's keys that bloomcrawl did not write ({0}); choose another --name"
+    )]
+    Foreign(String),
     #[error("a crawl's --name has 1 to 64 letters, digits, dots, dashes or underscores")]
     BadName,
     #[error(
@@ -55,7 +59,13 @@ pub enum FleetError {
 
 impl From<redis::RedisError> for FleetError {
     fn from(error: redis::RedisError) -> Self {
-        Self::Redis(error.to_string())
+        // Anything else may pass: an outage, a failover, or a full server that is given more memory.
+        let text = error.to_string();
+        if text.contains("WRONGTYPE") {
+            Self::Foreign(text)
+        } else {
+            Self::Redis(text)
+        }
     }
 }
 

@@ -18,8 +18,7 @@ use super::{
 use crate::ledger::{Forward, Intent, Keys, Note};
 use crate::store::Position;
 
-/// A new run does not wait for a host that must rest for longer than this.
-const LONGEST_REST_MS: u64 = 600_000;
+const LONGEST_REST_MS: u64 = crate::frontier::LONGEST_WAIT.as_millis() as u64;
 
 macro_rules! script {
     ($file:literal) => {
@@ -208,6 +207,9 @@ impl Exchange {
             {
                 let exact = self.keys.spelling(&task.url);
                 let (kind, note) = match (intent, &task.chain) {
+                    (Intent::Stop(reason), _) if reason.is_hold() => {
+                        ("stopped", Note::Held.on(task.key))
+                    }
                     (Intent::Stop(_), _) => ("stopped", Note::Refusal.on(task.key)),
                     (_, Some(_)) => ("hop", task.ticket()),
                     (Intent::Again, _) => ("again", Note::Spelling.on(exact)),
@@ -238,6 +240,7 @@ impl Exchange {
                 .map(|first| {
                     Ok(Known {
                         first: decode(first)?,
+                        is_stopped: answer.starts_with(b"n"),
                         spelling,
                     })
                 })
@@ -315,9 +318,5 @@ fn encode(value: &impl Serialize) -> Bytes {
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, FleetError> {
-    postcard::from_bytes(bytes).map_err(|why| {
-        FleetError::Redis(format!(
-            "it holds an entry that this release did not write: {why}"
-        ))
-    })
+    postcard::from_bytes(bytes).map_err(|why| FleetError::Foreign(why.to_string()))
 }

@@ -63,7 +63,7 @@ impl Frontier {
 
     fn mark_up(&mut self, id: OriginId) {
         if std::mem::take(&mut self[id].rests) > 0 {
-            self[id].is_down = false;
+            (self[id].is_down, self[id].outages) = (false, 0);
             self.troubles.remove(&id);
             self.set_standing(id, Standing::Active);
         }
@@ -141,11 +141,18 @@ impl Frontier {
         } else {
             None
         };
-        self.rest(id, retry_after, LONGEST_PAUSE, why, now);
-        let patience = self.settings.retries + if retry_after.is_some() { PATIENCE } else { 0 };
-        let origin = &mut self[id];
-        origin.is_down = u32::from(origin.rests) > patience;
-        if let Some(live) = &mut origin.live {
+        let (retries, origin) = (self.settings.retries, &mut self[id]);
+        if origin.rest_until <= now {
+            origin.outages = origin.outages.saturating_add(1);
+        }
+        let outages = u32::from(origin.outages);
+        origin.is_down = outages > retries + if retry_after.is_some() { PATIENCE } else { 0 };
+        self.rest(id, retry_after, pause(outages.max(retries + 1)), why, now);
+        self.requeue_retries(id);
+    }
+
+    pub(super) fn requeue_retries(&mut self, id: OriginId) {
+        if let Some(live) = &mut self[id].live {
             live.end_trial();
             for Reverse((_, position)) in std::mem::take(&mut live.retries) {
                 self.requeue(position);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::origin::Standing;
-use super::{Frontier, Moment, OriginId};
+use super::{Frontier, LONGEST_WAIT, Moment, OriginId};
 
 pub(crate) struct HostState {
     /// Something is in flight.
@@ -22,10 +22,12 @@ impl Frontier {
         let pauses = ids
             .iter()
             .map(|&id| self.period(id).max(self[id].rest_until.since(now)));
+        let pause = pauses.max().unwrap_or(self.settings.period);
         HostState {
             is_busy: origins().any(|origin| origin.in_flight > 0 || origin.is_preparing),
-            is_stalled: has(Standing::Stalled) && !has(Standing::Active),
-            pause: pauses.max().unwrap_or(self.settings.period),
+            is_stalled: ids.iter().any(|&id| pause > LONGEST_WAIT + self.period(id))
+                || has(Standing::Stalled) && !has(Standing::Active),
+            pause,
         }
     }
 

@@ -45,10 +45,9 @@ impl Frontier {
             Access::Redirected { hops, .. } => hops + 1,
             _ => 1,
         };
-        let known = |robots| Access::Known {
-            robots,
-            until: now + ROBOTS_LIFE,
-        };
+        // The rules must outlast the pause that follows them.
+        let until = now + ROBOTS_LIFE + self.period(id);
+        let known = |robots| Access::Known { robots, until };
         let access = match reply {
             RobotsReply::Rules(robots) => known(robots),
             RobotsReply::Moved(url) if hops <= MOST_ROBOTS_HOPS => Access::Redirected { url, hops },

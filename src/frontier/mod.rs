@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use health::{Fate, Setback};
 pub(crate) use live::RobotsReply;
 pub use moment::Moment;
-pub(crate) use offers::Offer;
+pub(crate) use offers::{LONGEST_WAIT, Offer};
 pub use origin::Lane;
 pub(crate) use origin::OriginId;
 use origin::{Origin, Standing};

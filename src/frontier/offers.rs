@@ -9,7 +9,7 @@ use crate::bloom::Fingerprint;
 use crate::store::{Checkpoints, Position, StoreError};
 
 /// The crawl does not stay up for a rest that is longer than this.
-const LONGEST_WAIT: Duration = Duration::from_secs(600);
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(600);
 /// An origin with this many retries waiting starts nothing new.
 const MOST_RETRIES_WAITING: usize = 1024;
 /// Cold origins get one turn in this many, however busy the live ones are.
@@ -153,6 +153,10 @@ impl Frontier {
                     Standing::Active
                 },
             );
+            if stalls && rest_until > now {
+                // So that it can be retired, and leave its memory to others.
+                self.requeue_retries(id);
+            }
         }
         if rest_until > now {
             self.snooze(id, rest_until);

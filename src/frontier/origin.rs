@@ -83,6 +83,9 @@ pub(crate) struct Origin {
     /// Rests since its last good reply.
     #[serde(skip)]
     pub rests: u8,
+    /// Those of them that were for the whole host, and not for one URL.
+    #[serde(skip)]
+    pub outages: u8,
     #[serde(skip)]
     pub is_down: bool,
     /// Its address or its robots.txt is being fetched.
@@ -111,7 +114,7 @@ pub(crate) struct Live {
     pub acquittals: u32,
     /// URLs that are in flight or wait for a retry.
     pub claimed: u64,
-    /// Its last failure was a 429 or 503, which needs no probe to be believed.
+    /// Its last failure was a 429 or 503, which is believed without a probe, up to a point.
     pub was_busy: bool,
     pub requests: u32,
     pub last_request: Moment,

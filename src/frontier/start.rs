@@ -78,11 +78,16 @@ impl Frontier {
         self.servers.entry(address).or_default().in_flight += 1;
         self[id].in_flight += 1;
         let connection = self.connection(id, now);
-        let good_page = self[id].good_page;
+        let (good_page, is_last_chance) = (
+            self[id].good_page,
+            u32::from(self[id].outages) >= self.settings.retries,
+        );
         let live = self.live(id);
         let url = match &live.access {
             Access::Known { until, .. } if now < *until => {
-                if let Some(record) = good_page.filter(|_| live.is_suspect() && !live.was_busy) {
+                if let Some(record) =
+                    good_page.filter(|_| live.is_suspect() && (!live.was_busy || is_last_chance))
+                {
                     self[id].is_preparing = true;
                     return Some(Start::Probe { record });
                 }

@@ -24,6 +24,8 @@ pub enum Note {
     Sibling,
     /// By spelling and pass: a sitemap's own key.
     Sitemap,
+    /// By key, in Redis: some worker holds it back.
+    Held,
 }
 
 impl Note {

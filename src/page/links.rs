@@ -148,7 +148,8 @@ impl<'a> Hrefs<'a> {
         links.entries.reserve(self.written.len());
         let mut overflowed = self.overflowed;
         for (href, kind) in &self.written {
-            if links.is_full() {
+            // Each new link is journaled with its page's URL, so that counts too.
+            if links.is_full() || links.len() * url.len() > MAX_LINK_BYTES {
                 overflowed = true;
                 break;
             }

@@ -131,6 +131,21 @@ fn a_new_seed_joins_and_brings_earlier_links_into_scope() {
 }
 
 #[test]
+fn a_spelling_that_stays_refused_does_not_keep_another_out_of_a_wider_scope() {
+    let server = site(|target| (target == "/docs/").then(|| links(["/p?utm_source=x", "/p"])));
+    let dir = Dir::new();
+    dir.crawl(&[
+        &server.url("/docs/"),
+        "--scope",
+        "prefix",
+        "--exclude",
+        "utm_",
+    ]);
+    dir.crawl(&["--scope", "host"]);
+    assert_eq!(requested(&server), ["/docs/", "/p"]);
+}
+
+#[test]
 fn a_crawl_with_no_page_at_all_fails() {
     let server = site(|target| match target {
         "/robots.txt" => Some(Response::text("User-agent: bloomcrawl\nDisallow: /closed")),

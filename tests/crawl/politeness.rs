@@ -228,6 +228,23 @@ fn many_broken_pages_in_a_row_are_findings_and_no_outage() {
 }
 
 #[test]
+fn a_few_pages_that_are_always_busy_bar_no_others() {
+    let server = site(|target| {
+        if ["/1", "/2", "/3"].contains(&target) {
+            Some(Response::status(503))
+        } else {
+            tree_page(target, 9)
+        }
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/0"), "--retries", "1", "--per-host", "1"]);
+    assert_eq!(
+        dir.stats()["statuses"],
+        serde_json::json!({"200": 6, "503": 3})
+    );
+}
+
+#[test]
 fn a_dead_host_holds_up_no_other_and_waits_for_its_robots_txt() {
     let (healthy, dead) = (tree(200), site(|_| None));
     let unreadable = site(|target| (target == "/robots.txt").then(|| Response::status(500)));

@@ -101,10 +101,13 @@ impl Local {
         mark: Option<Mark>,
     ) -> Result<Verdict, StoreError> {
         match (mark.filter(|mark| mark.state() != State::Vacant), refusal) {
-            (Some(_), Some(_)) => Ok(Verdict::Known {
-                state: State::Noted,
-                rule: fired.strongest(),
-            }),
+            (Some(refused), Some(_)) => {
+                let rule = self.merge(&task, fired, refused)?;
+                Ok(Verdict::Known {
+                    state: State::Noted,
+                    rule,
+                })
+            }
             (None, Some(reason)) => self
                 .refuse(task(), reason, mark)
                 .map(|()| Verdict::New(State::Noted)),
@@ -120,12 +123,7 @@ impl Local {
             }
             (Some(known), None) => {
                 let mut state = known.state();
-                let is_same_spelling = fired.is_empty() && !known.status().respelled;
-                let rule = if is_same_spelling {
-                    None
-                } else {
-                    self.merge(task(), fired, known)?
-                };
+                let rule = self.merge(&task, fired, known)?;
                 // A shorter way, or one that is no trap, releases a held page.
                 if state == State::Held
                     && let task = task()
@@ -285,9 +283,14 @@ impl Local {
         if mark.is_some_and(|mark| mark.state() != State::Vacant) {
             return self.end_chain(task.chain.take());
         }
+        let status = Status {
+            respelled: !self.fired(&task.url).is_empty(),
+            ..State::Noted.into()
+        };
         let marking = Marking {
+            key: Note::Refusal.on(task.key),
+            status,
             is_new: mark.is_none(),
-            ..Marking::note(Note::Refusal.on(task.key))
         };
         self.stop(task, reason, vec![marking])
     }

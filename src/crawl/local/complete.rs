@@ -1,5 +1,7 @@
 //! Taking in what a job found: an address, a robots.txt, a failure to retry, or a final answer.
 
+use std::time::Duration;
+
 use super::Local;
 use crate::crawl::CrawlError;
 use crate::crawl::job::{Attempt, Content, Outcome, RobotsFile, setback_of};
@@ -8,6 +10,9 @@ use crate::frontier::{Fate, Moment, OriginId, RobotsReply, Setback};
 use crate::ledger::{Fact, State};
 use crate::scope::{Reason, Role};
 use crate::store::StoreError;
+
+/// A `Crawl-delay` longer than this makes a crawl look stuck, so it is mentioned.
+const NOTABLE_DELAY: Duration = Duration::from_secs(30);
 
 impl Local {
     pub(super) fn take_in(&mut self, outcome: Outcome) -> Result<(), CrawlError> {
@@ -30,7 +35,9 @@ impl Local {
                         .map(|setback| (setback, format!("status {status}"))),
                     Err(error) => Some((Setback::Unreachable, error.message)),
                 };
+                let setback = failure.as_ref().map(|&(setback, _)| setback);
                 self.ledger.frontier.probed(origin, failure, now);
+                setback.map_or(Ok(()), |setback| self.remember_rest(origin, setback))?;
             }
             Outcome::Page(origin, mut attempt, _memory) => {
                 attempt.answer = unless_local(attempt.answer)?;
@@ -69,6 +76,12 @@ impl Local {
             );
             self.queue_sitemaps_of(&name, robots.sitemaps())?;
             if delay.as_millis() != self.ledger.frontier.crawl_delay(origin).as_millis() {
+                if delay > NOTABLE_DELAY {
+                    tracing::info!(
+                        "{name} asks for {} between requests",
+                        humantime::format_duration(delay)
+                    );
+                }
                 self.ledger.write(
                     Fact::Pace {
                         origin: name,
@@ -114,6 +127,7 @@ impl Local {
             return self.conclude(attempt, State::Failed);
         }
         self.ledger.totals.counts.retries += 1;
+        self.ledger.touch();
         Ok(())
     }
 

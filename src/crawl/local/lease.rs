@@ -40,7 +40,7 @@ impl Local {
             {
                 self.ledger.frontier.discard(offer);
                 self.drop_if_standing(&task, offer.position)?;
-            } else if offer.is_retry() || self.vet(offer, &task, is_at_limit)? {
+            } else if self.vet(offer, &task, is_at_limit)? {
                 jobs.extend(self.start(offer, task, now)?);
             }
         }
@@ -77,6 +77,8 @@ impl Local {
             return self.end_chain(task.chain.clone()).map(|()| false);
         }
         let reason = match self.refusal(&task.url, task.role) {
+            // A retry is counted already, so no limit applies. robots.txt may have changed, though.
+            None if offer.is_retry() => return Ok(true),
             None => self.hold(task)?,
             refusal => refusal,
         };

@@ -4,6 +4,7 @@ mod admit;
 mod complete;
 mod learn;
 mod lease;
+mod leases;
 mod links;
 mod passes;
 mod record;
@@ -36,6 +37,7 @@ pub(super) struct Local {
     /// By spelling: the rule that makes it a duplicate, if it needs one.
     recent: Recent,
     cookies: Arc<CookieJar>,
+    next_cookie_save: Moment,
     passes: Passes,
     reading: u32,
     /// What the list of hosts took when the caches were last sized.
@@ -78,6 +80,7 @@ impl Local {
             passes,
             is_first_run,
             has_more: false,
+            next_cookie_save: Moment::default(),
             host_bytes: 0,
             sharing: None,
             ledger,
@@ -117,6 +120,17 @@ impl Local {
         }
     }
 
+    /// A redirect's next hop may need its cookie after a kill. With a jar so large that saving
+    /// would take a tenth of the time, some cookies wait for the next sync.
+    fn save_cookies_if_cheap(&mut self) -> Result<(), StoreError> {
+        let start = Moment::now();
+        if start >= self.next_cookie_save {
+            self.save_cookies()?;
+            self.next_cookie_save = start + Moment::now().since(start) * 10;
+        }
+        Ok(())
+    }
+
     fn save_cookies(&self) -> Result<(), StoreError> {
         self.cookies
             .save_if_changed()
@@ -145,6 +159,7 @@ impl Store for Local {
     async fn complete(&mut self, outcomes: &mut Vec<Outcome>) -> Result<(), CrawlError> {
         for outcome in outcomes.drain(..) {
             self.take_in(outcome)?;
+            self.tend()?;
         }
         Ok(self.tend()?)
     }

@@ -161,7 +161,15 @@ impl Local {
             return Ok(());
         };
         if self.refusal(&task.url, task.role).is_some() {
-            return Ok(());
+            let is_free = self
+                .ledger
+                .mark(task.key)?
+                .is_none_or(|mark| mark.state() == State::Vacant);
+            return if is_free && !self.is_shared() {
+                self.find_stand_in(&task)
+            } else {
+                Ok(())
+            };
         }
         self.lift_refusal(note, refused)?;
         let (fired, mark) = (self.fired(&task.url), self.ledger.mark(task.key)?);

@@ -18,6 +18,8 @@ use crate::store::{At, StoreError};
 use crate::warc::Capture;
 
 const MOST_HOPS: usize = 10;
+/// Many redirects to one slow host must not fill memory while they wait for their records.
+const MOST_OWED: usize = 50_000;
 /// A redirect's capture waits for its record in the journal, unless its body is larger than this.
 const LARGEST_WAITING_BODY: u64 = 1 << 20;
 
@@ -40,6 +42,9 @@ impl Local {
         let (is_permanent, sets_cookie) = redirect.map_or((false, false), |redirect| {
             (redirect.is_permanent, redirect.sets_cookie)
         });
+        if sets_cookie {
+            self.save_cookies_if_cheap()?;
+        }
         let mut draft = self.draft(attempt)?;
         let record = self.ledger.keys.record(&draft.task.url);
         let is_recorded = draft.previous.as_ref().is_some_and(|old| {
@@ -161,13 +166,15 @@ impl Local {
             return self.end_chain(task.chain);
         };
         task.key = key;
-        if self.is_shared() {
-            // The chain may go on in another worker, so its hops cannot wait for its end.
+        // A shared crawl's chain may go on in another worker, so its hops cannot wait for its end.
+        if self.is_shared() || self.ledger.owed.len() > MOST_OWED {
             for hop in task.chain.iter_mut().flat_map(|chain| &mut chain.hops) {
                 if std::mem::take(&mut hop.owed) {
                     self.record_owed(hop.record)?;
                 }
             }
+        }
+        if self.is_shared() {
             let intent = self.intent(&task, self.refusal(&task.url, task.role));
             return self.forward(vec![Forward {
                 task,

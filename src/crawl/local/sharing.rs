@@ -2,9 +2,9 @@
 //! frontier holds only what was pulled from leased hosts. From there on all is as in a crawl alone.
 
 use super::Local;
+use super::leases::Leases;
 use crate::bloom::Fingerprint;
 use crate::canon::Fired;
-use crate::crawl::shared::Leases;
 use crate::fleet::{Ack, Known, Pulled};
 use crate::ledger::{Fact, Forward, Intent, Mark, Marking, Note, State, Task};
 use crate::scope::{Reason, Role, Rooted};
@@ -56,21 +56,16 @@ impl Local {
         if task.role == Role::Sitemap || intent == Intent::Again {
             return Ok(());
         }
-        let Some(Known { first, spelling }) = known else {
+        let Some(Known {
+            first, spelling, ..
+        }) = known
+        else {
             self.ledger.totals.counts.new_link();
-            let Intent::Stop(reason) = intent else {
-                return Ok(());
-            };
-            let mark = self.ledger.mark(if reason.is_hold() {
-                task.key
-            } else {
-                Note::Refusal.on(task.key)
-            })?;
-            return match mark {
-                _ if !reason.is_hold() => self.refuse(task, reason, mark),
-                Some(mark) if mark.state() != State::Vacant => Ok(()),
-                _ => self.turn_away(&task, reason, true),
-            };
+            return self.note_stopped(Forward {
+                task,
+                intent,
+                fired,
+            });
         };
         let rule = if first == spelling {
             None
@@ -81,6 +76,26 @@ impl Local {
             self.ledger.totals.counts.duplicate_link(rule);
         }
         rule.map_or(Ok(()), |rule| self.note_merged(task, rule))
+    }
+
+    /// Journals why a link was stopped, if it was and that is not on record here.
+    pub(in crate::crawl) fn note_stopped(
+        &mut self,
+        Forward { task, intent, .. }: Forward,
+    ) -> Result<(), StoreError> {
+        let Intent::Stop(reason) = intent else {
+            return Ok(());
+        };
+        let mark = self.ledger.mark(if reason.is_hold() {
+            task.key
+        } else {
+            Note::Refusal.on(task.key)
+        })?;
+        match mark {
+            _ if !reason.is_hold() => self.refuse(task, reason, mark),
+            Some(mark) if mark.state() != State::Vacant => Ok(()),
+            _ => self.turn_away(&task, reason, true),
+        }
     }
 
     /// Takes an entry of a leased host's queue into the frontier.

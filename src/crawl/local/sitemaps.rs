@@ -12,6 +12,8 @@ use crate::store::StoreError;
 
 /// Past this, a robots.txt's `Sitemap` lines are ignored.
 const MOST_NAMED: usize = 10_000;
+/// The protocol's limit. A sitemap's URL is journaled with each URL that it lists.
+const LONGEST_URL: usize = 2048;
 
 impl Local {
     /// Queues the sitemaps that an origin's robots.txt names, or else the usual one.
@@ -120,7 +122,7 @@ impl Local {
         depth: u32,
     ) -> Result<(), StoreError> {
         let key = self.ledger.keys.sitemap(url, self.ledger.totals.refreshes);
-        if self.ledger.mark(key)?.is_some() {
+        if url.len() > LONGEST_URL || self.ledger.mark(key)?.is_some() {
             return Ok(());
         }
         let (url, referrer) = (url.into(), referrer.map(Into::into));

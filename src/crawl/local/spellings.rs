@@ -14,6 +14,11 @@ impl Local {
     pub(super) fn vacate(&mut self, refused: &Task) -> Result<(), StoreError> {
         let marking = self.set_state(refused, State::Vacant)?;
         self.ledger.write(Fact::Marks, vec![marking])?;
+        self.find_stand_in(refused)
+    }
+
+    /// Gives a free key to the newest of its other spellings that is not refused.
+    pub(super) fn find_stand_in(&mut self, refused: &Task) -> Result<(), StoreError> {
         let mut next = self
             .ledger
             .mark(Note::Merged.on(refused.key))?
@@ -45,10 +50,14 @@ impl Local {
     /// The rule that merges a spelling into the one that has its key. Notes each such spelling once.
     pub(super) fn merge(
         &mut self,
-        task: Task,
+        task: impl Fn() -> Task,
         fired: Fired,
         known: Mark,
     ) -> Result<Option<Rule>, StoreError> {
+        if fired.is_empty() && !known.status().respelled {
+            return Ok(None);
+        }
+        let task = task();
         let first = self.ledger.task(known.place())?.url;
         if first == task.url {
             return Ok(None);

@@ -193,9 +193,6 @@ impl Shared {
         exchange: Exchange,
         sent: Position,
     ) -> Result<(), CrawlError> {
-        if std::mem::take(&mut self.is_away) {
-            tracing::info!("Redis is back; sending it what it may have lost");
-        }
         self.local.ledger.commit()?;
         let end = self.local.ledger.end();
         // A power cut may have taken more of the journal than Redis had been sent.
@@ -218,16 +215,22 @@ impl Shared {
     }
 
     fn take_reply(&mut self, reply: Reply, call: &Call) -> Result<(), CrawlError> {
+        if std::mem::take(&mut self.is_away) {
+            tracing::info!("Redis is back, and is being sent what it may have lost");
+        }
         self.is_lively = !reply.links.is_empty();
         for (url, rooted) in reply.roots {
             self.local.add_root_here(&url, rooted)?;
         }
-        for (link, known) in reply
-            .links
-            .into_iter()
-            .filter(|(_, known)| !call.is_resend || known.is_none())
-        {
-            self.local.take_verdict(link, known)?;
+        for (link, known) in reply.links {
+            match known {
+                // Redis had this from us before, but its answer may never have been journaled.
+                Some(known) if call.is_resend && known.is_stopped => {
+                    self.local.note_stopped(link)?
+                }
+                Some(_) if call.is_resend => {}
+                _ => self.local.take_verdict(link, known)?,
+            }
         }
         self.local
             .leases()
@@ -237,6 +240,8 @@ impl Shared {
             self.local.leases().grant(&host, call.asked);
             if is_new {
                 self.local.ledger.frontier.revive(&host);
+                // The roots must be fresh before its first URL, or a seed would go without its headers.
+                self.last_poll = Moment::default();
             }
             self.is_lively |= is_new || !entries.is_empty();
             entries

@@ -5,12 +5,10 @@
 
 mod balance;
 mod calls;
-mod leases;
 
 use std::time::Duration;
 
 use calls::{Answer, Call};
-pub(super) use leases::Leases;
 
 use super::job::{Job, Outcome};
 use super::local::{Local, Sharing};
@@ -99,7 +97,8 @@ impl Store for Shared {
         while self.has_unsent() && !self.is_away {
             self.step_once().await?;
         }
-        if self.is_away
+        if self.exchange.is_none()
+            && self.is_away
             && let Some(sharing) = &mut self.local.sharing
         {
             sharing.links.clear();
