@@ -23,6 +23,7 @@ mod persist;
 mod scalable;
 mod settings;
 mod sizing;
+mod stats;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +32,7 @@ pub use persist::{CHUNK_BYTES, FilterShape};
 pub use scalable::{LayerStats, ScalableBloom};
 pub use settings::{FilterSettings, SettingsError};
 pub use sizing::{ClassicSize, LayerSize};
+pub use stats::FilterStats;
 
 /// Why a filter could not be made or loaded.
 #[derive(Debug, thiserror::Error)]

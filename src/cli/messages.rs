@@ -54,11 +54,9 @@ pub fn progress_line() -> ProgressBar {
 
 /// Text from a page or a file, with nothing in it that a terminal would act on.
 pub fn harmless(text: &str) -> String {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|c| {
-            if acts(c) {
+            if bloomcrawl::report::is_active(c) {
                 char::REPLACEMENT_CHARACTER
             } else {
                 c

@@ -79,8 +79,7 @@ impl Plan {
 
     pub fn memory(&self, share: Share) -> u64 {
         let sixteenths = match share {
-            Share::ExactSet => 4,
-            Share::RecentLinks => 3,
+            Share::ExactSet | Share::RecentLinks => 4,
             Share::Bodies | Share::Parsing => 2,
             Share::Frontier => 1,
         };

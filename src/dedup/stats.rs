@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use bytesize::ByteSize;
 use enum_map::EnumMap;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
@@ -11,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::keys::Spelling;
 use super::state::Event;
 use super::{Reason, Verdict};
-use crate::bloom::LayerStats;
+use crate::bloom::{FilterStats, LayerStats};
 use crate::canon::Rule;
-use crate::report::FilterStats;
 use crate::seen::Summary;
 use crate::store::{Directory, Kind, StoreError};
 
@@ -182,23 +180,6 @@ impl fmt::Display for SetStats {
         }
         row("  not URLs", self.links.invalid)?;
         row("False positives", self.filter.false_positives)?;
-        writeln!(
-            f,
-            "\nFilter layer{:>15}{:>15}{:>12}{:>8}{:>7}{:>10}",
-            "capacity", "count", "size", "hashes", "fill", "error"
-        )?;
-        for (number, layer) in (1..).zip(&self.filter.layers) {
-            writeln!(
-                f,
-                "{number:>12}{:>15}{:>15}{:>12}{:>8}{:>6.0}%{:>10.1e}",
-                count(layer.capacity),
-                count(layer.count),
-                ByteSize(layer.bits / 8).to_string(),
-                layer.hashes,
-                layer.fill * 100.0,
-                layer.predicted_error,
-            )?;
-        }
-        Ok(())
+        self.filter.fmt(f)
     }
 }

@@ -131,7 +131,7 @@ impl Frontier {
     }
 
     pub fn set_good_page(&mut self, id: OriginId, record: Position) {
-        self[id].good_page = Some(record);
+        self[id].good_page = std::num::NonZeroU64::new(record.0);
     }
 
     /// Rests the origin, and gives its URLs their attempts back.

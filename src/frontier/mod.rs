@@ -56,7 +56,7 @@ pub(crate) struct FrontierSettings {
 type Origins = Vec<Box<Origin>>;
 
 /// With its name, its queue's head, and its entries in the maps of the frontier and the scope.
-const ORIGIN_BYTES: u64 = 400;
+const ORIGIN_BYTES: u64 = 350;
 
 /// What a checkpoint holds of the frontier; [`Frontier::snapshot`] writes it.
 #[derive(Deserialize)]

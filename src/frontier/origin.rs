@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -63,7 +64,8 @@ pub(crate) struct Origin {
     /// The URLs with a record, or owed one.
     pub pages: u64,
     /// A record with a 2xx status, whose URL can show whether the host is still up.
-    pub good_page: Option<Position>,
+    /// Its position is never 0, which keeps this struct within 128 bytes.
+    pub good_page: Option<NonZeroU64>,
     pub crawl_delay_ms: u32,
     /// The end of the last rest that the server asked for.
     pub asked_rest: Moment,

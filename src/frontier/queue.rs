@@ -36,6 +36,10 @@ impl Queue {
     /// Returns the length of the tail, which [`Queue::spill_tail`] would move to sled.
     pub fn push(&mut self, position: Position) -> usize {
         if self.backlog.is_none() && self.head.len() < SHORT {
+            // Most hosts of a wide crawl have just the one.
+            if self.head.is_empty() {
+                self.head.reserve_exact(1);
+            }
             self.head.push_back(position);
             return 0;
         }

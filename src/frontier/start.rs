@@ -34,10 +34,10 @@ pub(crate) enum Start {
 }
 
 impl Frontier {
-    pub fn permission(&self, id: OriginId, path_and_query: &str, now: Moment) -> Permission {
+    pub fn permission(&self, id: OriginId, path_and_query: &str) -> Permission {
         match self[id].live.as_ref().map(|live| &live.access) {
             Some(Access::Forbidden) => Permission::PrivateAddress,
-            Some(Access::Known { robots, until }) if now < *until => {
+            Some(Access::Known { robots, until }) if Moment::now() < *until => {
                 if robots.allows(path_and_query) {
                     Permission::Allowed
                 } else {
@@ -89,7 +89,9 @@ impl Frontier {
                     good_page.filter(|_| live.is_suspect() && (!live.was_busy || is_last_chance))
                 {
                     self[id].is_preparing = true;
-                    return Some(Start::Probe { record });
+                    return Some(Start::Probe {
+                        record: Position(record.get()),
+                    });
                 }
                 self.claim(offer, key, now);
                 return Some(Start::Page { connection });

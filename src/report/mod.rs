@@ -26,9 +26,10 @@ use std::path::PathBuf;
 pub use crawls::Crawls;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
-pub use stats::{FilterStats, Stats, write_layers};
+pub use stats::Stats;
 pub use survey::{Suggestion, Survey};
 pub use table::Table;
+pub use writers::is_active;
 pub use writers::write_json_line;
 
 use crate::canon::UrlError;

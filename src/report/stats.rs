@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use bytesize::ByteSize;
 use enum_map::EnumMap;
 use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::Crawls;
-use crate::bloom::LayerStats;
+use crate::bloom::FilterStats;
 use crate::ledger::{Counts, LinkCounts, Progress, Visit};
 use crate::output::{Change, Digest};
 use crate::store::StoreError;
@@ -45,15 +44,6 @@ pub struct Stats {
     pub refresh: Option<EnumMap<Change, u64>>,
     /// The Bloom filter.
     pub filter: FilterStats,
-}
-
-/// A crawl's Bloom filter.
-#[derive(Clone, Debug, Serialize)]
-pub struct FilterStats {
-    /// Oldest first.
-    pub layers: Vec<LayerStats>,
-    /// The maybes that the exact set overruled.
-    pub false_positives: u64,
 }
 
 impl From<Progress> for Stats {
@@ -185,30 +175,6 @@ impl fmt::Display for Stats {
             .iter()
             .try_for_each(|(reason, &count)| row(&format!("  {reason}"), count))?;
         row("False positives", self.filter.false_positives)?;
-        write_layers(f, &self.filter.layers)
+        self.filter.fmt(f)
     }
-}
-
-/// Writes an empty line and the table of a filter's layers.
-pub fn write_layers(f: &mut fmt::Formatter<'_>, layers: &[LayerStats]) -> fmt::Result {
-    writeln!(
-        f,
-        "\nFilter layer{:>15}{:>15}{:>12}{:>8}{:>7}{:>10}",
-        "capacity", "count", "size", "hashes", "fill", "error"
-    )?;
-    for (number, layer) in (1..).zip(layers) {
-        let (capacity, count, size) = (
-            HumanCount(layer.capacity).to_string(),
-            HumanCount(layer.count).to_string(),
-            ByteSize(layer.bits / 8).to_string(),
-        );
-        writeln!(
-            f,
-            "{number:>12}{capacity:>15}{count:>15}{size:>12}{:>8}{:>6.0}%{:>10.1e}",
-            layer.hashes,
-            layer.fill * 100.0,
-            layer.predicted_error
-        )?;
-    }
-    Ok(())
 }

@@ -13,7 +13,7 @@ pub fn write_json_line(mut out: impl Write, value: &impl Serialize) -> io::Resul
 }
 
 /// Whether a character controls a terminal, or reorders the text around it.
-pub(super) fn is_active(c: char) -> bool {
+pub fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

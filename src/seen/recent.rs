@@ -2,10 +2,10 @@
 
 use super::{Fingerprint, scale};
 
-const WAYS: usize = 4;
-const FIRST_SETS: usize = 2048;
+const WAYS: usize = 8;
+const FIRST_SETS: usize = 1024;
 
-/// One cache line, newest first. An entry is a fingerprint with its value in place of its lowest
+/// Two cache lines, newest first. An entry is a fingerprint with its value in place of its lowest
 /// byte, which leaves 120 bits to tell keys apart. Zero is an empty way.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]

@@ -17,6 +17,7 @@ use super::{At, Position, StoreError, files, sparse};
 pub(crate) const CHUNK_BYTES: usize = 4096;
 
 const WRITES_PER_FLUSH: usize = 128;
+const EXTRA_ACCESSES: usize = 16;
 const CACHE_BYTES: u64 = 1 << 20;
 
 /// These sort before every chunk's key.
@@ -138,10 +139,14 @@ impl Checkpoints {
         let root = postcard::to_stdvec(&root).map_err(|why| self.damaged(why))?;
         // sled recovers a prefix of its writes, so a root that survives has its chunks.
         self.with_db(|db| db.insert(ROOT, &*root).and_then(|_| db.flush()))?;
+        self.released.extend(first..self.next);
+        if manifest.released.is_empty() {
+            return Ok(());
+        }
         for number in manifest.released {
+            self.hasten_eviction(number)?;
             self.write(|db| db.remove(key(number)))?;
         }
-        self.released.extend(first..self.next);
         self.write(|db| db.insert(SWEPT, root))
     }
 
@@ -184,8 +189,8 @@ impl Checkpoints {
     fn append(&mut self, bytes: &[u8]) -> Result<u64, StoreError> {
         let number = self.next;
         self.next += 1;
-        self.write(|db| db.insert(key(number), bytes))
-            .map(|()| number)
+        self.write(|db| db.insert(key(number), bytes))?;
+        self.hasten_eviction(number).map(|()| number)
     }
 
     /// Deletes a chunk once the next checkpoint no longer names it.
@@ -197,7 +202,14 @@ impl Checkpoints {
         StoreError::rebuildable(&self.path, why)
     }
 
+    /// Each of the 256 shards of sled's cache evicts only after 64 accesses. With values this large,
+    /// that lag comes to about 50 MB whatever the cache's limit, unless there are more accesses.
+    fn hasten_eviction(&mut self, number: u64) -> Result<(), StoreError> {
+        self.with_db(|db| (0..EXTRA_ACCESSES).try_for_each(|_| db.get(key(number)).map(drop)))
+    }
+
     fn read(&mut self, number: u64) -> Result<sled::IVec, StoreError> {
+        self.hasten_eviction(number)?;
         self.with_db(|db| db.get(key(number)))?
             .ok_or_else(|| self.damaged("a part is missing"))
     }

@@ -27,7 +27,7 @@ pub(crate) use scan::Scan;
 use syncer::Syncer;
 
 /// The least journal between two checkpoints. It replays in well under a second.
-const CHECKPOINT_EVERY: u64 = 64 << 20;
+const CHECKPOINT_EVERY: u64 = 96 << 20;
 
 /// State that a journal's events lead to.
 pub(crate) trait Recover: Sized {
@@ -138,7 +138,7 @@ impl Store {
 
     /// Whether the journal has grown enough to pay for a checkpoint that writes `cost` bytes.
     pub fn checkpoint_is_due(&self, cost: u64) -> bool {
-        self.since_checkpoint() >= CHECKPOINT_EVERY.max(4 * cost)
+        self.since_checkpoint() >= CHECKPOINT_EVERY.max(6 * cost)
     }
 
     /// The bytes of journal that a resume would replay.

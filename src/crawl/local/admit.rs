@@ -4,7 +4,7 @@ use super::Local;
 use crate::bloom::Fingerprint;
 use crate::canon::{Fired, Parts, Rule};
 use crate::fetch::guard;
-use crate::frontier::{Lane, Moment, Permission};
+use crate::frontier::{Lane, Permission};
 use crate::ledger::{Fact, Mark, Marking, Note, State, Status, Task};
 use crate::scope::{Naming, Reason, Role};
 use crate::store::StoreError;
@@ -48,15 +48,13 @@ impl Local {
                     self.plan.settings.allow_private
                         || ledger.roots.naming(parts) != Naming::Unnamed
                 };
-                match origin.map(|origin| {
-                    ledger
-                        .frontier
-                        .permission(origin, parts.path_and_query(), Moment::now())
-                }) {
+                match origin
+                    .map(|origin| ledger.frontier.permission(origin, parts.path_and_query()))
+                {
                     Some(Permission::Allowed) => None,
                     Some(Permission::Disallowed) => Some(Reason::Robots),
                     Some(Permission::PrivateAddress) => Some(Reason::PrivateAddress),
-                    _ => (!may_be_private() && guard::names_private_address(parts.host()))
+                    _ => (guard::names_private_address(parts.host()) && !may_be_private())
                         .then_some(Reason::PrivateAddress),
                 }
             })

@@ -135,6 +135,11 @@ impl Local {
         let (mut candidates, mut repeats) = (Vec::new(), Vec::new());
         let mut index_of = HashMap::default();
         let cache_keys: Vec<_> = links.clone().map(|link| self.cache_key(link)).collect();
+        if matches!(source, Source::Seeds | Source::Sitemap(_)) {
+            // Most of these are new, while most of a page's links are repeats.
+            candidates.reserve(cache_keys.len().min(BATCH));
+            index_of.reserve(cache_keys.len().min(BATCH));
+        }
         for (index, (link, &cache_key)) in links.zip(&cache_keys).enumerate() {
             cache_keys
                 .get(index + PREFETCH_AHEAD)
@@ -152,11 +157,9 @@ impl Local {
                 candidates.push(candidate);
             }
             if candidates.len() == BATCH {
-                self.settle(
-                    &std::mem::take(&mut candidates),
-                    &std::mem::take(&mut repeats),
-                    source,
-                )?;
+                self.settle(&candidates, &repeats, source)?;
+                candidates.clear();
+                repeats.clear();
                 index_of.clear();
             }
         }
@@ -227,7 +230,12 @@ impl Local {
         self.ledger.totals.counts.false_positives += self.ledger.seen.find(&probes, &mut marks)?;
 
         let mut rules = Vec::with_capacity(candidates.len());
-        for ((candidate, probe), mark) in candidates.iter().zip(probes).zip(marks) {
+        for (index, ((candidate, &probe), mark)) in
+            candidates.iter().zip(&probes).zip(marks).enumerate()
+        {
+            if let Some(&later) = probes.get(index + PREFETCH_AHEAD) {
+                self.ledger.seen.prefetch_add(later);
+            }
             let mark = self.ledger.seen.exact.newest(probe).or(mark);
             let task = || source.task(candidate.link, candidate.key);
             let verdict = self.decide(task, candidate.fired, candidate.refusal, mark)?;
@@ -271,7 +279,10 @@ impl Local {
             let task = source.task(candidate.link, candidate.key);
             let intent = self.intent(&task, candidate.refusal);
             let may_change = matches!(intent, Intent::Stop(reason) if reason.is_hold() || reason == Reason::Nofollow);
-            if matches!(source, Source::Page { .. }) && !may_change {
+            // A page's link to itself must not hide a later one, which shows that no sitemap alone names it.
+            if matches!(source, Source::Page { task: page, .. } if page.key != candidate.key)
+                && !may_change
+            {
                 self.remember(candidate, candidate.fired.strongest());
             }
             links.push(Forward {

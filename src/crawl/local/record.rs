@@ -115,7 +115,14 @@ impl Local {
         }: Attempt,
     ) -> Result<Draft, StoreError> {
         let record = self.ledger.keys.record(&task.url);
-        let (place, previous) = self.ledger.visit_of(record)?.unzip();
+        // In the first pass only a chain can come to a URL again, which spares most pages a read of each run.
+        let may_have_record = task.chain.is_some() || self.ledger.totals.later_passes > 0;
+        let (place, previous) = if may_have_record {
+            self.ledger.visit_of(record)?
+        } else {
+            None
+        }
+        .unzip();
         let page = Page {
             url: task.url.clone(),
             status: None,
