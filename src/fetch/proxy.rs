@@ -46,7 +46,7 @@ impl FromStr for ProxyUrl {
     type Err = SetupError;
 
     fn from_str(text: &str) -> Result<Self, SetupError> {
-        if text.is_empty() || text.eq_ignore_ascii_case(NONE) {
+        if text.eq_ignore_ascii_case(NONE) {
             return Ok(Self(None));
         }
         let scheme = if text.contains("://") { "" } else { "http://" };
