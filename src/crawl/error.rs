@@ -23,7 +23,7 @@ pub enum CrawlError {
     #[error(transparent)]
     Seeds(Box<dyn std::error::Error + Send + Sync>),
     #[error(
-        "there is nothing to crawl: give a URL or --seeds FILE, or the --dir of a crawl to resume"
+        "there is no seed to crawl: give a URL, a --seeds file that lists some, or the --dir of a crawl to resume"
     )]
     NoSeeds,
     #[error("{0}. Mend that and run the same command again; nothing is lost")]

@@ -97,6 +97,12 @@ impl FetchError {
         if error.is_connect() && error.is_timeout() {
             return Self::new(Failure::Unreachable, "timed out while connecting");
         }
+        if causes(&error).any(|cause| cause.to_string().contains("InvalidContentType")) {
+            return Self::new(
+                Failure::Unreachable,
+                "the server does not speak TLS; if it speaks plain HTTP, start the seed with http://",
+            );
+        }
         let kind = if error.is_connect() {
             Failure::Unreachable
         } else if error.is_builder() {

@@ -47,9 +47,9 @@ pub enum ReportError {
     Settings(#[from] SettingsError),
     #[error(transparent)]
     Url(#[from] UrlError),
-    #[error("{} has no WARC files, so it kept no bodies; crawl into a new --dir with --warc", .0.display())]
+    #[error("{} has no WARC files, so it kept no bodies; crawl it again with --refresh --warc", .0.display())]
     NoArchive(PathBuf),
-    #[error("the crawl kept no {0}; crawl into a new --dir with {1}")]
+    #[error("the crawl kept no {0}; crawl it again with --refresh {1}")]
     NotKept(&'static str, &'static str),
     #[error("cannot write the output")]
     Write(#[from] io::Error),

@@ -78,6 +78,7 @@ pub struct Settings {
     pub per_address: NonZeroUsize,
     pub concurrency: NonZeroUsize,
 
+    #[serde(deserialize_with = "in_any_case")]
     pub scope: ScopeKind,
     pub include: Vec<String>,
     pub exclude: Vec<String>,
@@ -101,6 +102,7 @@ pub struct Settings {
     pub proxy: Option<String>,
     pub ca_file: Option<PathBuf>,
 
+    #[serde(deserialize_with = "in_any_case")]
     pub rules: RuleSet,
     pub ignore_params: Vec<String>,
     pub keep_params: Vec<String>,
@@ -233,6 +235,14 @@ impl Settings {
             .check()
             .map_err(|why| SettingsError::invalid("filter-capacity or --fp-rate", why))
     }
+}
+
+fn in_any_case<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    T::deserialize(serde::de::value::StringDeserializer::new(
+        String::deserialize(deserializer)?.to_lowercase(),
+    ))
 }
 
 /// `ByteSize` rounds when it is written, which would change a setting on its way through a file.

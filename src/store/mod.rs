@@ -91,7 +91,7 @@ impl Store {
                     .map(|state| (position, state))
                     .map_err(|_| "damaged, or made for other filter settings")
             }
-            Ok(None) => Err("missing"),
+            Ok(None) => Err("missing, or none was made yet"),
             Err(_) => Err("damaged"),
         };
         let (checkpointed, mut state) = match restored {

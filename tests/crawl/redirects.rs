@@ -133,6 +133,7 @@ fn loops_and_endless_chains_end_with_an_error() {
     dir.crawl(&[&server.url("/")]);
     assert_eq!(dir.record("/pong")["error"], "redirect loop");
     assert_eq!(dir.record("/self")["error"], "redirect loop");
+    assert_eq!(dir.record("/self")["referrer"], server.url("/"));
     assert_eq!(dir.record("/hop/10")["error"], "too many redirects");
     assert!(dir.record("/ftp")["error"].is_string());
     dir.assert_whole(16);

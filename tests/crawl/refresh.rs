@@ -109,6 +109,18 @@ fn a_refresh_gives_each_redirect_one_more_record() {
 }
 
 #[test]
+fn new_fields_are_said_to_need_a_refresh_and_get_whole_bodies() {
+    let ((server, _), dir) = (editable(1), Dir::new());
+    dir.crawl(&[&server.url("/0")]);
+    assert!(
+        dir.crawl(&["--extract", "name=title"])
+            .contains("add --refresh")
+    );
+    dir.crawl(&["--refresh"]);
+    assert_eq!(dir.records()[1]["fields"]["name"], json!(["0"]));
+}
+
+#[test]
 fn a_forgotten_page_is_fetched_again_also_after_a_rebuild() {
     let ((server, _), dir) = (editable(5), Dir::new());
     dir.crawl(&[&server.url("/0")]);

@@ -70,7 +70,7 @@ fn flags_win_over_the_config_which_wins_over_what_is_stored() {
         "--user-agent",
         "auditor/1",
     ]);
-    let config = dir.beside("config.toml", "\u{feff}max-pages = 5\r\n");
+    let config = dir.beside("config.toml", "\u{feff}max-pages = 5\r\nscope = 'Host'\r\n");
     dir.crawl(&["--config", &config]);
     assert_eq!(dir.records().len(), 5);
     dir.crawl(&["--config", &config, "--max-pages", "8"]);

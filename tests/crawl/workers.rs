@@ -272,6 +272,16 @@ fn redirects_refused_spellings_sitemaps_and_depth_work_as_they_do_alone() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn a_redirect_loop_is_an_error_for_a_worker_too() {
+    let server = site(|target| is_page(target).then(|| Response::redirect(302, "/loop")));
+    let (redis, dir) = (Redis::start(&[]), Dir::new());
+    dir.crawl(&[&server.url("/"), "--redis", &redis.url()]);
+    let stats = dir.stats();
+    assert_eq!((&stats["pages"], &stats["errors"]), (&2.into(), &1.into()));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_dead_host_ends_the_run_and_is_kept_for_the_next() {
     let (redis, dir, healthy, dead) = (Redis::start(&[]), Dir::new(), tree(50), site(|_| None));
     let (dead_seed, address) = (dead.url("/"), dead.addr());

@@ -43,11 +43,13 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
             );
             Exit::Unfinished
         }
-        // In a shared crawl the pages may all have gone to other workers.
-        End::Finished
-            if counts.successes() + counts.sitemaps == 0
-                && run.ending.progress.totals.worker.is_none() =>
-        {
+        End::Finished if run.ending.progress.totals.worker.is_some() => {
+            info!(
+                "Finished. For the findings, name every worker's directory: bloomcrawl report -o report.html --dir {dir} ..."
+            );
+            Exit::Done
+        }
+        End::Finished if counts.successes() + counts.sitemaps == 0 => {
             error!("no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}");
             Exit::Failed
         }
@@ -84,7 +86,7 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
     };
     let skipped = list(stopped().filter(|(reason, _)| !reason.is_trap()));
     if !skipped.is_empty() {
-        info!("Not fetched: {skipped}");
+        info!("URLs not fetched, by reason: {skipped}");
     }
     let trapped = list(stopped().filter(|(reason, _)| reason.is_trap()));
     if !trapped.is_empty() {

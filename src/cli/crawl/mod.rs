@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use bloomcrawl::crawl::Crawl;
 use bloomcrawl::input::{self, InputError};
+use bloomcrawl::settings::{Layers, Settings};
+use bloomcrawl::store::Directory;
 
 use super::Exit;
 use super::flags::{FilterFlags, KeyFlags};
@@ -72,6 +74,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         .values(&args.crawl)?
         .values(&args.filter)?
         .resolve()?;
+    if !args.refresh && keeps_more_than_before(&settings, &args.dir)? {
+        tracing::warn!(
+            "pages that were fetched already are not read again for the new settings; add --refresh for that"
+        );
+    }
     let typed: Vec<_> = match args.urls.iter().map(|url| input::seed_url(url)).collect() {
         Ok(typed) => typed,
         Err(bad) => {
@@ -102,6 +109,30 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         Ok(())
     })?;
     Ok(ending::tell(&run, &args.dir))
+}
+
+fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<bool> {
+    let Some(directory) = Directory::find(dir)? else {
+        return Ok(false);
+    };
+    let before = Layers::default().stored(&directory)?.resolve()?;
+    let switches = |settings: &Settings| {
+        [
+            settings.links,
+            settings.similar,
+            settings.warc,
+            settings.assets,
+        ]
+    };
+    let is_turned_on = switches(settings)
+        .into_iter()
+        .zip(switches(&before))
+        .any(|(now, before)| now && !before);
+    Ok(is_turned_on
+        || settings
+            .extract
+            .iter()
+            .any(|field| !before.extract.contains(field)))
 }
 
 /// The seeds of a list. A bad line is reported, and the rest go on.

@@ -70,7 +70,7 @@ fn describe(stats: Stats, samples: &mut VecDeque<(Instant, u64)>) -> String {
         done.saturating_sub(before) as f64 / then.elapsed().max(TICK).as_secs_f64()
     });
     format!(
-        "{} pages, {pace:.1} pages/s, {} queued, {:.0}% duplicate links, filter layers: {}",
+        "{} pages, {pace:.1} pages/s, {} queued, {:.0}% duplicate, layers: {}",
         HumanCount(stats.pages),
         HumanCount(stats.queued),
         stats.duplicate_share() * 100.0,

@@ -29,7 +29,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let dir = args.dir.as_deref().unwrap_or(scratch.path());
     ensure!(
         Directory::find(dir)?.is_none(),
-        "{} is in use already; give the demo a new --dir",
+        "{} holds a crawl already; give the demo a new --dir",
         dir.display()
     );
 

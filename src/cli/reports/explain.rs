@@ -163,7 +163,7 @@ fn fate(url: &str, trace: &Trace) -> Vec<String> {
                 lines.push("which is queued".into());
             }
             if trace.spellings.iter().all(|met| met.url != url) {
-                lines.push("(no merge of just this spelling is on record)".into());
+                lines.push("(by the rules; no link used just this spelling)".into());
             }
         }
         _ => {}

@@ -123,12 +123,24 @@ impl Local {
             None
         }
         .unzip();
+        // A chain that comes back to a URL is not how that URL was found.
+        let owed = self
+            .ledger
+            .owed
+            .get(&record)
+            .map(|&place| self.ledger.task(place))
+            .transpose()?;
+        let referrer = match (owed, &previous) {
+            (Some(first), _) => first.referrer,
+            (None, Some(previous)) => previous.page.referrer.clone(),
+            (None, None) => task.referrer.clone(),
+        };
         let page = Page {
             url: task.url.clone(),
             status: None,
             error: None,
             depth: task.depth,
-            referrer: task.referrer.clone(),
+            referrer,
             location: None,
             content_type: None,
             bytes: 0,

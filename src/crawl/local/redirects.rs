@@ -70,7 +70,15 @@ impl Local {
                     .is_some_and(|chain| chain.got_cookie),
         };
         let target = self.target_of(&draft, &chain, is_permanent);
-        if let (Err(why), false) = (&target, is_recorded) {
+        // A worker has recorded this hop already, before it could know that the chain would fail.
+        let lacks_error = self.is_shared()
+            && draft
+                .previous
+                .as_ref()
+                .is_some_and(|old| old.page.error.is_none());
+        if let Err(why) = &target
+            && (!is_recorded || lacks_error)
+        {
             draft.visit.page.error = Some(why.to_string());
             return self.record_draft(draft, State::Failed);
         }
