@@ -57,7 +57,7 @@ struct Manifest<S> {
 
 pub(crate) struct Checkpoints {
     path: PathBuf,
-    /// Opened on first use, so that a new crawl starts at once.
+    /// Opened on first use.
     db: Option<sled::Db>,
     next: u64,
     released: Vec<u64>,
@@ -158,7 +158,10 @@ impl Checkpoints {
         } else {
             fs::remove_dir_all(&self.path)
         };
-        files::if_present(removed).at(&self.path).map(drop)
+        files::if_present(removed).at(&self.path)?;
+        // sled allocates 20 MB of zeros that it never reads. Now they are fresh pages that cost
+        // nothing; later the allocator would clear used ones for it.
+        self.with_db(|_| Ok(()))
     }
 
     /// Stores up to [`CHUNK_BYTES`].

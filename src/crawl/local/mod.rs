@@ -102,7 +102,7 @@ impl Local {
             return;
         }
         self.host_bytes = hosts;
-        let less_hosts = |share: u64| share.saturating_sub(hosts / 2).max(share / 8);
+        let less_hosts = |share: u64| share.saturating_sub(hosts / 2).max(share / 12);
         self.recent
             .limit_to(less_hosts(self.plan.memory(Share::RecentLinks)));
         self.ledger
