@@ -62,9 +62,14 @@ fn two_pages_may_each_bounce_through_one_consent_page() {
         dir.crawl(&[&server.url("/"), "--per-host", per_host]);
         assert_eq!(server.hits("/consent"), 3);
         assert_eq!(dir.record("/consent")["status"], 302);
-        ["/a", "/b", "/c"]
-            .iter()
-            .for_each(|page| assert_eq!(dir.record(page)["status"], 200));
+        assert_eq!(
+            dir.stats()["statuses"],
+            serde_json::json!({"200": 4, "302": 1})
+        );
+        // At once, this server may send one chain back to another's page, which then has two lines.
+        if per_host == "1" {
+            dir.assert_whole(5);
+        }
     }
 }
 
