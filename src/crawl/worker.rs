@@ -42,6 +42,7 @@ pub(super) struct Worker {
     /// In KiB.
     parsing: Arc<Semaphore>,
     parsing_budget: u64,
+    cores: u64,
 }
 
 impl Worker {
@@ -55,6 +56,7 @@ impl Worker {
             capture_folder: plan.settings.warc.then_some(directory),
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
             parsing_budget,
+            cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64),
         }
     }
 
@@ -183,8 +185,15 @@ impl Worker {
             kept
         };
         let mut memory = None;
-        if size >= LARGE_BODY {
-            let cost = ((size * PARSING_COST) >> 10).min(self.parsing_budget);
+        let builds_tree = size > 0 && !self.wants.extractors.is_empty();
+        if size >= LARGE_BODY || builds_tree {
+            // A tree takes many times its page's size, so no more are built at once than there are cores.
+            let least = if builds_tree {
+                self.parsing_budget / self.cores
+            } else {
+                0
+            };
+            let cost = ((size * PARSING_COST) >> 10).clamp(least, self.parsing_budget);
             memory = self
                 .parsing
                 .clone()
@@ -192,7 +201,7 @@ impl Worker {
                 .await
                 .ok();
         }
-        let answer = if size < HUGE_BODY && self.wants.extractors.is_empty() {
+        let answer = if size < HUGE_BODY && !builds_tree {
             self.read(task, at, &reply)
         } else {
             let (worker, task) = (self.clone(), task.clone());
