@@ -1,53 +1,85 @@
 //! The queue between the threads that read and the one that decides.
 //!
-//! It is bounded in bytes, keeps the order in which items were read, and is emptied all at once.
-//! So a batch is one line behind a slow pipe, and as large as memory allows when deciding is slow.
+//! It keeps the order in which items were read, and is emptied all at once. So a batch is one line
+//! behind a slow pipe, and grows when deciding is slow: first in memory, and then as a [`Round`].
 
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub(super) struct Backlog<T> {
-    queue: Mutex<Queue<T>>,
+use super::lot::Lot;
+use super::readers::Item;
+use super::round::{Round, RoundLimits};
+use crate::store::StoreError;
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    queue: Mutex<Queue>,
     has_room: Condvar,
     has_items: Condvar,
 }
 
-struct Queue<T> {
-    items: Vec<T>,
+/// How much may gather.
+#[derive(Default)]
+pub(super) struct Limits {
+    pub memory: u64,
+    /// `None` if nothing may overflow to disk.
+    pub round: Option<RoundLimits>,
+}
+
+/// What has gathered. The round comes after the items.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub items: Vec<Item>,
+    pub round: Option<Result<Round, StoreError>>,
     bytes: u64,
-    limit: u64,
+}
+
+#[derive(Default)]
+struct Queue {
+    gathered: Gathered,
+    limits: Limits,
     /// The number of the item that comes next.
     turn: u64,
     closed: bool,
 }
 
-impl<T> Backlog<T> {
-    pub fn new() -> Self {
-        let queue = Queue {
-            items: Vec::new(),
-            bytes: 0,
-            limit: 0,
-            turn: 0,
-            closed: false,
-        };
-        Self {
-            queue: Mutex::new(queue),
-            has_room: Condvar::new(),
-            has_items: Condvar::new(),
-        }
+impl Queue {
+    fn fits_in_memory(&self, item: &Item) -> bool {
+        let Gathered {
+            items,
+            round,
+            bytes,
+        } = &self.gathered;
+        round.is_none() && (items.is_empty() || bytes + item.bytes() <= self.limits.memory)
     }
 
-    fn lock(&self) -> MutexGuard<'_, Queue<T>> {
+    fn fits_on_disk(&self, item: &Item) -> bool {
+        matches!(item, Item::Rows(_))
+            && match &self.gathered.round {
+                None => self.limits.round.is_some(),
+                Some(round) => round.as_ref().is_ok_and(Round::has_room),
+            }
+    }
+
+    fn overflow(&mut self, lot: &Lot) {
+        let begun = self.gathered.round.take();
+        let round = begun.or_else(|| self.limits.round.as_mut().map(Round::new));
+        self.gathered.round = round.map(|round| round?.with(lot));
+    }
+}
+
+impl Backlog {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds the item numbered `turn`, after all before it and once there is room. Returns `false`
     /// if the queue is closed.
-    pub fn push(&self, turn: u64, item: T, bytes: u64) -> bool {
-        let must_wait = |queue: &mut Queue<T>| {
-            let is_full = !queue.items.is_empty() && queue.bytes + bytes > queue.limit;
-            !queue.closed && (queue.turn != turn || is_full)
+    pub fn push(&self, turn: u64, item: Item) -> bool {
+        let must_wait = |queue: &mut Queue| {
+            let has_room = queue.fits_in_memory(&item) || queue.fits_on_disk(&item);
+            !queue.closed && (queue.turn != turn || !has_room)
         };
         let mut queue = self
             .has_room
@@ -56,8 +88,13 @@ impl<T> Backlog<T> {
         if queue.closed {
             return false;
         }
-        queue.items.push(item);
-        queue.bytes += bytes;
+        match &item {
+            Item::Rows(lot) if !queue.fits_in_memory(&item) => queue.overflow(lot),
+            _ => {
+                queue.gathered.bytes += item.bytes();
+                queue.gathered.items.push(item);
+            }
+        }
         queue.turn += 1;
         drop(queue);
         self.has_items.notify_one();
@@ -65,22 +102,21 @@ impl<T> Backlog<T> {
         true
     }
 
-    /// Takes all items, waiting up to `patience` for one, and lets `limit` bytes gather from now
-    /// on. Returns `None` if the queue is closed.
-    pub fn take(&self, patience: Duration, limit: u64) -> Option<Vec<T>> {
-        let is_idle = |queue: &mut Queue<T>| queue.items.is_empty() && !queue.closed;
+    /// Takes all that has gathered, waiting up to `patience` for something, and sets the limits
+    /// from now on. Returns `None` if the queue is closed.
+    pub fn take(&self, patience: Duration, limits: Limits) -> Option<Gathered> {
+        let is_idle = |queue: &mut Queue| queue.gathered.items.is_empty() && !queue.closed;
         let waited = self
             .has_items
             .wait_timeout_while(self.lock(), patience, is_idle);
         let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        (queue.bytes, queue.limit) = (0, limit);
+        queue.limits = limits;
         self.has_room.notify_all();
-        (!queue.closed).then(|| mem::take(&mut queue.items))
+        (!queue.closed).then(|| mem::take(&mut queue.gathered))
     }
 
-    /// The bytes that may gather.
-    pub fn limit(&self) -> u64 {
-        self.lock().limit
+    pub fn is_closed(&self) -> bool {
+        self.lock().closed
     }
 
     pub fn close(&self) {

@@ -1,6 +1,5 @@
 //! From lines to fingerprints, and from two spellings to the reason that they are one.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -112,8 +111,24 @@ pub struct Keys {
 impl Keys {
     /// Moves the keys of `later` to the end of these.
     pub fn append(&mut self, later: Self) {
-        self.fingerprints.extend(later.fingerprints);
-        self.spellings.extend(later.spellings);
+        self.extend_from(&later);
+    }
+
+    pub(super) fn extend_from(&mut self, later: &Self) {
+        self.fingerprints.extend_from_slice(&later.fingerprints);
+        self.spellings.extend_from_slice(&later.spellings);
+    }
+
+    pub(super) fn of(keys: impl Iterator<Item = (Fingerprint, Spelling)>) -> Self {
+        let (fingerprints, spellings) = keys.unzip();
+        Self {
+            fingerprints,
+            spellings,
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Fingerprint, Spelling)> {
+        (self.fingerprints.iter().copied()).zip(self.spellings.iter().copied())
     }
 
     pub(super) fn clear(&mut self) {
@@ -140,34 +155,30 @@ impl Keyer {
 
     /// The keys of these lines. A line that is no http(s) URL is its own key.
     pub fn keys(&self, lines: impl IntoIterator<Item: AsRef<[u8]>>) -> Keys {
-        let (fingerprints, spellings) = lines
-            .into_iter()
-            .map(|line| self.one(line.as_ref()))
-            .unzip();
-        Keys {
-            fingerprints,
-            spellings,
-        }
-    }
-
-    /// The key of one line, as text.
-    pub fn key_text<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
-        match self.url_key(line).map(|key| key.text) {
-            Some(Cow::Borrowed(key)) => key.as_bytes().into(),
-            Some(Cow::Owned(key)) => key.into_bytes().into(),
-            None => line.into(),
-        }
+        Keys::of(lines.into_iter().map(|line| self.one(line.as_ref())))
     }
 
     #[inline]
     pub(super) fn one(&self, line: &[u8]) -> (Fingerprint, Spelling) {
-        match self.url_key(line) {
-            Some(key) => (
-                self.seed.fingerprint(key.text.as_bytes()),
-                Spelling::of(line, &key),
-            ),
-            None => self.text(line),
-        }
+        self.one_with_text(line, |_| {})
+    }
+
+    /// Also shows the key as text to `on_text`.
+    #[inline]
+    pub(super) fn one_with_text(
+        &self,
+        line: &[u8],
+        on_text: impl FnOnce(&[u8]),
+    ) -> (Fingerprint, Spelling) {
+        let Some(key) = self.url_key(line) else {
+            on_text(line);
+            return self.text(line);
+        };
+        on_text(key.text.as_bytes());
+        (
+            self.seed.fingerprint(key.text.as_bytes()),
+            Spelling::of(line, &key),
+        )
     }
 
     /// The key of a line as plain text, whatever it looks like. It never equals a URL's key.

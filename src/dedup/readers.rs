@@ -5,22 +5,29 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::backlog::Backlog;
-use super::set::SMALL_BATCH_BYTES;
-use super::{Keyer, Keys, Print, StreamError};
-use crate::input::{Batch, InputError, List, Row};
+use super::lot::Lot;
+use super::{Keyer, Print, StreamError};
+use crate::input::{Batch, InputError, List};
 
 /// One thread decides, and keeps up with about this many that normalise.
 const MOST_READERS: usize = 4;
-/// What deciding a row takes besides its batch: its key, its place in the lookups, its verdict.
-const BYTES_PER_ROW: u64 = 48;
 
 type Lists = Box<dyn Iterator<Item = Result<List, InputError>> + Send>;
 
 /// What the readers pass on, in input order.
-pub(super) enum Item {
+pub(super) enum Item<Rows = Lot> {
     Header(Vec<u8>),
-    Rows(Batch, Keys),
+    Rows(Rows),
     End(Result<(), StreamError>),
+}
+
+impl Item {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Rows(lot) => lot.bytes(),
+            Self::Header(_) | Self::End(_) => 0,
+        }
+    }
 }
 
 /// Starts filling the backlog. The threads are never joined, as one may be waiting on a pipe.
@@ -28,7 +35,7 @@ pub(super) fn start(
     lists: Lists,
     print: Print,
     keyer: &Keyer,
-    backlog: &Arc<Backlog<Item>>,
+    backlog: &Arc<Backlog>,
 ) -> Result<(), StreamError> {
     let source = Source {
         lists,
@@ -40,12 +47,12 @@ pub(super) fn start(
     };
     let source = Arc::new(Mutex::new(source));
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    for number in 1..=cores.min(MOST_READERS) {
+    for _ in 0..cores.min(MOST_READERS) {
         let reader = Reader {
             source: source.clone(),
             keyer: keyer.clone(),
             backlog: backlog.clone(),
-            shares_a_core: number == cores && cores > 1,
+            print,
         };
         let started = thread::Builder::new()
             .name("read".into())
@@ -53,11 +60,6 @@ pub(super) fn start(
         started.map_err(|_| StreamError::Thread)?;
     }
     Ok(())
-}
-
-/// `None` for a row with an empty cell, which is compared as a whole so that such rows all stay.
-pub(super) fn url_of<'a>(row: &Row<'a>) -> Option<&'a [u8]> {
-    row.value.ok().filter(|value| !value.is_empty())
 }
 
 /// The lists as one sequence of numbered items.
@@ -72,7 +74,7 @@ struct Source {
 }
 
 impl Source {
-    fn next(&mut self) -> Option<(u64, Item)> {
+    fn next(&mut self) -> Option<(u64, Item<Batch>)> {
         if self.ended {
             return None;
         }
@@ -84,12 +86,12 @@ impl Source {
         Some((self.turn - 1, item))
     }
 
-    fn read(&mut self) -> Result<Item, StreamError> {
+    fn read(&mut self) -> Result<Item<Batch>, StreamError> {
         loop {
             if let Some(list) = &mut self.list
                 && let Some(batch) = list.next_sound()
             {
-                return Ok(Item::Rows(batch?, Keys::default()));
+                return Ok(Item::Rows(batch?));
             }
             let Some(list) = self.lists.next() else {
                 return Ok(Item::End(Ok(())));
@@ -104,7 +106,8 @@ impl Source {
             }
             match (list.header().filter(|_| self.one_header), &self.header) {
                 (Some(header), None) => {
-                    return Ok(Item::Header(self.header.insert(header.to_vec()).clone()));
+                    self.header = Some(header.to_vec());
+                    return Ok(Item::Header(header.to_vec()));
                 }
                 (Some(header), Some(first)) if !header.eq_ignore_ascii_case(first) => {
                     return Err(StreamError::OtherHeader(list.name().into()));
@@ -119,9 +122,8 @@ impl Source {
 struct Reader {
     source: Arc<Mutex<Source>>,
     keyer: Keyer,
-    backlog: Arc<Backlog<Item>>,
-    /// Such a reader leaves once keys are on disk, as deciding then needs a whole core.
-    shares_a_core: bool,
+    backlog: Arc<Backlog>,
+    print: Print,
 }
 
 impl Reader {
@@ -129,34 +131,19 @@ impl Reader {
         while let Some((turn, item)) = self.source.lock().ok().and_then(|mut source| source.next())
         {
             // The turn must be taken whatever happens, or the stream would wait for it for ever.
-            let (item, bytes) = catch_unwind(AssertUnwindSafe(|| self.with_keys(item)))
-                .unwrap_or((Item::End(Err(StreamError::Thread)), 0));
-            let is_open = self.backlog.push(turn, item, bytes);
-            if !is_open || self.shares_a_core && self.backlog.limit() > SMALL_BATCH_BYTES {
+            let item = catch_unwind(AssertUnwindSafe(|| self.with_keys(item)));
+            let item = item.unwrap_or(Item::End(Err(StreamError::Thread)));
+            if !self.backlog.push(turn, item) {
                 return;
             }
         }
     }
 
-    /// The item with its keys, and the memory that it takes until it is written.
-    fn with_keys(&self, item: Item) -> (Item, u64) {
-        let Item::Rows(batch, _) = item else {
-            return (item, 0);
-        };
-        let key = |row: Row<'_>| {
-            url_of(&row).map_or_else(|| self.keyer.text(row.text), |url| self.keyer.one(url))
-        };
-        let (fingerprints, spellings) = batch.rows().map(key).unzip();
-        let bytes = batch.memory_bytes() as u64 + batch.rows().len() as u64 * BYTES_PER_ROW;
-        (
-            Item::Rows(
-                batch,
-                Keys {
-                    fingerprints,
-                    spellings,
-                },
-            ),
-            bytes,
-        )
+    fn with_keys(&self, item: Item<Batch>) -> Item {
+        match item {
+            Item::Header(header) => Item::Header(header),
+            Item::Rows(batch) => Item::Rows(Lot::new(batch, &self.keyer, self.print)),
+            Item::End(outcome) => Item::End(outcome),
+        }
     }
 }

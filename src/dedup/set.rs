@@ -1,6 +1,6 @@
 //! The seen-set: exact in a directory, exact for one run, or the filter alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::answers::Answer;
 use super::disk::Disk;
@@ -8,12 +8,12 @@ use super::keys::Spelling;
 use super::state::{Event, State, seen_settings};
 use super::{Counts, Keyer, Keys, SetStats, Verdict};
 use crate::bloom::{Fingerprint, ScalableBloom, Seed};
-use crate::seen::{PREFETCH_AHEAD, Seen};
+use crate::seen::{PREFETCH_AHEAD, Seen, Sieve, Sifted};
 use crate::settings::Settings;
 use crate::store::{Directory, Kind, Position, StoreError};
 
-/// While all keys are in memory, a larger batch gains nothing.
-pub(super) const SMALL_BATCH_BYTES: u64 = 2 << 20;
+/// A larger batch gains nothing.
+const LARGEST_BATCH_BYTES: u64 = 2 << 20;
 
 /// Which URLs have been seen. See the [module](super).
 ///
@@ -125,11 +125,20 @@ impl SeenSet {
     /// Adds keys without committing them. A caller that acts on the verdicts and only then calls
     /// [`commit`](Self::commit) may act twice after a crash, but never loses a URL.
     pub fn stage(&mut self, keys: &Keys) -> Result<Vec<Verdict>, StoreError> {
+        self.stage_with(keys, None)
+    }
+
+    /// [`stage`](Self::stage), for keys that may be the next ones of a sieve.
+    pub(super) fn stage_with(
+        &mut self,
+        keys: &Keys,
+        sifted: Option<&mut Sifted<Spelling>>,
+    ) -> Result<Vec<Verdict>, StoreError> {
         let (state, disk) = match &mut self.inner {
             Inner::Approximate(set) => return Ok(set.decide(keys)),
             Inner::Exact(state, disk) => (state, disk),
         };
-        let verdicts = state.decide(keys)?;
+        let verdicts = state.decide(keys, sifted)?;
         if let Some(disk) = disk {
             let new = (0..verdicts.len()).filter(|&at| verdicts[at].is_new());
             disk.append(
@@ -230,18 +239,43 @@ impl SeenSet {
         Ok(Some(changed))
     }
 
-    /// The memory that a caller should spend on rows that wait for their verdicts.
-    ///
-    /// Once keys are on disk, a large batch is settled in one pass over them where a small one
-    /// needs a read for each key. So the table then hands most of its memory over.
-    pub(super) fn lend_memory(&mut self) -> u64 {
-        match &mut self.inner {
-            Inner::Exact(state, _) if state.seen.exact.has_runs() => {
-                let table = state.seen.exact.limit_table(self.memory / 8);
-                (self.memory / 16 * 9).saturating_sub(table)
-            }
-            _ => SMALL_BATCH_BYTES.min(self.memory / 8),
+    pub(super) fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    /// How many bytes of rows to decide at once.
+    pub(super) fn batch_bytes(&self) -> u64 {
+        LARGEST_BATCH_BYTES.min(self.memory / 8)
+    }
+
+    /// The size of the keys that are on disk.
+    pub(super) fn run_bytes(&self) -> u64 {
+        match &self.inner {
+            Inner::Approximate(_) => 0,
+            Inner::Exact(state, _) => state.seen.exact.run_bytes(),
         }
+    }
+
+    /// Where nameless files go.
+    pub(super) fn scratch_folder(&self) -> PathBuf {
+        match &self.inner {
+            Inner::Exact(_, Some(disk)) => disk.store.directory.path().into(),
+            _ => std::env::temp_dir(),
+        }
+    }
+
+    /// Looks up the keys of a sieve, for [`stage_with`](Self::stage_with). Nothing may be staged.
+    /// `None` for the filter alone.
+    pub(super) fn sift(
+        &mut self,
+        sieve: Sieve<Spelling>,
+    ) -> Result<Option<Sifted<Spelling>>, StoreError> {
+        let Inner::Exact(state, disk) = &mut self.inner else {
+            return Ok(None);
+        };
+        let committed = disk.as_ref().map(|disk| disk.store.journal.committed());
+        let exact = &mut state.seen.exact;
+        (sieve.sift(exact, committed.unwrap_or_default(), Spelling::FORGOTTEN)).map(Some)
     }
 }
 

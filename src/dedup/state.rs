@@ -6,7 +6,7 @@ use super::answers::{Answer, Answers};
 use super::keys::Spelling;
 use super::{Counts, Keys, Verdict};
 use crate::bloom::Fingerprint;
-use crate::seen::{PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot};
+use crate::seen::{PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot, Sifted};
 use crate::settings::Settings;
 use crate::store::{Checkpoints, Commit, Directory, Position, Recover, StoreError};
 
@@ -31,7 +31,7 @@ pub(super) struct State {
     found: Vec<Option<Spelling>>,
 }
 
-/// The table has half of the memory. The rest is for batches, merges and sled.
+/// The table has half of the memory. The rest is for batches, the sieve, merges and sled.
 pub(super) fn seen_settings(settings: &Settings) -> SeenSettings {
     SeenSettings {
         filter: settings.filter(),
@@ -50,12 +50,24 @@ impl State {
     }
 
     /// Adds the keys that are new, in memory only.
-    pub fn decide(&mut self, keys: &Keys) -> Result<Vec<Verdict>, StoreError> {
+    pub fn decide(
+        &mut self,
+        keys: &Keys,
+        sifted: Option<&mut Sifted<Spelling>>,
+    ) -> Result<Vec<Verdict>, StoreError> {
         let Keys {
             fingerprints,
             spellings,
         } = keys;
-        self.counts.false_positives += self.seen.find(fingerprints, &mut self.found)?;
+        match sifted {
+            None => self.counts.false_positives += self.seen.find(fingerprints, &mut self.found)?,
+            Some(sifted) => {
+                self.found.clear();
+                for &key in fingerprints {
+                    self.found.push(sifted.next(key)?.remembered());
+                }
+            }
+        }
         let decide = |at: usize| {
             if let Some(None) = self.found.get(at + PREFETCH_AHEAD) {
                 self.seen.prefetch_add(fingerprints[at + PREFETCH_AHEAD]);

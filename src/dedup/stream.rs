@@ -1,13 +1,19 @@
 //! Whole lists through a set: threads read and normalise, and the caller's decides and writes.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backlog::Backlog;
-use super::readers::{self, Item, url_of};
-use super::{Counts, Keyer, Keys, SeenSet, Verdict};
+use super::backlog::{Backlog, Limits};
+use super::keys::Spelling;
+use super::lot::Lot;
+use super::readers::{self, Item};
+use super::round::{Round, RoundLimits};
+use super::{Counts, Keys, SeenSet, Verdict};
 use crate::input::{InputError, List};
+use crate::seen::Sifted;
 use crate::store::StoreError;
 
 const IDLE_COMMIT: Duration = Duration::from_millis(500);
@@ -60,11 +66,11 @@ pub enum StreamError {
 /// ```
 pub struct Stream {
     print: Print,
-    backlog: Arc<Backlog<Item>>,
+    backlog: Arc<Backlog>,
 }
 
 /// Ends a [`Stream`] from another thread, after the rows that it is deciding.
-pub struct Stopper(Arc<Backlog<Item>>);
+pub struct Stopper(Arc<Backlog>);
 
 impl Stopper {
     /// Makes [`Stream::run`] return soon.
@@ -84,7 +90,7 @@ impl Stream {
     pub fn new(print: Print) -> Self {
         Self {
             print,
-            backlog: Arc::new(Backlog::new()),
+            backlog: Arc::default(),
         }
     }
 
@@ -99,69 +105,92 @@ impl Stream {
         lists: impl Iterator<Item = Result<List, InputError>> + Send + 'static,
         set: &mut SeenSet,
         out: impl Write,
-        mut progress: impl FnMut(&Counts),
+        progress: impl FnMut(&Counts),
     ) -> Result<(), StreamError> {
         readers::start(Box::new(lists), self.print, set.keyer(), &self.backlog)?;
-        let mut out = BufWriter::with_capacity(256 << 10, out);
-        let mut keys = Keys::default();
-        // Half of the memory gathers the next rows while the other half is decided.
-        while let Some(mut items) = self.backlog.take(IDLE_COMMIT, set.lend_memory() / 2) {
-            keys.clear();
-            for item in &mut items {
-                if let Item::Rows(_, its_keys) = item {
-                    keys.append(std::mem::take(its_keys));
+        let mut decider = Decider {
+            stream: &self,
+            set,
+            out: BufWriter::with_capacity(256 << 10, out),
+            progress,
+            keys: Keys::default(),
+            spare_spool: None,
+        };
+        let mut lots = Vec::new();
+        while let Some(gathered) = self.backlog.take(IDLE_COMMIT, decider.limits()) {
+            for item in gathered.items {
+                match item {
+                    Item::Rows(lot) => lots.push(lot),
+                    Item::Header(header) => {
+                        decider.decide(&mem::take(&mut lots), None)?;
+                        write_line(&mut decider.out, &[&header])?;
+                    }
+                    Item::End(outcome) => return decider.decide(&lots, None).and(outcome),
                 }
             }
-            let verdicts = set.stage(&keys)?;
-            let end = self
-                .write(items, &verdicts, set.keyer(), &mut out)
-                .map_err(StreamError::Output)?;
-            set.commit()?;
-            progress(set.counts());
-            if let Some(outcome) = end {
-                return outcome;
+            decider.decide(&mem::take(&mut lots), None)?;
+            if let Some(round) = gathered.round {
+                decider.settle(round?)?;
             }
         }
         Ok(())
     }
+}
 
-    /// Writes and flushes the items, and returns the end of the input if it is among them.
-    fn write(
-        &self,
-        items: Vec<Item>,
-        verdicts: &[Verdict],
-        keyer: &Keyer,
-        out: &mut impl Write,
-    ) -> io::Result<Option<Result<(), StreamError>>> {
-        let mut line = |parts: &[&[u8]]| {
-            parts
-                .iter()
-                .try_for_each(|part| out.write_all(part))
-                .and_then(|()| out.write_all(b"\n"))
-        };
-        let (mut verdicts, mut end) = (verdicts.iter(), None);
-        for item in items {
-            match item {
-                Item::Header(header) => line(&[&header])?,
-                Item::End(outcome) => end = Some(outcome),
-                Item::Rows(batch, _) => {
-                    for (row, verdict) in batch.rows().zip(&mut verdicts) {
-                        match (self.print, verdict) {
-                            (Print::Rows, Verdict::New) => line(&[row.text])?,
-                            (Print::Keys, Verdict::New) => {
-                                line(&[&url_of(&row)
-                                    .map_or(row.text.into(), |url| keyer.key_text(url))])?
-                            }
-                            (Print::Duplicates, Verdict::Duplicate(reason)) => {
-                                line(&[reason.name().as_bytes(), b"\t", row.text])?
-                            }
-                            _ => {}
-                        }
-                    }
+/// The side of a [`Stream`] that has the set and the output.
+struct Decider<'a, W: Write, P> {
+    stream: &'a Stream,
+    set: &'a mut SeenSet,
+    out: BufWriter<W>,
+    progress: P,
+    keys: Keys,
+    spare_spool: Option<File>,
+}
+
+impl<W: Write, P: FnMut(&Counts)> Decider<'_, W, P> {
+    fn limits(&mut self) -> Limits {
+        Limits {
+            memory: self.set.batch_bytes(),
+            round: RoundLimits::of(self.set, self.spare_spool.take()),
+        }
+    }
+
+    fn settle(&mut self, round: Round) -> Result<(), StreamError> {
+        let mut replay = round.close(self.set)?;
+        while !self.stream.backlog.is_closed()
+            && let Some(lots) = replay.next_batch()?
+        {
+            self.decide(&lots, replay.sifted.as_mut())?;
+        }
+        self.spare_spool = Some(replay.spool);
+        Ok(())
+    }
+
+    fn decide(
+        &mut self,
+        lots: &[Lot],
+        sifted: Option<&mut Sifted<Spelling>>,
+    ) -> Result<(), StreamError> {
+        self.keys.clear();
+        lots.iter().for_each(|lot| self.keys.extend_from(&lot.keys));
+        let verdicts = self.set.stage_with(&self.keys, sifted)?;
+        for (line, verdict) in lots.iter().flat_map(Lot::lines).zip(verdicts) {
+            match (self.stream.print, verdict) {
+                (Print::Rows | Print::Keys, Verdict::New) => write_line(&mut self.out, &[line])?,
+                (Print::Duplicates, Verdict::Duplicate(reason)) => {
+                    write_line(&mut self.out, &[reason.name().as_bytes(), b"\t", line])?
                 }
+                _ => {}
             }
         }
-        out.flush()?;
-        Ok(end)
+        self.out.flush().map_err(StreamError::Output)?;
+        self.set.commit()?;
+        (self.progress)(self.set.counts());
+        Ok(())
     }
+}
+
+fn write_line(out: &mut impl Write, parts: &[&[u8]]) -> Result<(), StreamError> {
+    let written = parts.iter().try_for_each(|part| out.write_all(part));
+    (written.and_then(|()| out.write_all(b"\n"))).map_err(StreamError::Output)
 }

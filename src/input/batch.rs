@@ -27,7 +27,7 @@ pub struct Batch {
     decoded: Vec<u8>,
 }
 
-/// Small, since millions may wait in memory. The limit on a row keeps a batch far below 4 GiB.
+/// The limit on a row keeps a batch far below 4 GiB.
 #[derive(Debug)]
 struct Span {
     lines_before: u32,
@@ -60,12 +60,12 @@ impl Batch {
         })
     }
 
-    /// The memory that the batch holds.
-    pub fn memory_bytes(&self) -> usize {
-        self.text.capacity()
-            + self.decoded.capacity()
-            + size_of_val(&self.rows[..])
-            + size_of_val(&self.values[..])
+    /// The text of all rows, and where each lies in it.
+    pub(crate) fn into_text(self) -> (Vec<u8>, Vec<Range<u32>>) {
+        (
+            self.text,
+            self.rows.into_iter().map(|span| span.text).collect(),
+        )
     }
 
     pub(super) fn starting_on(first_line: u64) -> Self {
@@ -99,7 +99,6 @@ impl Batch {
     pub(super) fn finish(mut self, text: Vec<u8>) -> Self {
         self.text = text;
         self.text.shrink_to_fit();
-        self.rows.shrink_to_fit();
         self
     }
 

@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::thread;
 
 use serde::{Deserialize, Serialize};
 
 use super::merge::Merge;
-use super::run::{Place, Run, RunInfo, Window};
+use super::run::{Cursor, Place, Run, RunInfo, Window};
 use super::table::Table;
 use super::{Fingerprint, PREFETCH_AHEAD, Value};
 use crate::store::{At, Position, StoreError, files};
@@ -17,8 +16,6 @@ use crate::store::{At, Position, StoreError, files};
 const MOST_RUNS: usize = 16;
 /// A merge of up to this many entries takes a moment, so closing waits for it.
 const QUICK_MERGE: u64 = 2_000_000;
-/// This many lookups in the runs take long enough to share with a second thread.
-const SHARED_SEARCH: usize = 16_384;
 
 /// The runs, oldest first, and the part of the journal that they hold.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +35,7 @@ pub(crate) struct ExactSet<V: Value> {
     /// The runs that the last checkpoint names. They are on disk, and stay until the next one.
     durable: Vec<RunInfo>,
     merge: Option<Merge<V>>,
-    windows: [Window; 2],
+    window: Window,
     wanted: Vec<(Fingerprint, u32)>,
 }
 
@@ -66,7 +63,7 @@ impl<V: Value> ExactSet<V> {
             covers: Position::default(),
             durable: Vec::new(),
             merge: None,
-            windows: Default::default(),
+            window: Window::default(),
             wanted: Vec::new(),
         }
     }
@@ -76,19 +73,30 @@ impl<V: Value> ExactSet<V> {
         Run::<V>::bytes_for(entries)
     }
 
-    /// Whether some entries are on disk.
-    pub fn has_runs(&self) -> bool {
-        !self.runs.is_empty()
+    /// About the size of the runs.
+    pub fn run_bytes(&self) -> u64 {
+        self.runs
+            .iter()
+            .map(|run| Run::<V>::bytes_for(run.info.entries))
+            .sum()
     }
 
-    /// Gives the table another limit, and returns the bytes that it may hold from now on. A table
-    /// that is over the limit shrinks at its next spill.
-    pub fn limit_table(&mut self, memory: u64) -> u64 {
+    /// Gives the table another limit. A table that is over it shrinks at its next spill.
+    pub fn limit_table(&mut self, memory: u64) {
         self.table.limit_to(memory);
         if self.table.len() == 0 && self.table.memory_bytes() > memory {
             self.table.clear();
         }
-        self.table.memory_bytes().max(memory)
+    }
+
+    /// Every entry in order, as a cursor for each run, oldest first. The table is spilled.
+    /// Like [`ExactSet::maintain`], call it only right after a commit.
+    pub(super) fn all_entries(
+        &mut self,
+        committed: Position,
+    ) -> Result<Vec<Cursor<'_, V>>, StoreError> {
+        self.spill(committed)?;
+        Ok(self.runs.iter().map(|run| run.cursor()).collect())
     }
 
     pub fn prefetch(&self, key: Fingerprint) {
@@ -149,37 +157,17 @@ impl<V: Value> ExactSet<V> {
         self.find_wanted(found)
     }
 
+    /// Looks in the newest run first, and in each older one for what is still missing.
     fn find_wanted(&mut self, mut found: impl FnMut(u32, V)) -> Result<(), StoreError> {
         if self.runs.is_empty() {
             return Ok(());
         }
-        let (runs, [window, other_window]) = (&self.runs[..], &mut self.windows);
-        if self.wanted.len() < SHARED_SEARCH {
-            return search(runs, &mut self.wanted, window, found);
+        let mut wanted = &mut self.wanted[..];
+        // As much of a key as decides where it lies in a run.
+        wanted.sort_unstable_by_key(|(key, _)| (key.0 >> 64) as u64);
+        for run in self.runs.iter().rev() {
+            wanted = run.find_sorted(wanted, &mut self.window, &mut found)?;
         }
-        // Each thread takes half of the key range, and so reads half of each run.
-        let middle = self.wanted.len() / 2;
-        self.wanted.select_nth_unstable_by_key(middle, place);
-        let (low, high) = self.wanted.split_at_mut(middle);
-        let mut found_high = Vec::with_capacity(high.len());
-        thread::scope(|scope| {
-            let work = || {
-                search(runs, high, other_window, |tag, value| {
-                    found_high.push((tag, value))
-                })
-            };
-            let other = thread::Builder::new()
-                .name("search".into())
-                .spawn_scoped(scope, work)
-                .at(&self.place.path())?;
-            search(runs, low, window, &mut found)?;
-            other
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
-        found_high
-            .into_iter()
-            .for_each(|(tag, value)| found(tag, value));
         Ok(())
     }
 
@@ -301,25 +289,6 @@ impl<V: Value> ExactSet<V> {
             .at(&path)
             .map(drop)
     }
-}
-
-/// As much of a key as decides where it lies in a run.
-fn place(&(key, _): &(Fingerprint, u32)) -> u64 {
-    (key.0 >> 64) as u64
-}
-
-/// Looks in the newest run first, and in each older one for what is still missing.
-fn search<V: Value>(
-    runs: &[Arc<Run<V>>],
-    mut wanted: &mut [(Fingerprint, u32)],
-    window: &mut Window,
-    mut found: impl FnMut(u32, V),
-) -> Result<(), StoreError> {
-    wanted.sort_unstable_by_key(place);
-    for run in runs.iter().rev() {
-        wanted = run.find_sorted(wanted, window, &mut found)?;
-    }
-    Ok(())
 }
 
 impl<V: Value> Drop for ExactSet<V> {

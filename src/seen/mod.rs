@@ -3,11 +3,14 @@
 //! The filter says "new" for certain and "seen" only as a maybe. The exact set settles each maybe,
 //! so a false positive costs one read and never a URL.
 
+mod bins;
+pub(crate) mod entry;
 mod exact;
 mod merge;
 mod published;
 mod recent;
 mod run;
+mod sieve;
 mod summary;
 mod table;
 #[cfg(test)]
@@ -20,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use exact::{ExactSet, RunList};
 pub(crate) use published::PublishedFilter;
 pub(crate) use recent::Recent;
+pub(crate) use sieve::{Sieve, Sifted};
 pub(crate) use summary::Summary;
 
 use crate::bloom::{FilterSettings, FilterShape, Fingerprint, ScalableBloom, Seed};

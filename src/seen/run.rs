@@ -12,13 +12,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Value, scale};
+use super::{Fingerprint, Value, entry, scale};
 use crate::store::{At, StoreError, files};
 
 const BLOCK: usize = 512;
 /// A checksum of four bytes, then the number of entries.
 const HEADER: usize = 5;
-const KEY: usize = 16;
 
 /// Reading over a gap this small costs less than another system call.
 const GAP_BLOCKS: u64 = 16;
@@ -88,7 +87,7 @@ pub(super) struct Window {
 }
 
 impl<V: Value> Run<V> {
-    const ENTRY: usize = KEY + V::BYTES;
+    const ENTRY: usize = entry::bytes::<V>();
     const PER_BLOCK: usize = (BLOCK - HEADER) / Self::ENTRY;
 
     /// Blocks are four fifths full, so that few overflow.
@@ -127,16 +126,15 @@ impl<V: Value> Run<V> {
         };
         let mut block = [0; BLOCK];
         for lot in entries {
-            for (Fingerprint(key), value) in lot? {
-                while info.blocks < scale(key, home_blocks)
+            for (key, value) in lot? {
+                while info.blocks < scale(key.0, home_blocks)
                     || usize::from(block[HEADER - 1]) == Self::PER_BLOCK
                 {
                     seal(&mut block, &mut info.blocks).at(&path)?;
                 }
                 let filled = usize::from(block[HEADER - 1]);
-                let slot = &mut block[HEADER + filled * Self::ENTRY..];
-                slot[..KEY].copy_from_slice(&key.to_le_bytes());
-                slot[KEY..Self::ENTRY].copy_from_slice(&value.to_bits().to_le_bytes()[..V::BYTES]);
+                block[HEADER + filled * Self::ENTRY..][..Self::ENTRY]
+                    .copy_from_slice(&entry::encode(key, value)[..Self::ENTRY]);
                 block[HEADER - 1] += 1;
                 info.entries += 1;
             }
@@ -205,7 +203,7 @@ impl<V: Value> Run<V> {
         for number in scale(key, self.info.home_blocks)..self.info.blocks {
             let entries = self.block(number, window, || self.reach(number, later))?;
             // Counting has no branch to mispredict, unlike a search that stops at its key.
-            let entries = || entries.chunks_exact(Self::ENTRY).map(decode::<V>);
+            let entries = || entry::decode_all::<V>(entries);
             let before = entries().filter(|(found, _)| found.0 < key).count();
             match entries().nth(before) {
                 Some((found, value)) => return Ok((found.0 == key).then_some(value)),
@@ -288,8 +286,7 @@ impl<V: Value> Cursor<'_, V> {
             let block = self
                 .run
                 .block(self.next_block, &mut self.window, || WINDOW_BLOCKS / 4)?;
-            self.entries
-                .extend(block.chunks_exact(Run::<V>::ENTRY).map(decode));
+            self.entries.extend(entry::decode_all(block));
             self.next_block += 1;
         }
         Ok(self.entries.last().map(|&(key, _)| key))
@@ -300,16 +297,22 @@ impl<V: Value> Cursor<'_, V> {
         let count = self.entries.partition_point(|&(key, _)| key <= last);
         self.entries.drain(..count)
     }
-}
 
-fn decode<V: Value>(entry: &[u8]) -> (Fingerprint, V) {
-    let (mut key, mut bits) = ([0; KEY], [0; 8]);
-    key.copy_from_slice(&entry[..KEY]);
-    bits[..V::BYTES].copy_from_slice(&entry[KEY..]);
-    (
-        Fingerprint(u128::from_le_bytes(key)),
-        V::from_bits(u64::from_le_bytes(bits)),
-    )
+    /// Reads on as far as `last`, and calls `each` with those entries.
+    pub fn each_through(
+        &mut self,
+        last: Fingerprint,
+        mut each: impl FnMut(Fingerprint, V),
+    ) -> Result<(), StoreError> {
+        while let Some(read) = self.read_ahead()? {
+            self.take_through(last)
+                .for_each(|(key, value)| each(key, value));
+            if read > last {
+                break;
+            }
+        }
+        Ok(())
+    }
 }
 
 fn checksum(block: &[u8], number: u64) -> [u8; 4] {

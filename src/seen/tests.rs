@@ -72,16 +72,46 @@ fn a_temporary_set_answers_as_a_map_does() {
     let false_positives: u64 = (0..80)
         .map(|_| step(&mut seen, &mut model, &mut random))
         .sum();
-    assert!(seen.exact.has_runs() && false_positives > 100);
+    assert!(seen.exact.run_bytes() > 0 && false_positives > 100);
+}
 
-    // A batch this large is searched by two threads.
-    let (all, mut values): (Vec<_>, _) = ((0..50_000).map(key).collect(), Vec::new());
-    seen.find(&all, &mut values).unwrap();
-    assert!(
-        values
-            .into_iter()
-            .eq(all.iter().map(|key| model.get(key).copied()))
-    );
+#[test]
+fn a_sieve_foresees_what_adding_its_keys_in_order_would_find() {
+    const VACANT: Number = Number(0);
+    let mut seen = Seen::temporary(Seed(1), SMALL).unwrap();
+    let (mut model, mut random) = (HashMap::new(), fastrand::Rng::with_seed(3));
+    for _ in 0..40 {
+        step(&mut seen, &mut model, &mut random);
+    }
+    // In the table, over the values that the runs have.
+    for n in (0..50_000).step_by(50) {
+        seen.exact.set(key(n), VACANT);
+        model.remove(&key(n));
+    }
+    // One key is a third of all, as in a log, and fills many chunks of its bin.
+    let pick = |turn| {
+        (
+            key(if turn % 3 == 0 {
+                300
+            } else {
+                random.u32(..60_000)
+            }),
+            Number(turn),
+        )
+    };
+    let keys: Vec<_> = (1..90_000).map(pick).collect();
+    let mut sieve = Sieve::new(&std::env::temp_dir(), 0).unwrap();
+    for &(key, value) in &keys {
+        sieve.push(key, value).unwrap();
+    }
+    let mut sifted = sieve.sift(&mut seen.exact, Position(0), VACANT).unwrap();
+    for (key, value) in keys {
+        assert_eq!(
+            sifted.next(key).unwrap(),
+            *model.get(&key).unwrap_or(&VACANT)
+        );
+        model.entry(key).or_insert(value);
+    }
 }
 
 #[test]

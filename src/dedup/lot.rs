@@ -1,0 +1,95 @@
+//! Rows that are ready for their verdicts, in memory and in a file.
+
+use std::io::{self, Read, Write};
+use std::ops::Range;
+
+use super::keys::Spelling;
+use super::{Keyer, Keys, Print};
+use crate::input::{Batch, Row};
+use crate::seen::entry;
+
+/// What a row takes besides its text: where that lies, and its key.
+const ROW_BYTES: usize = 8 + entry::bytes::<Spelling>();
+
+/// The rows of one read: the key of each, and the line that it may be printed as.
+#[derive(Default)]
+pub(super) struct Lot {
+    pub keys: Keys,
+    text: Vec<u8>,
+    lines: Vec<Range<u32>>,
+}
+
+impl Lot {
+    pub fn new(batch: Batch, keyer: &Keyer, print: Print) -> Self {
+        let mut lot = Self::default();
+        let mut keep_key = |key: &[u8]| {
+            if print == Print::Keys {
+                let start = lot.text.len() as u32;
+                lot.text.extend_from_slice(key);
+                lot.lines.push(start..lot.text.len() as u32);
+            }
+        };
+        // A row with an empty cell is compared as a whole, so that such rows all stay.
+        let key = |row: Row<'_>| match row.value.ok().filter(|value| !value.is_empty()) {
+            Some(url) => keyer.one_with_text(url, &mut keep_key),
+            None => {
+                keep_key(row.text);
+                keyer.text(row.text)
+            }
+        };
+        lot.keys = Keys::of(batch.rows().map(key));
+        if print != Print::Keys {
+            (lot.text, lot.lines) = batch.into_text();
+        }
+        lot
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        let line = |place: &Range<u32>| &self.text[place.start as usize..place.end as usize];
+        self.lines.iter().map(line)
+    }
+
+    /// Its size in a file, and about that in memory.
+    pub fn bytes(&self) -> u64 {
+        (self.text.len() + self.lines.len() * ROW_BYTES) as u64
+    }
+
+    pub fn write_to(&self, file: &mut impl Write) -> io::Result<()> {
+        let mut head = Vec::with_capacity(8 + self.lines.len() * ROW_BYTES);
+        head.extend(pair(self.lines.len() as u32, self.text.len() as u32));
+        for line in &self.lines {
+            head.extend(pair(line.start, line.end));
+        }
+        for (key, spelling) in self.keys.iter() {
+            head.extend_from_slice(&entry::encode(key, spelling)[..entry::bytes::<Spelling>()]);
+        }
+        file.write_all(&head)?;
+        file.write_all(&self.text)
+    }
+
+    pub fn read_from(file: &mut impl Read) -> io::Result<Self> {
+        let mut sizes = [0; 8];
+        file.read_exact(&mut sizes)?;
+        let (rows, text_bytes) = unpair(sizes);
+        let mut text = vec![0; text_bytes as usize];
+        let mut places = vec![0; rows as usize * ROW_BYTES];
+        file.read_exact(&mut places)?;
+        file.read_exact(&mut text)?;
+        let (lines, keys) = places.split_at(rows as usize * 8);
+        let lines = lines.as_chunks().0.iter().copied().map(unpair);
+        Ok(Self {
+            keys: Keys::of(entry::decode_all(keys)),
+            text,
+            lines: lines.map(|(start, end)| start..end).collect(),
+        })
+    }
+}
+
+fn pair(first: u32, second: u32) -> [u8; 8] {
+    (u64::from(first) << 32 | u64::from(second)).to_le_bytes()
+}
+
+fn unpair(bytes: [u8; 8]) -> (u32, u32) {
+    let both = u64::from_le_bytes(bytes);
+    ((both >> 32) as u32, both as u32)
+}
