@@ -42,7 +42,8 @@ pub(super) struct Worker {
     /// In KiB.
     parsing: Arc<Semaphore>,
     parsing_budget: u64,
-    cores: u64,
+    /// A tree takes many times its page's size, so only enough are built at once to keep the cores busy.
+    trees: Semaphore,
 }
 
 impl Worker {
@@ -56,7 +57,7 @@ impl Worker {
             capture_folder: plan.settings.warc.then_some(directory),
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
             parsing_budget,
-            cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64),
+            trees: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
         }
     }
 
@@ -186,14 +187,8 @@ impl Worker {
         };
         let mut memory = None;
         let builds_tree = size > 0 && !self.wants.extractors.is_empty();
-        if size >= LARGE_BODY || builds_tree {
-            // A tree takes many times its page's size, so no more are built at once than there are cores.
-            let least = if builds_tree {
-                self.parsing_budget / self.cores
-            } else {
-                0
-            };
-            let cost = ((size * PARSING_COST) >> 10).clamp(least, self.parsing_budget);
+        if size >= LARGE_BODY {
+            let cost = ((size * PARSING_COST) >> 10).min(self.parsing_budget);
             memory = self
                 .parsing
                 .clone()
@@ -204,6 +199,7 @@ impl Worker {
         let answer = if size < HUGE_BODY && !builds_tree {
             self.read(task, at, &reply)
         } else {
+            let _turn = self.trees.acquire().await;
             let (worker, task) = (self.clone(), task.clone());
             let reading = tokio::task::spawn_blocking(move || worker.read(&task, at, &reply));
             reading.await.map_err(io::Error::other).flatten()

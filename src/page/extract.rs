@@ -142,45 +142,53 @@ pub(super) fn run(
     built
 }
 
-/// Feeds the parser a tag at a time, since one tag can add a copy of every open formatting element.
+/// Feeds the parser in pieces. One tag can add a copy of every open formatting element, so the more
+/// there is to copy, the shorter the next piece.
 fn build_tree(html: &str, deadline: Instant) -> (Html, Result<(), Limit>) {
-    const PIECE_BYTES: usize = 1024;
-    const BYTES_BETWEEN_CHECKS: usize = 512;
+    /// Within a piece, what it opens and then copies stays under the limit on items.
+    const LONGEST_PIECE: usize = 2048;
 
     let mut options = ParseOpts::default();
     options.tree_builder.scripting_enabled = false;
     let mut parser = parse_document(HtmlTreeSink::new(Html::new_document()), options);
-    let (mut fed, mut checked, mut nodes, mut items) = (0, 0, 0, 0);
+    let (mut fed, mut nodes, mut added, mut items) = (0, 0, 0, 0);
+    let (mut most_attributes, mut open) = (0, 0);
     let outcome = loop {
         if fed == html.len() {
             break Ok(());
         }
-        let window = &html[fed..html.ceil_char_boundary(fed + PIECE_BYTES)];
-        let piece = window.split_inclusive('>').next().unwrap_or(window);
+        let rest = &html[fed..];
+        let window = &rest[..rest.ceil_char_boundary(LONGEST_PIECE)];
+        let length = (MAX_TREE_ITEMS / ((open + 1) * (most_attributes + 1))).min(LONGEST_PIECE);
+        let is_tag_end = |&byte: &u8| byte == b'>';
+        let piece = match window.as_bytes().iter().take(length).rposition(is_tag_end) {
+            // If the last piece added nothing, this one may end a tag with countless attributes.
+            Some(last) if added > 0 => &window[..=last],
+            _ => window.split_inclusive('>').next().unwrap_or(window),
+        };
         parser.process(piece.into());
         fed += piece.len();
 
         let builder = &parser.tokenizer.sink;
         let so_far = builder.sink.0.borrow();
         let all = so_far.tree.values();
-        let added = all.len() - std::mem::replace(&mut nodes, all.len());
-        let elements = all.rev().take(added).filter_map(Node::as_element);
-        let attributes = elements.map(|element| element.attrs.len());
-        let (sum, most) = attributes.fold((0, 0), |(sum, most), n| (sum + n, n.max(most)));
-        items += added + sum;
-        if fed > MAX_HTML_BYTES || items > MAX_TREE_ITEMS || most > MAX_ATTRIBUTES {
+        added = all.len() - std::mem::replace(&mut nodes, all.len());
+        items += added;
+        for element in all.rev().take(added).filter_map(Node::as_element) {
+            items += element.attrs.len();
+            most_attributes = element.attrs.len().max(most_attributes);
+        }
+        if fed > MAX_HTML_BYTES || items > MAX_TREE_ITEMS || most_attributes > MAX_ATTRIBUTES {
             break Err(Limit::TooLarge);
         }
-        if fed - checked >= BYTES_BETWEEN_CHECKS {
-            checked = fed;
-            let depth = HandleCount(Cell::new(0), PhantomData);
-            builder.trace_handles(&depth);
-            if depth.0.get() > MAX_DEPTH {
-                break Err(Limit::TooDeep);
-            }
-            if Instant::now() > deadline {
-                break Err(Limit::TooComplex);
-            }
+        let handles = HandleCount(Cell::new(0), PhantomData);
+        builder.trace_handles(&handles);
+        open = handles.0.get();
+        if open > MAX_DEPTH {
+            break Err(Limit::TooDeep);
+        }
+        if Instant::now() > deadline {
+            break Err(Limit::TooComplex);
         }
     };
     (parser.finish(), outcome)
