@@ -115,6 +115,12 @@ impl Backlog {
         (!queue.closed).then(|| mem::take(&mut queue.gathered))
     }
 
+    /// Returns once no round is gathering, which one does only while the decider is behind.
+    pub fn wait_for_decider(&self) {
+        let is_behind = |queue: &mut Queue| queue.gathered.round.is_some() && !queue.closed;
+        drop(self.has_room.wait_while(self.lock(), is_behind));
+    }
+
     pub fn is_closed(&self) -> bool {
         self.lock().closed
     }

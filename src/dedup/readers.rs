@@ -47,12 +47,13 @@ pub(super) fn start(
     };
     let source = Arc::new(Mutex::new(source));
     let cores = thread::available_parallelism().map_or(1, usize::from);
-    for _ in 0..cores.min(MOST_READERS) {
+    for number in 1..=cores.min(MOST_READERS) {
         let reader = Reader {
             source: source.clone(),
             keyer: keyer.clone(),
             backlog: backlog.clone(),
             print,
+            has_last_core: number == cores && cores > 1,
         };
         let started = thread::Builder::new()
             .name("read".into())
@@ -124,6 +125,8 @@ struct Reader {
     keyer: Keyer,
     backlog: Arc<Backlog>,
     print: Print,
+    /// It leaves that core to a decider that is behind, which would otherwise finish alone.
+    has_last_core: bool,
 }
 
 impl Reader {
@@ -135,6 +138,9 @@ impl Reader {
             let item = item.unwrap_or(Item::End(Err(StreamError::Thread)));
             if !self.backlog.push(turn, item) {
                 return;
+            }
+            if self.has_last_core {
+                self.backlog.wait_for_decider();
             }
         }
     }

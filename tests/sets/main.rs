@@ -4,5 +4,6 @@ mod crawls;
 mod dedup;
 mod directories;
 mod plan;
+mod rounds;
 mod run;
 mod serve;
