@@ -14,11 +14,13 @@ pub(super) fn normalize(text: &str) -> Option<String> {
             continue;
         }
         out.reserve(text.len() - copied);
-        out.push_str(&text[copied..at]);
         if decode {
+            out.push_str(&text[copied..at]);
             out.push(char::from(byte));
         } else {
-            out.extend(escape.chars().map(|digit| digit.to_ascii_uppercase()));
+            out.push_str(&text[copied..at + 3]);
+            let digits = out.len() - 2;
+            out[digits..].make_ascii_uppercase();
         }
         copied = at + 3;
     }

@@ -81,7 +81,7 @@ pub(super) fn path_without_session(path: &str, is_kept: impl Fn(&str) -> bool) -
         for param in pieces.filter(|param| !is_session_param(param)) {
             out.extend([";", param]);
         }
-        if is_dot_segment(&out[start..]) {
+        if is_dot_segment(&out.as_bytes()[start..]) {
             // What is left would climb the path, which the original does not.
             out.replace_range(start.., segment);
         } else if is_asp_session(&out[start..]) {

@@ -136,42 +136,32 @@ impl Normalizer {
             None if pair.is_empty() => Some(Rule::EmptyQuery),
             None => junk::rule_for(name, pair.get(name.len() + 1..).unwrap_or_default()),
         };
-        let params = || query.get(1..).into_iter().flat_map(pairs);
-        let mut previous = "";
-        let mut keeps_any = false;
-        for (name, pair) in params() {
-            if let Some(rule) = dropped_by(name, pair) {
-                fired.insert(rule);
-                continue;
+        let mut kept = Vec::with_capacity(if query.is_empty() { 0 } else { 8 });
+        for (name, pair) in query.get(1..).into_iter().flat_map(pairs) {
+            match dropped_by(name, pair) {
+                Some(rule) => fired.insert(rule),
+                None => kept.push((name, pair)),
             }
-            if self.rules != RuleSet::Safe && name.bytes().lt(previous.bytes()) {
-                fired.insert(Rule::ParamOrder);
-            }
-            (previous, keeps_any) = (name, true);
+        }
+        // Names are short, and mostly differ in their first byte.
+        let order = |a: &(&str, _), b: &(&str, _)| a.0.bytes().cmp(b.0.bytes());
+        if self.rules != RuleSet::Safe && !kept.is_sorted_by(|a, b| order(a, b).is_le()) {
+            fired.insert(Rule::ParamOrder);
+            kept.sort_by(order);
         }
         if fired.without(Rule::Fragment).is_empty() {
             return None;
         }
 
         let mut key = String::with_capacity(origin.len() + path.len() + query.len() + route.len());
-        key.extend([origin, &path]);
-        let kept = params().filter(|(name, pair)| dropped_by(name, pair).is_none());
-        if fired.contains(Rule::ParamOrder) {
-            let mut sorted: Vec<_> = kept.collect();
-            sorted.sort_by_key(|&(name, _)| name);
-            push_query(&mut key, sorted);
-        } else if keeps_any {
-            push_query(&mut key, kept);
+        key.push_str(origin);
+        key.push_str(&path);
+        for (index, (_, pair)) in kept.into_iter().enumerate() {
+            key.push(if index == 0 { '?' } else { '&' });
+            key.push_str(pair);
         }
         key.push_str(&route);
         Some(key)
-    }
-}
-
-fn push_query<'a>(key: &mut String, params: impl IntoIterator<Item = (&'a str, &'a str)>) {
-    for (index, (_, pair)) in params.into_iter().enumerate() {
-        key.push(if index == 0 { '?' } else { '&' });
-        key.push_str(pair);
     }
 }
 

@@ -90,7 +90,12 @@ impl<'a> Tail<'a> {
         let may_have_dots = self.has_slash_dot || self.path_has_escapes();
         self.path_classes & CHANGED_IN_PATH == 0
             && self.query_classes & CHANGED_IN_QUERY == 0
-            && !(may_have_dots && self.path.split('/').any(is_dot_segment))
+            && !(may_have_dots
+                && self
+                    .path
+                    .as_bytes()
+                    .split(|&byte| byte == b'/')
+                    .any(is_dot_segment))
     }
 
     pub fn path_has_escapes(&self) -> bool {
@@ -139,10 +144,12 @@ fn class_of(byte: u8) -> u8 {
     CLASSES[usize::from(byte)]
 }
 
-pub(super) fn is_dot_segment(segment: &str) -> bool {
-    [".", "..", "%2e", ".%2e", "%2e.", "%2e%2e"]
-        .iter()
-        .any(|dots| segment.eq_ignore_ascii_case(dots))
+#[inline]
+pub(super) fn is_dot_segment(segment: &[u8]) -> bool {
+    matches!(segment, [b'.' | b'%', ..])
+        && [".", "..", "%2e", ".%2e", "%2e.", "%2e%2e"]
+            .iter()
+            .any(|dots| segment.eq_ignore_ascii_case(dots.as_bytes()))
 }
 
 /// The origin and the tail of an absolute http(s) URL, if all before its fragment is in form.
