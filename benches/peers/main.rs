@@ -8,6 +8,8 @@ mod generated;
 mod measure;
 #[path = "../../tests/support/nginx.rs"]
 mod nginx;
+#[path = "../../tests/support/port.rs"]
+mod port;
 mod race;
 #[allow(dead_code)]
 #[path = "../../tests/support/redis.rs"]

@@ -1,11 +1,11 @@
 //! A fresh copy of the crawl that the format tests use.
 
-use std::fs;
-use std::path::Path;
+#[path = "../../tests/support/copy.rs"]
+mod copy;
 
 pub fn crawl() -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
-    copy(
+    copy::copy_folder(
         concat!(
             env!("CARGO_MANIFEST_DIR"),
             "/../tests/fixtures/format-1/crawl"
@@ -14,16 +14,4 @@ pub fn crawl() -> tempfile::TempDir {
         dir.path(),
     );
     dir
-}
-
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let target = to.join(entry.file_name());
-        if entry.path().is_dir() {
-            copy(&entry.path(), &target)
-        } else {
-            fs::copy(entry.path(), target).unwrap();
-        }
-    }
 }

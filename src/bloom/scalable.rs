@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use super::layer::{Layer, Probe};
@@ -82,39 +84,35 @@ impl ScalableBloom {
     /// # Ok::<(), FilterError>(())
     /// ```
     pub fn insert_batch(&mut self, keys: &[impl AsRef<[u8]>]) -> Vec<bool> {
-        let mut answers = Vec::with_capacity(keys.len());
-        for group in keys.chunks(LOOKAHEAD) {
-            let fetched = self.prefetch_group(group);
-            answers.extend(
-                fetched[..group.len()]
-                    .iter()
-                    .map(|&key| self.add_if_new(key)),
-            );
-        }
-        answers
+        Self::answer_each(self, keys, |filter, key| filter.add_if_new(key))
     }
 
     /// [`contains`](Self::contains) for each key, with the waits for memory overlapped.
     pub fn contains_batch(&self, keys: &[impl AsRef<[u8]>]) -> Vec<bool> {
+        Self::answer_each(self, keys, |filter, key| filter.may_contain(key))
+    }
+
+    /// Fetches the memory for a group of keys, and only then answers them.
+    #[inline]
+    fn answer_each<F: Deref<Target = Self>>(
+        mut filter: F,
+        keys: &[impl AsRef<[u8]>],
+        answer: impl Fn(&mut F, Fingerprint) -> bool,
+    ) -> Vec<bool> {
         let mut answers = Vec::with_capacity(keys.len());
+        let mut fetched = [Fingerprint::default(); LOOKAHEAD];
         for group in keys.chunks(LOOKAHEAD) {
-            let fetched = self.prefetch_group(group);
+            for (fingerprint, key) in fetched.iter_mut().zip(group) {
+                *fingerprint = filter.seed.fingerprint(key.as_ref());
+                filter.prefetch(*fingerprint);
+            }
             answers.extend(
                 fetched[..group.len()]
                     .iter()
-                    .map(|&key| self.may_contain(key)),
+                    .map(|&key| answer(&mut filter, key)),
             );
         }
         answers
-    }
-
-    fn prefetch_group(&self, group: &[impl AsRef<[u8]>]) -> [Fingerprint; LOOKAHEAD] {
-        let mut fingerprints = [Fingerprint::default(); LOOKAHEAD];
-        for (fingerprint, key) in fingerprints.iter_mut().zip(group) {
-            *fingerprint = self.seed.fingerprint(key.as_ref());
-            self.prefetch(*fingerprint);
-        }
-        fingerprints
     }
 
     /// Adds and counts a fingerprint without asking whether it is there, for a caller that knows

@@ -5,23 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use crate::common::*;
+use crate::support::copy::copy_folder;
 use crate::support::server::{Response, Server};
-
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let target = to.join(entry.file_name());
-        if entry.path().is_dir() {
-            copy(&entry.path(), &target)
-        } else {
-            fs::copy(entry.path(), target).unwrap();
-        }
-    }
-}
 
 fn fixture(name: &str) -> Dir {
     let dir = Dir::new();
-    copy(
+    copy_folder(
         &Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("tests/fixtures")
             .join(name),

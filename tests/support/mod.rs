@@ -3,6 +3,8 @@
 // No one binary uses every helper.
 #![allow(dead_code)]
 
+pub mod copy;
 pub mod nginx;
+pub mod port;
 pub mod redis;
 pub mod server;

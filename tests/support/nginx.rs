@@ -1,12 +1,14 @@
 //! An nginx of the test's own, in a temporary folder.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use tempfile::TempDir;
+
+use super::port::free_port;
 
 /// A loopback address that no real page links to, as some do to 127.0.0.1.
 pub const UNLINKED_HOST: &str = "127.66.77.88";
@@ -24,7 +26,7 @@ impl Nginx {
     pub fn start(http: &str) -> Self {
         let dir = TempDir::new().unwrap();
         write_certificates(dir.path());
-        let port = free_address().port();
+        let port = free_port();
         let http = http.replace("PORT", &port.to_string());
         let temp_paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|module| format!("{module}_temp_path temp;"))
@@ -70,11 +72,6 @@ impl Drop for Nginx {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
-}
-
-fn free_address() -> SocketAddr {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.local_addr().unwrap()
 }
 
 fn write_certificates(dir: &Path) {

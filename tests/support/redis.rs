@@ -1,10 +1,11 @@
 //! A Redis server, or a cluster of three, on loopback. Each stops when it is dropped.
 
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+
+use super::port::free_port;
 
 pub struct Redis {
     process: Child,
@@ -136,12 +137,4 @@ fn spawn(dir: &TempDir, port: u16, options: &[String]) -> Child {
         .stdout(Stdio::null())
         .spawn()
         .expect("redis-server must be on PATH")
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
 }
