@@ -19,6 +19,7 @@ mod fleet;
 mod frontier;
 pub mod input;
 pub mod ledger;
+mod listen;
 pub mod metrics;
 pub mod output;
 pub mod page;

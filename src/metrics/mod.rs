@@ -33,13 +33,11 @@ impl Exporter {
         let routes = Router::new()
             .route("/metrics", get(scrape))
             .with_state(Arc::new(registry));
-        let (stop, stopped) = oneshot::channel();
+        let (stop, stopped) = oneshot::channel::<()>();
         let serve = async move {
             let listener = tokio::net::TcpListener::from_std(listener)?;
-            tokio::select! {
-                outcome = axum::serve(listener, routes) => outcome,
-                _ = stopped => Ok(()),
-            }
+            crate::listen::serve(listener, routes, stopped).await;
+            Ok(())
         };
         thread::Builder::new()
             .name("metrics".into())

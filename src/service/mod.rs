@@ -22,6 +22,7 @@ pub use body::{MAX_BODY_BYTES, MAX_LINES};
 pub use gate::Token;
 
 use crate::dedup::SeenSet;
+use crate::listen;
 use crate::store::StoreError;
 use gate::Gate;
 use shared::Shared;
@@ -87,9 +88,8 @@ impl Service {
     ) -> Result<T, ServiceError> {
         let shared = Arc::new(Shared::new(set, self.gate, self.meters));
         let (stop_serving, told_to_stop) = oneshot::channel::<()>();
-        let server = axum::serve(self.listener, routes::router(shared.clone()))
-            .with_graceful_shutdown(async { told_to_stop.await.unwrap_or_default() });
-        let server = tokio::spawn(server.into_future());
+        let routes = routes::router(shared.clone());
+        let server = tokio::spawn(listen::serve(self.listener, routes, told_to_stop));
 
         let mut stop = std::pin::pin!(stop);
         let mut ticks = tokio::time::interval(IDLE_COMMIT);

@@ -295,3 +295,17 @@ fn a_request_past_a_limit_changes_nothing() {
     );
     assert_eq!(server.post("/dedup", "x\n".repeat(MAX_LINES)), "x\n");
 }
+
+#[test]
+#[ignore = "waits 30 s for the timeout"]
+fn a_client_that_never_ends_its_headers_is_dropped() {
+    let scratch = Scratch::new();
+    let server = Server::start(&mut scratch.command(SERVE));
+    let mut silent = TcpStream::connect(&server.address).unwrap();
+    silent
+        .set_read_timeout(Some(Duration::from_secs(120)))
+        .unwrap();
+    silent.write_all(b"POST /dedup HTTP/1.1\r\n").unwrap();
+    silent.read_to_end(&mut Vec::new()).unwrap();
+    assert_eq!(server.post("/dedup", url(1)), url(1));
+}

@@ -1,0 +1,34 @@
+//! Serves HTTP routes on a socket, and drops clients that connect and say nothing.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::Router;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+
+/// A connection may take this long over a request's headers, or be idle this long before them.
+/// `axum::serve` has no such limit, so silent clients could use up the open files.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Serves until `stop` resolves, and then waits for the requests that have begun.
+pub(crate) async fn serve(mut listener: TcpListener, routes: Router, stop: impl Future) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
+    let (connections, mut stop) = (GracefulShutdown::new(), pin!(stop));
+    loop {
+        let (socket, _) = tokio::select! {
+            accepted = Listener::accept(&mut listener) => accepted,
+            _ = &mut stop => break,
+        };
+        let routes = TowerToHyperService::new(routes.clone());
+        tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), routes)));
+    }
+    drop(listener);
+    connections.shutdown().await;
+}
