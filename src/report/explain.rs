@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::crawls::standing_page;
 use super::{Crawls, ReportError};
-use crate::canon::{KeyRules, Normalizer, Rule, UrlError, request_url};
+use crate::canon::{KeyRules, Normalizer, Parts, Rule, UrlError, request_url};
 use crate::ledger::{Fact, Note, Progress, Task};
 use crate::output::Page;
 use crate::scope::{Reason, Role};
@@ -64,6 +64,8 @@ pub struct Trace {
     pub spellings: Vec<Spelling>,
     /// The pages, sitemaps and redirects that lead to it, in any spelling.
     pub linked_from: Vec<String>,
+    /// For a URL that was never seen: the same under another scheme, `www.` or last slash, if that was.
+    pub lookalikes: Vec<String>,
     /// Whether `linked_from` is complete. Without `--links` it has only the first source.
     pub all_links: bool,
 }
@@ -119,6 +121,9 @@ impl Crawls {
             trace.linked_from.extend(other.linked_from);
             trace.spellings.extend(other.spellings);
         }
+        if trace.fate == Fate::NeverSeen {
+            trace.lookalikes = self.seen_among(lookalikes(url))?;
+        }
         trace.all_links = self.settings()?.iter().all(|settings| settings.links);
         if trace.all_links && trace.fate != Fate::NeverSeen {
             self.find_linkers(url, &mut trace.linked_from)?;
@@ -128,6 +133,19 @@ impl Crawls {
         named.clear();
         (trace.spellings).retain(|spelling| named.insert(spelling.url.clone()));
         Ok(trace)
+    }
+
+    fn seen_among(&mut self, urls: Vec<String>) -> Result<Vec<String>, ReportError> {
+        let mut seen = Vec::new();
+        for url in urls.iter().filter_map(|url| request_url(url).ok()) {
+            for dir in 0..self.histories.len() {
+                if self.trace_in(dir, &url)?.fate != Fate::NeverSeen {
+                    seen.push(url);
+                    break;
+                }
+            }
+        }
+        Ok(seen)
     }
 
     fn trace_in(&mut self, dir: usize, url: &str) -> Result<Trace, ReportError> {
@@ -191,6 +209,29 @@ impl Crawls {
         trace.spellings.reverse();
         Ok(trace)
     }
+}
+
+/// The URLs that people type one for another, though they are different pages to a crawl.
+fn lookalikes(url: &str) -> Vec<String> {
+    let parts = Parts::of(url);
+    let (host, path) = (parts.authority(), parts.path());
+    let query = &parts.path_and_query()[path.len()..];
+    let (host, path) = (
+        host.strip_prefix("www.").unwrap_or(host),
+        path.strip_suffix('/').unwrap_or(path),
+    );
+    let slashes = if path.is_empty() {
+        &["/"][..]
+    } else {
+        &["", "/"]
+    };
+    (["https://", "http://", "https://www.", "http://www."].iter())
+        .flat_map(|start| {
+            slashes
+                .iter()
+                .map(move |slash| format!("{start}{host}{path}{slash}{query}"))
+        })
+        .collect()
 }
 
 impl Trace {

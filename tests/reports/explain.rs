@@ -68,6 +68,8 @@ fn each_fate_has_its_reason() {
     assert_eq!(fate("/deep"), json!(["held", "max-depth", ["~/a"]]));
     assert_eq!(fate("/nowhere"), json!(["never-seen", null, []]));
     assert_eq!(fate("/sitemap.xml"), json!(["sitemap", null, []]));
+    assert_eq!(explain("/nowhere")["lookalikes"], json!([]));
+    assert_eq!(explain("/a/")["lookalikes"], json!(["~/a"]));
     assert_eq!(explain("/")["seed"], true);
     assert_eq!(explain("/old")["page"]["location"], "~/b");
     assert_eq!(

@@ -124,7 +124,7 @@ impl Answer {
 fn trace_rows(url: &str, trace: &Trace) -> [Row; 5] {
     let mut sources = trace.linked_from.clone();
     if !trace.all_links && !sources.is_empty() {
-        sources.push("(the first only; a crawl with --links keeps them all)".into());
+        sources.push("(perhaps more; a crawl with --links keeps them all)".into());
     }
     if trace.seed {
         sources.insert(0, "the seeds".into());
@@ -154,6 +154,12 @@ fn fate(url: &str, trace: &Trace) -> Vec<String> {
         Fate::Fetched => "fetched".into(),
     }];
     lines.extend(trace.problem.clone());
+    lines.extend(
+        trace
+            .lookalikes
+            .iter()
+            .map(|other| format!("but the crawl did meet {other}")),
+    );
     match (trace.fate, other) {
         (Fate::Skipped, Some(other)) => lines.push(format!("its page goes by {other}")),
         (Fate::Merged, _) => {
