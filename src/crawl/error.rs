@@ -26,6 +26,10 @@ pub enum CrawlError {
         "there is no seed to crawl: give a URL, a --seeds file that lists some, or the --dir of a crawl to resume"
     )]
     NoSeeds,
+    #[error(
+        "this directory also crawls {0}, which would get your --header too. For another site, choose a new --dir. To send it to every seed's host, name them all, or give no seed"
+    )]
+    HeadersWouldSpread(String),
     #[error("{0}. Mend that and run the same command again; nothing is lost")]
     Machine(String),
 }

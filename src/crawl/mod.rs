@@ -16,6 +16,7 @@
 //! # Ok(()) }
 //! ```
 
+mod earlier_hosts;
 mod error;
 mod handle;
 mod job;
@@ -179,8 +180,11 @@ impl Crawl {
             &plan.settings.key_rules(),
             seed,
         )?;
+        // The workers of a shared crawl have one another's seeds.
+        let guards_headers =
+            first_seed.is_some() && !plan.settings.headers.is_empty() && !plan.is_shared;
         let source = Box::new(first_seed.map(Ok).into_iter().chain(self.seeds));
-        let seeds = Seeds::new(
+        let mut seeds = Seeds::new(
             source,
             plan.settings.clone(),
             Directory::read(&self.directory)?,
@@ -193,6 +197,10 @@ impl Crawl {
             plan.settings.max_time,
             move |controls| async move {
                 let mut local = Local::open(directory, plan, cookies, self.passes)?;
+                if guards_headers {
+                    seeds.must_name(local.seed_hosts());
+                }
+                seeds.store_settings()?;
                 if self.streams {
                     local.stream_pages();
                 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 
+use super::earlier_hosts::EarlierHosts;
 use super::plan::REDIS;
 use super::{CrawlError, FleetError};
 use crate::canon::{Parts, request_url};
@@ -22,6 +23,7 @@ pub(super) struct Seeds {
     directory: Directory,
     needed: Withheld,
     given: Withheld,
+    earlier: EarlierHosts,
 }
 
 impl Seeds {
@@ -39,15 +41,23 @@ impl Seeds {
             directory,
             needed,
             given,
+            earlier: EarlierHosts::default(),
         };
         seeds.refuse_missing(|secret| secret.starts_with("--"))?;
-        seeds.store_settings()?;
         Ok(seeds)
     }
 
+    /// Has the run refused unless its seeds name all these hosts.
+    pub fn must_name<'a>(&mut self, hosts: impl Iterator<Item = &'a str>) {
+        self.earlier = EarlierHosts::new(hosts);
+    }
+
     pub fn next_batch(&mut self, fetcher: &Fetcher) -> Result<Option<Vec<String>>, CrawlError> {
-        let (mut batch, secrets) = (Vec::new(), self.given.0.len());
-        for seed in self.source.by_ref().take(BATCH) {
+        let before = (self.given.0.len(), self.earlier.are_all_named());
+        let mut batch = Vec::new();
+        while batch.len() < BATCH
+            && let Some(seed) = self.source.next()
+        {
             let seed = seed.map_err(CrawlError::Seeds)?;
             let url = request_url(&seed)
                 .map_err(|why| CrawlError::Seeds(format!("a seed cannot be used: {why}").into()))?;
@@ -67,16 +77,20 @@ impl Seeds {
                     Parts::of(&url).authority()
                 ));
             }
-            batch.push(url);
+            self.earlier.pass(url, &mut batch);
         }
-        if self.given.0.len() > secrets {
+        if before != (self.given.0.len(), self.earlier.are_all_named()) {
             self.store_settings()?;
         }
         Ok(Some(batch).filter(|batch| !batch.is_empty()))
     }
 
-    /// Refuses to go on without a login that an earlier run's seeds had.
+    /// Refuses to go on without a login that an earlier run's seeds had, or with headers that would
+    /// go further than the user can tell from the command.
     pub fn check_secrets(&self) -> Result<(), CrawlError> {
+        if let Some(host) = self.earlier.first_unnamed() {
+            return Err(CrawlError::HeadersWouldSpread(host.clone()));
+        }
         self.refuse_missing(|_| true)?;
         for secret in self.given.0.difference(&self.needed.0).take(MOST_NAMED) {
             tracing::info!("{secret} is not stored; give it again to resume this crawl");
@@ -96,7 +110,11 @@ impl Seeds {
         }
     }
 
-    fn store_settings(&self) -> Result<(), CrawlError> {
+    /// A run that may yet be refused stores nothing.
+    pub fn store_settings(&self) -> Result<(), CrawlError> {
+        if !self.earlier.are_all_named() {
+            return Ok(());
+        }
         Ok(self
             .settings
             .store(&self.directory, &Withheld(&self.needed.0 | &self.given.0))?)

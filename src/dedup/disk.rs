@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::Counts;
-use super::state::{Event, Snapshot, State};
+use super::state::{Event, State};
+use crate::seen::Occasion;
 use crate::settings::{Settings, Withheld};
 use crate::store::{Directory, Position, Store, StoreError};
 
@@ -25,9 +26,7 @@ impl Disk {
         let (store, state) = Store::open::<State>(directory, settings)?;
         settings.store(&store.directory, &Withheld::default())?;
         let committed = store.journal.committed();
-        state
-            .seen
-            .publish(&store.directory, committed, &state.counts)?;
+        state.seen.publish(&store, &state.counts)?;
         let disk = Self {
             store,
             counts: state.counts.clone(),
@@ -53,15 +52,13 @@ impl Disk {
         let committed = self.store.journal.committed();
         state.seen.exact.maintain(committed)?;
         if self.store.checkpoint_is_due(state.seen.checkpoint_cost()) {
-            self.checkpoint(state)?;
+            state.checkpoint(&mut self.store, Occasion::Routine)?;
         } else if self.synced_at.elapsed() >= SYNC_EVERY
             && self.synced != committed
             && !self.store.is_syncing()
         {
             self.store.start_sync(Vec::new())?;
-            state
-                .seen
-                .publish(&self.store.directory, committed, &state.counts)?;
+            state.seen.publish(&self.store, &state.counts)?;
             (self.synced, self.synced_at) = (committed, Instant::now());
         }
         Ok(())
@@ -75,32 +72,8 @@ impl Disk {
         Ok(())
     }
 
-    fn checkpoint(&mut self, state: &mut State) -> Result<(), StoreError> {
-        let committed = self.store.journal.committed();
-        self.store.start_sync(Vec::new())?;
-        let seen = state
-            .seen
-            .snapshot(committed, &mut self.store.checkpoints)?;
-        self.store.checkpoint(&Snapshot {
-            seen,
-            counts: state.counts.clone(),
-            answers: state.answers.list(),
-        })?;
-        state.seen.exact.sweep()?;
-        state
-            .seen
-            .publish(&self.store.directory, committed, &state.counts)
-    }
-
     pub fn close(mut self, state: &mut State) -> Result<(), StoreError> {
         self.write(state)?;
-        if self.store.since_checkpoint() > 0 {
-            state.seen.exact.settle()?;
-            self.checkpoint(state)?;
-            state
-                .seen
-                .publish_filter(&self.store.directory, self.store.journal.committed())?;
-        }
-        Ok(())
+        state.checkpoint(&mut self.store, Occasion::Closing)
     }
 }

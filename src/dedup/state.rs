@@ -6,9 +6,9 @@ use super::answers::{Answer, Answers};
 use super::keys::Spelling;
 use super::{Counts, Keys, Verdict};
 use crate::bloom::Fingerprint;
-use crate::seen::{PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot, Sifted};
+use crate::seen::{Occasion, PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot, Sifted};
 use crate::settings::Settings;
-use crate::store::{Checkpoints, Commit, Directory, Position, Recover, StoreError};
+use crate::store::{Checkpoints, Commit, Directory, Position, Recover, Store, StoreError};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event {
@@ -17,11 +17,11 @@ pub(super) enum Event {
     Answered(Answer),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Snapshot {
-    pub seen: SeenSnapshot,
-    pub counts: Counts,
-    pub answers: Vec<(Fingerprint, Position)>,
+    seen: SeenSnapshot,
+    counts: Counts,
+    answers: Vec<(Fingerprint, Position)>,
 }
 
 pub(super) struct State {
@@ -109,6 +109,12 @@ impl State {
             }
         }
         Ok(forgotten)
+    }
+
+    /// It reads back as a [`Snapshot`].
+    pub fn checkpoint(&mut self, store: &mut Store, occasion: Occasion) -> Result<(), StoreError> {
+        let rest = (&self.counts, self.answers.list());
+        (self.seen).checkpoint(store, occasion, Vec::new(), rest, &self.counts)
     }
 }
 

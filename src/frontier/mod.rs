@@ -207,6 +207,10 @@ impl Frontier {
         })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.origins.iter().map(|origin| &*origin.name)
+    }
+
     pub fn name(&self, id: OriginId) -> &str {
         &self[id].name
     }

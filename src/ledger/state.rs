@@ -1,19 +1,19 @@
 //! The state that a crawl's entries lead to. A live crawl and a replay go through the same `apply`.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use serde::Serialize;
 
 use super::{Entry, Fact, Keys, Mark, Totals};
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::frontier::{Frontier, FrontierSettings, FrontierSnapshot, Moment};
 use crate::scope::{Lessons, Roots};
-use crate::seen::{Seen, SeenSettings, SeenSnapshot};
+use crate::seen::{Occasion, Seen, SeenSettings, SeenSnapshot};
 use crate::settings::ScopeKind;
-use crate::store::{Checkpoints, Commit, Directory, Position, Recover, StoreError};
+use crate::store::{Checkpoints, Commit, Directory, Position, Recover, Store, StoreError};
 
 /// Commits this close to the journal's last write may have reached the disk before their outputs.
 const UNSYNCED: Duration = Duration::from_secs(30);
@@ -113,16 +113,21 @@ impl CrawlState {
         self.frontier.maintain(checkpoints)
     }
 
-    /// Reads back as a [`Snapshot`].
-    pub(super) fn snapshot(&self, seen: SeenSnapshot) -> impl Serialize {
-        (
-            seen,
+    /// It reads back as a [`Snapshot`].
+    pub(super) fn checkpoint(
+        &mut self,
+        store: &mut Store,
+        occasion: Occasion,
+        outputs: Vec<File>,
+    ) -> Result<(), StoreError> {
+        let rest = (
             self.frontier.snapshot(),
             &self.roots,
             &self.lessons,
             &self.owed,
             &self.totals,
-        )
+        );
+        (self.seen).checkpoint(store, occasion, outputs, rest, &self.totals)
     }
 
     fn new(directory: &Directory, settings: &StateSettings, seen: Seen<Mark>) -> Self {

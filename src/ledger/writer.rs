@@ -1,14 +1,16 @@
 //! The one writer of a crawl's directory: entries, commits, syncs and checkpoints.
 
-use std::ops::{Deref, DerefMut};
+use std::fs::File;
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::state::{CrawlState, StateSettings};
 use super::{Entry, Fact, Mark, Marking, State, Task, Totals, Visit};
 use crate::bloom::Fingerprint;
-use crate::frontier::{Moment, Offer};
+use crate::frontier::{Frontier, Moment, Offer};
 use crate::output::{Page, PageLines};
+use crate::seen::Occasion;
 use crate::store::{At, Directory, Position, Scan, Store, StoreError};
 use crate::warc::{Archive, ArchiveEnd, Capture, Original, Stored};
 
@@ -18,8 +20,8 @@ const LARGE_COMMIT: usize = 1 << 20;
 /// What a power cut can cost.
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
-/// Reads as its [`CrawlState`]. What must survive a kill changes only through [`Ledger::write`],
-/// or is in the totals.
+/// Reads as its [`CrawlState`], which changes only through [`Ledger::write`], but for the totals and
+/// the frontier's schedule.
 pub(crate) struct Ledger {
     state: CrawlState,
     lines: PageLines,
@@ -71,6 +73,20 @@ impl Ledger {
             );
         }
         Ok(())
+    }
+
+    /// Each commit holds the totals whole.
+    pub fn totals_mut(&mut self) -> &mut Totals {
+        &mut self.state.totals
+    }
+
+    /// For what is in flight and when a host may be asked, which a resume works out afresh.
+    pub fn frontier_mut(&mut self) -> &mut Frontier {
+        &mut self.state.frontier
+    }
+
+    pub fn limit_table(&mut self, memory: u64) {
+        self.state.seen.exact.limit_table(memory);
     }
 
     pub fn stream_pages(&mut self) {
@@ -148,6 +164,13 @@ impl Ledger {
         self.state.seen.exact.get(key)
     }
 
+    /// The marks of keys that went through the filter, which rules out most of the new ones.
+    pub fn marks(&mut self, keys: &[Fingerprint]) -> Result<Vec<Option<Mark>>, StoreError> {
+        let mut marks = Vec::new();
+        self.state.totals.counts.false_positives += self.state.seen.find(keys, &mut marks)?;
+        Ok(marks)
+    }
+
     pub fn fact(&self, position: Position) -> Result<Fact, StoreError> {
         self.store
             .journal
@@ -210,7 +233,7 @@ impl Ledger {
                 .store
                 .checkpoint_is_due(self.seen.checkpoint_cost() + self.frontier.checkpoint_cost())
             {
-                self.checkpoint()?;
+                self.checkpoint(Occasion::Routine)?;
                 return Ok(true);
             }
         }
@@ -221,7 +244,8 @@ impl Ledger {
         if self.store.is_syncing() {
             self.unsynced_since = Some(now);
         } else {
-            self.start_sync()?;
+            let outputs = self.take_unsynced()?;
+            self.store.start_sync(outputs)?;
         }
         self.publish().map(|()| true)
     }
@@ -249,44 +273,30 @@ impl Ledger {
     /// Leaves the directory so that the next run has nothing to replay.
     pub fn close(&mut self) -> Result<(), StoreError> {
         self.commit()?;
-        if self.store.since_checkpoint() > 0 {
-            self.state.seen.exact.settle()?;
-            self.checkpoint()?;
-            self.seen
-                .publish_filter(&self.store.directory, self.store.journal.committed())?;
-        }
+        self.checkpoint(Occasion::Closing)?;
         self.archive
             .as_mut()
             .map_or(Ok(()), Archive::finish)
             .at(&self.warc_folder)
     }
 
-    fn checkpoint(&mut self) -> Result<(), StoreError> {
-        self.start_sync()?;
-        let seen = self
-            .state
-            .seen
-            .snapshot(self.store.journal.committed(), &mut self.store.checkpoints)?;
-        self.store.checkpoint(&self.state.snapshot(seen))?;
-        self.publish()?;
-        self.state.seen.exact.sweep()
+    fn checkpoint(&mut self, occasion: Occasion) -> Result<(), StoreError> {
+        let outputs = self.take_unsynced()?;
+        self.state.checkpoint(&mut self.store, occasion, outputs)
     }
 
-    fn start_sync(&mut self) -> Result<(), StoreError> {
+    /// The output files, which the caller is about to sync.
+    fn take_unsynced(&mut self) -> Result<Vec<File>, StoreError> {
         let mut outputs = vec![self.lines.handle()?];
         if let Some(archive) = &mut self.archive {
             outputs.extend(archive.files_to_sync().at(&self.warc_folder)?);
         }
         self.unsynced_since = None;
-        self.store.start_sync(outputs)
+        Ok(outputs)
     }
 
     fn publish(&self) -> Result<(), StoreError> {
-        self.seen.publish(
-            &self.store.directory,
-            self.store.journal.committed(),
-            &self.totals,
-        )
+        self.seen.publish(&self.store, &self.totals)
     }
 
     fn rewrite_lines(&mut self) -> Result<(), StoreError> {
@@ -312,11 +322,5 @@ impl Deref for Ledger {
 
     fn deref(&self) -> &CrawlState {
         &self.state
-    }
-}
-
-impl DerefMut for Ledger {
-    fn deref_mut(&mut self) -> &mut CrawlState {
-        &mut self.state
     }
 }

@@ -4,6 +4,7 @@
 //! so a false positive costs one read and never a URL.
 
 mod bins;
+mod checkpoint;
 pub(crate) mod entry;
 mod exact;
 mod merge;
@@ -20,6 +21,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use checkpoint::Occasion;
 pub(crate) use exact::{ExactSet, RunList};
 pub(crate) use published::PublishedFilter;
 pub(crate) use recent::Recent;
@@ -27,7 +29,7 @@ pub(crate) use sieve::{Sieve, Sifted};
 pub(crate) use summary::Summary;
 
 use crate::bloom::{FilterSettings, FilterShape, Fingerprint, ScalableBloom, Seed};
-use crate::store::{Checkpoints, ChunkRef, Position, StoreError};
+use crate::store::{Checkpoints, ChunkRef, StoreError};
 
 /// How far ahead of its work a batch asks for memory.
 pub(crate) const PREFETCH_AHEAD: usize = 12;
@@ -161,40 +163,6 @@ impl<V: Value> Seen<V> {
     pub fn add(&mut self, key: Fingerprint, value: V) {
         self.filter.add(key);
         self.exact.set(key, value);
-    }
-
-    /// About how many bytes the next checkpoint writes: the open layer, half of the filter.
-    pub fn checkpoint_cost(&self) -> u64 {
-        self.filter.memory_bytes() / 2
-    }
-
-    /// Writes the runs and the filter's changed chunks. Once the checkpoint that holds the result
-    /// is saved, call [`ExactSet::sweep`].
-    pub fn snapshot(
-        &mut self,
-        committed: Position,
-        checkpoints: &mut Checkpoints,
-    ) -> Result<SeenSnapshot, StoreError> {
-        self.chunks.resize(self.filter.chunk_count(), None);
-        let mut bytes = Vec::new();
-        for (index, saved) in self.chunks.iter_mut().enumerate() {
-            bytes.clear();
-            self.filter.copy_chunk(index, &mut bytes);
-            let unchanged = saved.map_or_else(
-                || bytes.iter().all(|&byte| byte == 0),
-                |chunk| chunk.holds(&bytes),
-            );
-            if !unchanged && let Some(old) = saved.replace(checkpoints.put(&bytes)?) {
-                checkpoints.release(old);
-            }
-        }
-        let runs = self.exact.persist(committed)?;
-        Ok(SeenSnapshot {
-            settings: self.settings,
-            shape: self.filter.shape(),
-            chunks: self.chunks.clone(),
-            runs,
-        })
     }
 }
 

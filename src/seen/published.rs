@@ -19,7 +19,7 @@ fn path_in(directory: &Directory) -> PathBuf {
 
 impl<V: Value> Seen<V> {
     /// Leaves the filter for readers. Call it on closing, after the last commit.
-    pub fn publish_filter(
+    pub(super) fn publish_filter(
         &self,
         directory: &Directory,
         committed: Position,

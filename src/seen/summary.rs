@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ExactSet, RunList, Seen, Value};
 use crate::bloom::LayerStats;
-use crate::store::{Directory, Position, Scan, StoreError};
+use crate::store::{Directory, Position, Scan, Store, StoreError};
 
 /// How often a reader tries again when a merge has just deleted the runs that it was told of.
 const ATTEMPTS: usize = 20;
@@ -20,15 +20,10 @@ pub(crate) struct Summary<T> {
 }
 
 impl<V: Value> Seen<V> {
-    /// Replaces the directory's summary. Call it about once a second, and after each sweep.
-    pub fn publish(
-        &self,
-        directory: &Directory,
-        committed: Position,
-        totals: &impl Serialize,
-    ) -> Result<(), StoreError> {
-        directory.write_summary(&Summary {
-            committed,
+    /// Replaces the directory's summary. Call it about once a second.
+    pub fn publish(&self, store: &Store, totals: &impl Serialize) -> Result<(), StoreError> {
+        store.directory.write_summary(&Summary {
+            committed: store.journal.committed(),
             runs: self.exact.list(),
             layers: self.filter.layers(),
             totals,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::store::Position;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Number(u32);

@@ -37,7 +37,7 @@ pub enum SettingsError {
     #[error("--{name}: {why}")]
     Invalid { name: &'static str, why: String },
     #[error(
-        "this crawl was started with {0}. Secrets are not stored, so give it again, or take it off the `withheld` line of the directory's settings.toml"
+        "this crawl was started with {0}. Secrets are not stored, so give it again, or choose a new --dir for another crawl. To go on without it, take it off the `withheld` line of the directory's settings.toml"
     )]
     SecretMissing(String),
 }

@@ -247,6 +247,10 @@ impl Checkpoints {
         }));
         match outcome {
             Ok(Ok(value)) => Ok(value),
+            // sled words a failed write as a debug dump, which says no more than its kind.
+            Ok(Err(sled::Error::Io(cause))) if cause.kind() == io::ErrorKind::StorageFull => {
+                Err(io::Error::from(cause.kind())).at(&self.path)
+            }
             Ok(Err(sled::Error::Io(cause))) => Err(cause).at(&self.path),
             Ok(Err(why)) => Err(self.damaged(why)),
             Err(_) => Err(self.damaged("sled cannot read it")),

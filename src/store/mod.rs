@@ -98,7 +98,7 @@ impl Store {
             Ok(restored) => restored,
             Err(why) => {
                 if length > 0 {
-                    tracing::warn!("the checkpoint is {why}; rebuilding it from the journal");
+                    tracing::info!("the checkpoint is {why}; rebuilding it from the journal");
                 }
                 checkpoints.discard()?;
                 (Position(0), S::empty(&directory, settings)?)

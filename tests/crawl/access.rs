@@ -107,3 +107,28 @@ fn cookies_survive_a_resume_in_a_private_file() {
         0o600
     );
 }
+
+#[test]
+fn a_header_for_one_site_never_reaches_the_earlier_seeds_of_its_directory() {
+    let old = site(|target| (target == "/").then(|| links(["/queued".to_owned()])));
+    let (new, dir) = (site(|_| None), Dir::new());
+    dir.crawl(&[&old.url("/"), "--max-pages", "1"]);
+    let (old_seed, new_seed) = (old.url("/"), new.url("/"));
+    let with_key = ["--header", "X-Key: swordfish", "--max-pages", "none"];
+
+    let refusal = dir.crawl_to(1, &[&[new_seed.as_str()][..], &with_key].concat());
+    assert!(refusal.contains(&old.addr().to_string()), "{refusal}");
+    // The refused run left neither its seed, its limit nor the need for its header.
+    dir.crawl(&[]);
+    assert_eq!(
+        (requested(&old), new.connections_accepted()),
+        (vec!["/".to_owned()], 0)
+    );
+
+    dir.crawl(&[&[new_seed.as_str(), &old_seed][..], &with_key].concat());
+    assert_eq!(page_hits(&new)[0].header("x-key"), Some("swordfish"));
+    assert_eq!(page_hits(&old)[1].header("x-key"), Some("swordfish"));
+    // Now another value under the same name could spread.
+    dir.crawl_to(1, &[&new_seed, "--header", "X-Key: other"]);
+    assert!(dir.crawl_to(1, &[]).contains("--header x-key"));
+}

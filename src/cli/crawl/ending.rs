@@ -10,47 +10,57 @@ use tracing::{error, info, warn};
 
 use super::watch::Run;
 use crate::cli::Exit;
+use crate::cli::messages::counted;
 
 pub fn tell(run: &Run, dir: &Path) -> Exit {
     let counts = &run.ending.progress.totals.counts;
     summarise(&Stats::from(run.ending.progress.clone()), counts, run);
     let dir = quoted(dir);
-    let queued = HumanCount(counts.queued);
+    let queued = counted(counts.queued, "URL");
+    let is_worker = run.ending.progress.totals.worker.is_some();
     match &run.ending.end {
         End::Stopped => {
             info!(
-                "Stopped with {queued} URLs queued. To resume, run the same command again, or: bloomcrawl crawl --dir {dir}"
+                "Stopped with {queued} queued. To resume, run the same command again, or: bloomcrawl crawl --dir {dir}"
             );
             run.signal.unwrap_or(Exit::Done)
         }
         End::TimeLimit => {
             info!(
-                "Reached --max-time with {queued} URLs queued. To resume: bloomcrawl crawl --dir {dir}"
+                "Reached --max-time with {queued} queued. To resume: bloomcrawl crawl --dir {dir}"
             );
             Exit::Done
         }
         End::PageLimit => {
             info!(
-                "Reached --max-pages with {queued} URLs queued. To go on: bloomcrawl crawl --dir {dir} --max-pages none"
+                "Reached --max-pages with {queued} queued. To go on: bloomcrawl crawl --dir {dir} --max-pages none"
             );
             Exit::Done
         }
         End::Stalled { hosts, reasons } => {
             reasons.iter().for_each(|reason| warn!("{reason}"));
             info!(
-                "URLs kept for later: {queued}, on hosts that are down or resting: {}. To try again: bloomcrawl crawl --dir {dir}",
-                HumanCount(*hosts)
+                "Kept {queued} for later, on {} down or resting. To try again, run the same command, or: bloomcrawl crawl --dir {dir}",
+                counted(*hosts, "host")
             );
             Exit::Unfinished
         }
-        End::Finished if run.ending.progress.totals.worker.is_some() => {
+        End::Finished if is_worker && counts.pages == 0 => {
+            info!(
+                "The shared crawl is finished, and left nothing for this worker. To crawl afresh, choose another --name and --dir"
+            );
+            Exit::Done
+        }
+        End::Finished if is_worker => {
             info!(
                 "Finished. For the findings, name every worker's directory: bloomcrawl report -o report.html --dir {dir} ..."
             );
             Exit::Done
         }
         End::Finished if counts.successes() + counts.sitemaps == 0 => {
-            error!("no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}");
+            error!(
+                "no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}. To ask again, as with another login, add --refresh"
+            );
             Exit::Failed
         }
         End::Finished => {
@@ -63,11 +73,11 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
 fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
     let broken: u64 = stats.statuses.range(400..).map(|(_, count)| count).sum();
     info!(
-        "{} pages ({} with status 400 or more, {} with an error); {} links, {:.0}% duplicate; this run took {:.1} s",
-        HumanCount(stats.pages),
+        "{} ({} with status 400 or more, {} with an error); {}, {:.0}% duplicate; this run took {:.1} s",
+        counted(stats.pages, "page"),
         HumanCount(broken),
         HumanCount(stats.errors),
-        HumanCount(stats.links.found),
+        counted(stats.links.found, "link"),
         stats.duplicate_share() * 100.0,
         run.took.as_secs_f64(),
     );

@@ -35,6 +35,11 @@ impl Verdict {
     }
 }
 
+/// Where a URL's mark is. A refused spelling is remembered apart from its key, which it must not use up.
+pub(super) fn probe(key: Fingerprint, refusal: Option<Reason>) -> Fingerprint {
+    refusal.map_or(key, |_| Note::Refusal.on(key))
+}
+
 impl Local {
     /// Why this spelling is not to be requested, as far as can be told now.
     pub(super) fn refusal(&self, url: &str, role: Role) -> Option<Reason> {
@@ -89,7 +94,7 @@ impl Local {
         Ok(self.ledger.owed.contains_key(&record) || self.ledger.mark(record)?.is_some())
     }
 
-    /// Decides for a URL whose key has `mark`; or, with a `refusal`, whose refusal note has it.
+    /// Decides for a URL whose [`probe`] has `mark`.
     /// `task` is called only if it is needed, so a plain repeat allocates nothing.
     pub(super) fn decide(
         &mut self,
@@ -220,7 +225,7 @@ impl Local {
             self.uncount_stopped(held)?;
         }
         if task.role != Role::Sitemap {
-            let queued = &mut self.ledger.totals.counts.queued;
+            let queued = &mut self.ledger.totals_mut().counts.queued;
             *queued = (*queued + u64::from(state.is_queued()))
                 .saturating_sub(mark.is_some_and(|mark| mark.state().is_queued()).into());
         }
@@ -259,13 +264,13 @@ impl Local {
         marks: Vec<Marking>,
     ) -> Result<(), StoreError> {
         self.end_chain(task.chain.take())?;
-        self.ledger.totals.counts.stopped[reason] += 1;
+        self.ledger.totals_mut().counts.stopped[reason] += 1;
         self.ledger.write(Fact::Stopped { task, reason }, marks)
     }
 
     fn uncount_stopped(&mut self, mark: Mark) -> Result<(), StoreError> {
         if let Fact::Stopped { reason, .. } = self.ledger.fact(mark.place())? {
-            let count = &mut self.ledger.totals.counts.stopped[reason];
+            let count = &mut self.ledger.totals_mut().counts.stopped[reason];
             *count = count.saturating_sub(1);
         }
         Ok(())

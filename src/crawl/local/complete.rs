@@ -24,7 +24,7 @@ impl Local {
                     Err(error) if error.kind == Failure::PrivateAddress => Ok(None),
                     Err(error) => Err(error.message),
                 };
-                self.ledger.frontier.located(origin, address, now);
+                self.ledger.frontier_mut().located(origin, address, now);
             }
             Outcome::Robots(origin, file) => self.take_robots(origin, unless_local(file)?, now)?,
             Outcome::Probed(origin, head) => {
@@ -36,7 +36,7 @@ impl Local {
                     Err(error) => Some((Setback::Unreachable, error.message)),
                 };
                 let setback = failure.as_ref().map(|&(setback, _)| setback);
-                self.ledger.frontier.probed(origin, failure, now);
+                self.ledger.frontier_mut().probed(origin, failure, now);
                 setback.map_or(Ok(()), |setback| self.remember_rest(origin, setback))?;
             }
             Outcome::Page(origin, mut attempt, _memory) => {
@@ -91,7 +91,9 @@ impl Local {
                 )?;
             }
         }
-        self.ledger.frontier.robots_replied(origin, reply, now);
+        self.ledger
+            .frontier_mut()
+            .robots_replied(origin, reply, now);
         setback.map_or(Ok(()), |setback| self.remember_rest(origin, setback))
     }
 
@@ -106,11 +108,11 @@ impl Local {
             .as_ref()
             .is_some_and(|sharing| !sharing.leases.may_commit(&attempt.task))
         {
-            self.ledger.frontier.abandon(attempt.position);
+            self.ledger.frontier_mut().abandon(attempt.position);
             return self.drop_if_standing(&attempt.task, attempt.position);
         }
         let Some((setback, why)) = setback(&attempt) else {
-            self.ledger.frontier.succeeded(attempt.position);
+            self.ledger.frontier_mut().succeeded(attempt.position);
             let state = if attempt.answer.is_ok() {
                 State::Done
             } else {
@@ -120,13 +122,13 @@ impl Local {
         };
         let fate = self
             .ledger
-            .frontier
+            .frontier_mut()
             .failed(attempt.position, setback, &why, now);
         self.remember_rest(origin, setback)?;
         if fate == Fate::FailedForGood {
             return self.conclude(attempt, State::Failed);
         }
-        self.ledger.totals.counts.retries += 1;
+        self.ledger.totals_mut().counts.retries += 1;
         self.ledger.touch();
         Ok(())
     }

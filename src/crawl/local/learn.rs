@@ -110,7 +110,7 @@ impl Local {
             tracing::info!(
                 "{param} does matter on {host}{path}; the URLs that were held for it will be fetched"
             );
-            self.ledger.totals.must_reconsider = true;
+            self.ledger.totals_mut().must_reconsider = true;
         }
         self.ledger.write(
             Fact::Compared {

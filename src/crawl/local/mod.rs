@@ -2,15 +2,17 @@
 
 mod admit;
 mod complete;
+mod dispatch;
 mod learn;
-mod lease;
 mod leases;
 mod links;
 mod passes;
 mod record;
 mod redirects;
+mod roots;
 mod sharing;
 mod sitemaps;
+mod source;
 mod spellings;
 
 use std::sync::Arc;
@@ -29,6 +31,7 @@ use crate::output::Page;
 use crate::seen::Recent;
 use crate::store::{At, Directory, Position, StoreError};
 
+/// The caches are sized again each time that the list of hosts has grown by this much.
 const ROOM_STEP: u64 = 1 << 20;
 
 pub(super) struct Local {
@@ -64,12 +67,13 @@ impl Local {
         } else {
             ledger.totals.at.min(Moment::now())
         };
-        ledger.frontier.keep_pace_since(last_request);
+        ledger.frontier_mut().keep_pace_since(last_request);
         let is_first_run = ledger.end() == Position(0);
         let admission = plan.admission();
-        if std::mem::replace(&mut ledger.totals.admission, admission) != admission && !is_first_run
+        if std::mem::replace(&mut ledger.totals_mut().admission, admission) != admission
+            && !is_first_run
         {
-            ledger.totals.must_reconsider = true;
+            ledger.totals_mut().must_reconsider = true;
         }
         let recent = Recent::new(plan.memory(Share::RecentLinks));
         Ok(Self {
@@ -106,8 +110,6 @@ impl Local {
         self.recent
             .limit_to(less_hosts(self.plan.memory(Share::RecentLinks)));
         self.ledger
-            .seen
-            .exact
             .limit_table(less_hosts(self.plan.memory(Share::ExactSet)));
     }
 
@@ -146,7 +148,7 @@ impl Store for Local {
 
     async fn begin(&mut self) -> Result<(), CrawlError> {
         self.start_passes()?;
-        self.ledger.totals.is_running = true;
+        self.ledger.totals_mut().is_running = true;
         self.ledger.touch();
         self.ledger.commit()?;
         Ok(self.save_cookies()?)
@@ -176,7 +178,7 @@ impl Store for Local {
     }
 
     async fn end(&mut self) -> Result<Option<End>, CrawlError> {
-        if self.has_more || !self.ledger.frontier.is_drained() {
+        if self.has_more || !self.ledger.frontier_mut().is_drained() {
             return Ok(None);
         }
         if self.ledger.totals.must_reconsider {
@@ -196,9 +198,9 @@ impl Store for Local {
         if !matches!(end, End::Stopped | End::TimeLimit) {
             // These chains cannot end in this run, and their hops were requested all the same.
             self.record_all_owed()?;
-            self.ledger.totals.refresh = Refresh::Idle;
+            self.ledger.totals_mut().refresh = Refresh::Idle;
         }
-        self.ledger.totals.is_running = false;
+        self.ledger.totals_mut().is_running = false;
         self.ledger.touch();
         self.ledger.close()?;
         Ok(self.save_cookies()?)

@@ -17,7 +17,7 @@ pub(in crate::crawl) struct Passes {
 
 impl Local {
     pub(super) fn start_passes(&mut self) -> Result<(), StoreError> {
-        let totals = &mut self.ledger.totals;
+        let totals = self.ledger.totals_mut();
         if self.passes.refresh && totals.refresh == Refresh::Idle && totals.counts.pages > 0 {
             totals.later_passes += 1;
             totals.refreshes += 1;
@@ -35,10 +35,10 @@ impl Local {
                 Fact::Sitemap { task, .. } if task.role == Role::Sitemap => Ok(()),
                 fact => local.requeue_if(place, fact, |_| true),
             })?;
-            self.ledger.totals.refresh = Refresh::Fetching;
+            self.ledger.totals_mut().refresh = Refresh::Fetching;
             self.ledger.touch();
         } else if self.passes.retry_failed && !self.is_first_run {
-            self.ledger.totals.later_passes += 1;
+            self.ledger.totals_mut().later_passes += 1;
             self.sweep(|local, place, fact| {
                 local.requeue_if(place, fact, |state| state == State::Failed)
             })?;
@@ -71,7 +71,7 @@ impl Local {
             Fact::Stopped { task, .. } => local.reconsider_refused(place, task),
             _ => Ok(()),
         })?;
-        self.ledger.totals.must_reconsider = false;
+        self.ledger.totals_mut().must_reconsider = false;
         self.ledger.touch();
         self.recent.clear();
         Ok(())
@@ -87,7 +87,7 @@ impl Local {
                 continue;
             };
             if let Some(mark) = self.ledger.mark(key)?.filter(|&mark| is_settled(mark)) {
-                self.ledger.totals.later_passes = pass;
+                self.ledger.totals_mut().later_passes = pass;
                 self.requeue(self.ledger.task(mark.place())?, State::Forgotten)?;
                 self.tend()?;
                 forgotten += 1;

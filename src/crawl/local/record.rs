@@ -1,7 +1,7 @@
 //! A final answer becomes a record, in one commit with its capture and its links.
 
 use super::Local;
-use super::links::Source;
+use super::source::Source;
 use crate::canon::Parts;
 use crate::crawl::job::{Answer, Attempt, Content};
 use crate::ledger::{Fact, Marking, State, Task, Visit};
@@ -85,7 +85,7 @@ impl Local {
                 marks.push(Marking::note(body));
             }
             let is_news = previous.is_none_or(|previous| previous.page.digest != Some(digest));
-            self.ledger.totals.counts.duplicate_bodies +=
+            self.ledger.totals_mut().counts.duplicate_bodies +=
                 u64::from(is_news && twin.as_ref().is_some_and(|twin| twin.key != visit.key));
         }
         if let Some(capture) = capture {
@@ -104,7 +104,7 @@ impl Local {
             visit.stored = self.ledger.archive(capture, original.as_ref())?;
         }
         marks.push(Marking::note(self.ledger.keys.record(&visit.page.url)));
-        self.ledger.totals.counts.record(&visit, previous);
+        self.ledger.totals_mut().counts.record(&visit, previous);
         self.ledger.write(Fact::Recorded(visit), marks)
     }
 
@@ -196,7 +196,7 @@ impl Local {
         likeness: Likeness,
     ) -> Result<(), StoreError> {
         self.ledger
-            .totals
+            .totals_mut()
             .counts
             .invalid_links(document.invalid_links.into());
         if self.plan.settings.links {

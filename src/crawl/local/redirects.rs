@@ -7,12 +7,12 @@
 //! - A URL that gave a page is never requested again.
 
 use super::Local;
-use super::admit::Verdict;
+use super::admit::{Verdict, probe};
 use super::record::Draft;
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::crawl::job::Attempt;
-use crate::ledger::{Chain, Fact, Forward, Hop, Marking, Note, State, Task};
+use crate::ledger::{Chain, Fact, Forward, Hop, Marking, State, Task};
 use crate::scope::{self, Role, Rooted};
 use crate::store::{At, StoreError};
 use crate::warc::Capture;
@@ -191,8 +191,8 @@ impl Local {
             }]);
         }
         match self.admit_one(task)? {
-            Verdict::New(_) => self.ledger.totals.counts.new_link(),
-            Verdict::Known { rule, .. } => self.ledger.totals.counts.duplicate_link(rule),
+            Verdict::New(_) => self.ledger.totals_mut().counts.new_link(),
+            Verdict::Known { rule, .. } => self.ledger.totals_mut().counts.duplicate_link(rule),
         }
         Ok(())
     }
@@ -204,10 +204,7 @@ impl Local {
             self.fired(&task.url),
             self.refusal(&task.url, task.role),
         );
-        let mut marks = Vec::new();
-        let probe = refusal.map_or(key, |_| Note::Refusal.on(key));
-        self.ledger.totals.counts.false_positives += self.ledger.seen.find(&[probe], &mut marks)?;
-        let before = marks.pop().flatten();
+        let before = self.ledger.marks(&[probe(key, refusal)])?.pop().flatten();
         let verdict = self.decide(|| task.clone(), fired, refusal, before)?;
         // If its state has changed, this task has just been given the key.
         let Some(known) =

@@ -60,7 +60,7 @@ impl Local {
             first, spelling, ..
         }) = known
         else {
-            self.ledger.totals.counts.new_link();
+            self.ledger.totals_mut().counts.new_link();
             return self.note_stopped(Forward {
                 task,
                 intent,
@@ -73,7 +73,7 @@ impl Local {
             fired.merging(first.fired)
         };
         if task.role != Role::Seed || self.is_first_run {
-            self.ledger.totals.counts.duplicate_link(rule);
+            self.ledger.totals_mut().counts.duplicate_link(rule);
         }
         rule.map_or(Ok(()), |rule| self.note_merged(task, rule))
     }

@@ -1,7 +1,7 @@
 //! Sitemaps: finding them, and admitting what they list. They get no record.
 
 use super::Local;
-use super::links::Source;
+use super::source::Source;
 use crate::canon::{Fired, Parts, Resolver};
 use crate::crawl::job::{Answer, Attempt, Content};
 use crate::ledger::{Fact, Forward, Intent, Marking, State, Task};
@@ -96,7 +96,7 @@ impl Local {
             tracing::warn!("sitemap {}: {problem}", task.url);
         }
         let (url, referrer, depth) = (task.url.clone(), task.referrer.clone(), task.depth + 1);
-        self.ledger.totals.counts.sitemaps += u64::from(listed > 0);
+        self.ledger.totals_mut().counts.sitemaps += u64::from(listed > 0);
         self.ledger.write(
             Fact::Sitemap {
                 task,

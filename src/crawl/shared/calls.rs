@@ -239,7 +239,7 @@ impl Shared {
             let is_new = !self.local.leases().hosts.contains_key(host.as_str());
             self.local.leases().grant(&host, call.asked);
             if is_new {
-                self.local.ledger.frontier.revive(&host);
+                self.local.ledger.frontier_mut().revive(&host);
                 // The roots must be fresh before its first URL, or a seed would go without its headers.
                 self.last_poll = Moment::default();
             }

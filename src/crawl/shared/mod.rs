@@ -50,7 +50,7 @@ impl Shared {
         local.ledger.track_settled();
         let worker = *local
             .ledger
-            .totals
+            .totals_mut()
             .worker
             .get_or_insert_with(|| fastrand::u64(..));
         let (exchange, sent) =
@@ -175,7 +175,7 @@ impl Store for Shared {
             );
         }
         // What is left in the frontier is Redis's, and will be dropped when it comes up.
-        self.local.ledger.totals.counts.queued = 0;
+        self.local.ledger.totals_mut().counts.queued = 0;
         self.local.close(end).await
     }
 

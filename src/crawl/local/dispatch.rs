@@ -22,7 +22,7 @@ impl Local {
         let now = Moment::now();
         for _ in 0..MOST_OFFERS {
             let is_at_limit = self.is_at_page_limit();
-            self.ledger.frontier.set_front_only(is_at_limit);
+            self.ledger.frontier_mut().set_front_only(is_at_limit);
             let offer = if jobs.len() < room {
                 self.ledger.offer(now)?
             } else {
@@ -38,7 +38,7 @@ impl Local {
                 .as_ref()
                 .is_some_and(|sharing| !sharing.leases.may_start(&task))
             {
-                self.ledger.frontier.discard(offer);
+                self.ledger.frontier_mut().discard(offer);
                 self.drop_if_standing(&task, offer.position)?;
             } else if self.vet(offer, &task, is_at_limit)? {
                 jobs.extend(self.start(offer, task, now)?);
@@ -60,10 +60,14 @@ impl Local {
     fn vet(&mut self, offer: Offer, task: &Task, is_at_limit: bool) -> Result<bool, StoreError> {
         let ticket = self.ledger.mark(task.ticket())?;
         if !ticket.is_some_and(|mark| mark.state().is_queued() && mark.place() == offer.position) {
-            self.ledger.frontier.discard(offer);
+            self.ledger.frontier_mut().discard(offer);
             return Ok(false);
         }
-        if self.ledger.frontier.follow_if_claimed(offer, task.key) {
+        if self
+            .ledger
+            .frontier_mut()
+            .follow_if_claimed(offer, task.key)
+        {
             return Ok(false);
         }
         let mark = if task.chain.is_some() {
@@ -73,7 +77,7 @@ impl Local {
         };
         let has_key = mark.is_some_and(|mark| mark.place() == offer.position);
         if mark.is_some_and(|mark| !Self::may_request(task, mark.state())) {
-            self.ledger.frontier.discard(offer);
+            self.ledger.frontier_mut().discard(offer);
             return self.end_chain(task.chain.clone()).map(|()| false);
         }
         let reason = match self.refusal(&task.url, task.role) {
@@ -83,12 +87,12 @@ impl Local {
             refusal => refusal,
         };
         if let Some(reason) = reason {
-            self.ledger.frontier.discard(offer);
+            self.ledger.frontier_mut().discard(offer);
             return self.turn_away(task, reason, has_key).map(|()| false);
         }
         if is_at_limit && !self.was_requested(task)? {
             let lane = self.lane(task);
-            self.ledger.frontier.postpone(offer, lane);
+            self.ledger.frontier_mut().postpone(offer, lane);
             return Ok(false);
         }
         Ok(true)
@@ -127,7 +131,7 @@ impl Local {
     }
 
     fn start(&mut self, offer: Offer, task: Task, now: Moment) -> Result<Option<Job>, StoreError> {
-        let Some(start) = self.ledger.frontier.start(offer, task.key, now) else {
+        let Some(start) = self.ledger.frontier_mut().start(offer, task.key, now) else {
             return Ok(None);
         };
         let (trust, connection, work) = match start {

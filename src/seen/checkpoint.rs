@@ -1,0 +1,81 @@
+//! Saving a [`Seen`] together with the state around it.
+
+use std::fs::File;
+
+use serde::Serialize;
+
+use super::{Seen, SeenSnapshot, Value};
+use crate::store::{Checkpoints, Position, Store, StoreError};
+
+/// Why a checkpoint is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// The journal has grown.
+    Routine,
+    /// The writer is leaving, and nothing will follow.
+    Closing,
+}
+
+impl<V: Value> Seen<V> {
+    /// Saves the state at the last commit, which reads back as a [`SeenSnapshot`] and then `rest`.
+    /// `outputs` are the files that the journal vouches for.
+    pub fn checkpoint(
+        &mut self,
+        store: &mut Store,
+        occasion: Occasion,
+        outputs: Vec<File>,
+        rest: impl Serialize,
+        totals: &impl Serialize,
+    ) -> Result<(), StoreError> {
+        if store.since_checkpoint() == 0 {
+            return Ok(());
+        }
+        let committed = store.journal.committed();
+        store.start_sync(outputs)?;
+        if occasion == Occasion::Closing {
+            self.exact.settle()?;
+        }
+        let snapshot = self.snapshot(committed, &mut store.checkpoints)?;
+        store.checkpoint(&(snapshot, rest))?;
+        // Readers learn of the new runs before the old ones go.
+        self.publish(store, totals)?;
+        self.exact.sweep()?;
+        if occasion == Occasion::Closing {
+            self.publish_filter(&store.directory, committed)?;
+        }
+        Ok(())
+    }
+
+    /// About how many bytes the next checkpoint writes: the open layer, half of the filter.
+    pub fn checkpoint_cost(&self) -> u64 {
+        self.filter.memory_bytes() / 2
+    }
+
+    /// Writes the runs and the filter's changed chunks.
+    pub(super) fn snapshot(
+        &mut self,
+        committed: Position,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<SeenSnapshot, StoreError> {
+        self.chunks.resize(self.filter.chunk_count(), None);
+        let mut bytes = Vec::new();
+        for (index, saved) in self.chunks.iter_mut().enumerate() {
+            bytes.clear();
+            self.filter.copy_chunk(index, &mut bytes);
+            let unchanged = saved.map_or_else(
+                || bytes.iter().all(|&byte| byte == 0),
+                |chunk| chunk.holds(&bytes),
+            );
+            if !unchanged && let Some(old) = saved.replace(checkpoints.put(&bytes)?) {
+                checkpoints.release(old);
+            }
+        }
+        let runs = self.exact.persist(committed)?;
+        Ok(SeenSnapshot {
+            settings: self.settings,
+            shape: self.filter.shape(),
+            chunks: self.chunks.clone(),
+            runs,
+        })
+    }
+}
