@@ -10,7 +10,7 @@ use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 
 use super::markup;
-use super::skim::skim;
+use super::skim::{Wanted, skim};
 use super::tag::StartTag;
 use crate::canon::strip_prefix_any_case;
 
@@ -175,7 +175,7 @@ fn meta_encoding(body: &[u8]) -> Option<&'static Encoding> {
             found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
         let html = String::from_utf8_lossy(bytes);
-        let rest = skim(&html, |name, tag| {
+        let rest = skim(&html, Wanted::Few, |name, tag| {
             note((name == b"meta").then(|| named_by(tag)).flatten())
         });
         markup::each_tag(rest, &META, |tag| note(named_by(&tag)));

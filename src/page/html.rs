@@ -11,7 +11,7 @@ use lol_html::Selector;
 use super::directives::{AGENT, header_says_nofollow, lists_any, refresh_target, srcset_urls};
 use super::links::Hrefs;
 use super::markup::{self, Tag};
-use super::skim::skim;
+use super::skim::{Wanted, skim};
 use super::tag::StartTag;
 use super::{Document, LinkKind, css, text};
 
@@ -61,17 +61,14 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, html: &'a str) {
-        // Skimming passes over drawings, which may have assets.
-        let (selector, rest) = match self.wants_assets {
-            true => (&ALL, html),
-            false => (
-                &PAGES,
-                skim(html, |name, tag| {
-                    self.read_tag(name, tag);
-                    ControlFlow::Continue(())
-                }),
-            ),
+        let (selector, wanted) = match self.wants_assets {
+            true => (&ALL, Wanted::All),
+            false => (&PAGES, Wanted::Few),
         };
+        let rest = skim(html, wanted, |name, tag| {
+            self.read_tag(name, tag);
+            ControlFlow::Continue(())
+        });
         markup::each_tag(rest, selector, |mut tag| {
             let mut buffer = Default::default();
             let name = tag.name(&mut buffer);
@@ -79,9 +76,7 @@ impl<'a> Reader<'a> {
                 self.open_svg(&mut tag);
             }
             self.read_tag(name, &tag);
-            if self.wants_assets {
-                self.read_assets(name, &tag);
-            }
+
             ControlFlow::Continue(())
         });
     }
@@ -101,10 +96,16 @@ impl<'a> Reader<'a> {
             b"frame" | b"iframe" => tag.attribute("src").filter(|src| !src.is_empty()),
             b"link" => self.read_link(tag),
             b"meta" => self.read_meta(tag),
-            _ => return self.read_structure(name, tag),
+            _ => {
+                self.read_structure(name, tag);
+                None
+            }
         };
         if let Some(href) = href {
             self.hrefs.push(href, LinkKind::Page);
+        }
+        if self.wants_assets {
+            self.read_assets(name, tag);
         }
     }
 

@@ -70,14 +70,23 @@ fn may_matter(at_name: &[u8]) -> bool {
         .is_some_and(|start| start.eq_ignore_ascii_case(b"lin"))
 }
 
-/// Calls `on_tag` with each start tag that [`may_matter`], and its name. Returns what is left for the full parser.
+/// The start tags that a caller needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// Those that [`may_matter`], and none inside a drawing.
+    Few,
+    All,
+}
+
+/// Calls `on_tag` with each start tag that is `wanted`, and its name. Returns what is left for the full parser.
 pub(super) fn skim<'html>(
     html: &'html str,
+    wanted: Wanted,
     mut on_tag: impl FnMut(&[u8], &Skimmed<'html>) -> ControlFlow<()>,
 ) -> &'html str {
     let mut rest = html;
     while let Some(tag) = next_tag(rest) {
-        if tag.is_end || !may_matter(tag.at_name.as_bytes()) {
+        if tag.is_end || wanted == Wanted::Few && !may_matter(tag.at_name.as_bytes()) {
             rest = tag.after;
             continue;
         }
@@ -85,6 +94,7 @@ pub(super) fn skim<'html>(
         let name = tag.name(&mut buffer);
         let next = match (name, raw_text_name(name)) {
             (b"math" | b"plaintext", _) => None,
+            (b"svg", _) if wanted == Wanted::All => None,
             (b"svg", _) => after_plain_drawing(tag.after),
             (_, Some(name)) => {
                 let text = tag.raw_text(name);

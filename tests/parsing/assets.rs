@@ -2,7 +2,9 @@
 
 use bloomcrawl::page::{self, LinkKind, Wants};
 
-use crate::support::{PAGE_URL, paths, read, read_as};
+use proptest::prelude::*;
+
+use crate::support::{HTML, PAGE_URL, joined, manual_pages, paths, read, read_as, seeded};
 
 fn assets(body: &str, content_type: &str) -> String {
     let wants = Wants {
@@ -46,4 +48,41 @@ fn deep_nesting_in_a_style_sheet_is_passed_over() {
         "}".repeat(50_000)
     );
     assert_eq!(assets(&css, "text/css"), "/1");
+}
+
+/// The links and assets that skimming finds, and those of the full parser, to which MathML hands over.
+fn by_both_parsers(html: &str) -> [page::Links; 2] {
+    let wants = Wants {
+        assets: true,
+        ..Wants::default()
+    };
+    ["", "<math></math>"]
+        .map(|start| page::read(format!("{start}{html}").as_bytes(), PAGE_URL, HTML, &wants).links)
+}
+
+#[rustfmt::skip]
+const FRAGMENTS: &[&str] = &[
+    "<img src=1>", "<IMG SRCSET='2 1x, 3 2x'", "<span", " style=", "\"b:url(4)\"", "'b:url(&quot;5&quot;)'",
+    "<td background=6>", "<style>", "@import '7';", "</style>", "<script src=8>", "</script>", "<svg>",
+    "<use href=9>", "</svg>", "<noscript>", "</noscript>", "<textarea>", "<a href=10", "<!--", "-->",
+    "</", ">", "/", "\"", " ",
+];
+
+proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn skimming_finds_the_assets_that_the_full_parser_finds(html in joined(FRAGMENTS, 14)) {
+        let [skimmed, parsed] = by_both_parsers(&html);
+        prop_assert_eq!(skimmed, parsed);
+    }
+}
+
+#[test]
+#[ignore = "needs Debian's postgresql-doc-15 and python3-doc"]
+fn real_manuals_give_the_same_assets_to_both_parsers() {
+    for (name, body) in manual_pages() {
+        let [skimmed, parsed] = by_both_parsers(&String::from_utf8(body).unwrap());
+        assert_eq!(skimmed, parsed, "{name}");
+    }
 }
