@@ -1,7 +1,9 @@
 //! JSON Lines: which field holds the URLs, and its value in a line.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::seed::url_weight;
@@ -10,23 +12,31 @@ use super::text::content_lines;
 use super::{Flaw, Problem};
 
 /// Values stay unparsed, as only one of them is wanted.
-type Object<'a> = BTreeMap<String, &'a RawValue>;
+type Object<'a> = BTreeMap<Text<'a>, &'a RawValue>;
 
-fn string(value: &RawValue) -> Option<String> {
-    serde_json::from_str(value.get()).ok()
+/// A string that is copied only if it has escapes.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+fn string(value: &RawValue) -> Option<Cow<'_, str>> {
+    serde_json::from_str(value.get())
+        .ok()
+        .map(|Text(text)| text)
 }
 
 /// The string in a field, which is named in any letter case, or by a path such as `request.url`.
-pub(super) fn value(line: &[u8], field: &str) -> Result<Option<String>, Flaw> {
-    let object: Object = serde_json::from_slice(line).map_err(|_| Flaw::NotJson)?;
+pub(super) fn value<'a>(line: &'a [u8], field: &str) -> Result<Option<Cow<'a, str>>, Flaw> {
+    let line = str::from_utf8(line).map_err(|_| Flaw::NotJson)?;
+    let object: Object = serde_json::from_str(line).map_err(|_| Flaw::NotJson)?;
     let get = |name: &str| {
         let any_case = || {
             object
                 .iter()
-                .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+                .find(|(key, _)| key.0.trim().eq_ignore_ascii_case(name))
         };
         object
-            .get_key_value(name)
+            .iter()
+            .find(|(key, _)| key.0 == name)
             .or_else(any_case)
             .map(|(_, value)| *value)
     };
@@ -43,7 +53,7 @@ pub(super) fn detect_field(sample: &[u8]) -> Result<String, Problem> {
     let objects =
         content_lines(sample).filter_map(|line| serde_json::from_slice::<Object>(line).ok());
     for (name, value) in objects.flatten() {
-        *weights.entry(name).or_default() +=
+        *weights.entry(name.0.into_owned()).or_default() +=
             string(value).map_or(0, |text| url_weight(text.as_bytes()));
     }
     let fields: Vec<_> = weights

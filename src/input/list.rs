@@ -286,7 +286,7 @@ impl List {
                         batch.push_decoded(
                             self.line,
                             place,
-                            value.as_ref().map(String::as_bytes).map_err(|flaw| *flaw),
+                            value.as_deref().map(str::as_bytes).map_err(|flaw| *flaw),
                         );
                     }
                     _ => batch.push_whole(self.line, place),
