@@ -90,11 +90,7 @@ impl Shard {
             Exact::Set(_, exact) => exact.find(maybes, |at, first| {
                 seen[at as usize] = first.remembered().is_some()
             })?,
-            Exact::Crawl(history) => {
-                for (key, at) in maybes {
-                    seen[at as usize] = history.has_seen(key)?;
-                }
-            }
+            Exact::Crawl(history) => history.find_seen(maybes, |at| seen[at as usize] = true)?,
         }
         Ok(seen)
     }

@@ -51,11 +51,18 @@ impl History {
         Some(key)
     }
 
-    /// Whether the key was fetched, is queued or is held. A skipped URL does not count.
-    pub fn has_seen(&mut self, key: Fingerprint) -> Result<bool, StoreError> {
-        Ok(self
-            .mark(key)?
-            .is_some_and(|mark| !matches!(mark.state(), State::Vacant | State::Forgotten)))
+    /// Calls `seen` with the tag of each key that was fetched, is queued or is held. A skipped URL
+    /// does not count.
+    pub(crate) fn find_seen(
+        &mut self,
+        keys: Vec<(Fingerprint, u32)>,
+        mut seen: impl FnMut(u32),
+    ) -> Result<(), StoreError> {
+        self.exact.find(keys, |tag, mark| {
+            if !matches!(mark.state(), State::Vacant | State::Forgotten) {
+                seen(tag);
+            }
+        })
     }
 
     /// Where a key or a [`Note`] stands.

@@ -1,8 +1,14 @@
 //! The URLs that `lookup` and `forget` are asked about.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::{iter, thread};
 
-use bloomcrawl::input::{Format, List};
+use anyhow::anyhow;
+use bloomcrawl::input::{Batch, Format, InputError, List};
+
+/// About 8 MB of rows.
+const READS_AHEAD: usize = 128;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -34,12 +40,38 @@ impl Urls {
             .into_iter()
             .chain(self.from.iter().map(PathBuf::as_path))
         {
-            let mut list = List::open(path, &Format::by_extension(path))?;
-            while let Some(batch) = list.next_sound().transpose()? {
-                let values = batch.rows().filter_map(|row| row.value.ok());
-                each(&values.filter(|url| !url.is_empty()).collect::<Vec<_>>())?;
-            }
+            read_ahead(List::open(path, &Format::by_extension(path))?, &mut each)?;
         }
         Ok(())
     }
+}
+
+/// Hands over all that was read while `each` was busy. So a slow pipe is answered line by line, and
+/// a file in batches so large that they share their reads of an exact set.
+fn read_ahead(
+    mut list: List,
+    mut each: impl FnMut(&[&[u8]]) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let (sender, reads) = mpsc::sync_channel(READS_AHEAD);
+    // It is joined only at the list's end, as it may be waiting on a pipe.
+    let reader = thread::Builder::new().spawn(move || -> Result<(), InputError> {
+        while let Some(batch) = list.next_sound()
+            && sender.send(batch?).is_ok()
+        {}
+        Ok(())
+    })?;
+    while let Ok(first) = reads.recv() {
+        let batches: Vec<Batch> = iter::once(first)
+            .chain(reads.try_iter())
+            .take(READS_AHEAD)
+            .collect();
+        let values = batches
+            .iter()
+            .flat_map(Batch::rows)
+            .filter_map(|row| row.value.ok());
+        each(&values.filter(|url| !url.is_empty()).collect::<Vec<_>>())?;
+    }
+    Ok(reader
+        .join()
+        .map_err(|_| anyhow!("the list could not be read"))??)
 }
