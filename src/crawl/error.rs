@@ -27,7 +27,7 @@ pub enum CrawlError {
     )]
     NoSeeds,
     #[error(
-        "this directory also crawls {0}, which would get your --header too. For another site, choose a new --dir. To send it to every seed's host, name them all, or give no seed"
+        "this directory also crawls {0}, which would get your --header too. For another site, choose a new --dir. To send it to every seed's host, name the earlier seeds first, or give no seed"
     )]
     HeadersWouldSpread(String),
     #[error("{0}. Mend that and run the same command again; nothing is lost")]

@@ -16,7 +16,7 @@
 //! # Ok(()) }
 //! ```
 
-mod earlier_hosts;
+mod earlier_origins;
 mod error;
 mod handle;
 mod job;
@@ -198,7 +198,7 @@ impl Crawl {
             move |controls| async move {
                 let mut local = Local::open(directory, plan, cookies, self.passes)?;
                 if guards_headers {
-                    seeds.must_name(local.seed_hosts());
+                    seeds.must_name(local.named_origins());
                 }
                 seeds.store_settings()?;
                 if self.streams {

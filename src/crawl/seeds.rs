@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use super::earlier_hosts::EarlierHosts;
+use super::earlier_origins::EarlierOrigins;
 use super::plan::REDIS;
 use super::{CrawlError, FleetError};
 use crate::canon::{Parts, request_url};
@@ -23,7 +23,7 @@ pub(super) struct Seeds {
     directory: Directory,
     needed: Withheld,
     given: Withheld,
-    earlier: EarlierHosts,
+    earlier: EarlierOrigins,
 }
 
 impl Seeds {
@@ -41,15 +41,15 @@ impl Seeds {
             directory,
             needed,
             given,
-            earlier: EarlierHosts::default(),
+            earlier: EarlierOrigins::default(),
         };
         seeds.refuse_missing(|secret| secret.starts_with("--"))?;
         Ok(seeds)
     }
 
-    /// Has the run refused unless its seeds name all these hosts.
-    pub fn must_name<'a>(&mut self, hosts: impl Iterator<Item = &'a str>) {
-        self.earlier = EarlierHosts::new(hosts);
+    /// Has the run refused unless its seeds name all these origins.
+    pub fn must_name<'a>(&mut self, origins: impl Iterator<Item = &'a str>) {
+        self.earlier = EarlierOrigins::new(origins);
     }
 
     pub fn next_batch(&mut self, fetcher: &Fetcher) -> Result<Option<Vec<String>>, CrawlError> {
@@ -77,7 +77,7 @@ impl Seeds {
                     Parts::of(&url).authority()
                 ));
             }
-            self.earlier.pass(url, &mut batch);
+            self.earlier.pass(url, &mut batch)?;
         }
         if before != (self.given.0.len(), self.earlier.are_all_named()) {
             self.store_settings()?;
@@ -88,9 +88,7 @@ impl Seeds {
     /// Refuses to go on without a login that an earlier run's seeds had, or with headers that would
     /// go further than the user can tell from the command.
     pub fn check_secrets(&self) -> Result<(), CrawlError> {
-        if let Some(host) = self.earlier.first_unnamed() {
-            return Err(CrawlError::HeadersWouldSpread(host.clone()));
-        }
+        self.earlier.check()?;
         self.refuse_missing(|_| true)?;
         for secret in self.given.0.difference(&self.needed.0).take(MOST_NAMED) {
             tracing::info!("{secret} is not stored; give it again to resume this crawl");

@@ -42,8 +42,9 @@ pub(super) struct Worker {
     /// In KiB.
     parsing: Arc<Semaphore>,
     parsing_budget: u64,
-    /// A tree takes many times its page's size, so only enough are built at once to keep the cores busy.
-    trees: Semaphore,
+    /// For reading off the runtime's threads. A tree or a huge body takes much memory, so only
+    /// enough are read at once to keep the cores busy.
+    slow_reads: Semaphore,
 }
 
 impl Worker {
@@ -57,7 +58,9 @@ impl Worker {
             capture_folder: plan.settings.warc.then_some(directory),
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
             parsing_budget,
-            trees: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) + 1),
+            slow_reads: Semaphore::new(
+                std::thread::available_parallelism().map_or(1, usize::from) + 1,
+            ),
         }
     }
 
@@ -199,7 +202,7 @@ impl Worker {
         let answer = if size < HUGE_BODY && !builds_tree {
             self.read(task, at, &reply)
         } else {
-            let _turn = self.trees.acquire().await;
+            let _turn = self.slow_reads.acquire().await;
             let (worker, task) = (self.clone(), task.clone());
             let reading = tokio::task::spawn_blocking(move || worker.read(&task, at, &reply));
             reading.await.map_err(io::Error::other).flatten()

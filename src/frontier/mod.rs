@@ -190,7 +190,7 @@ impl Frontier {
         self.origins.len() as u64 * ORIGIN_BYTES
     }
 
-    /// An origin such as `https://example.com`, if it was ever queued.
+    /// An origin such as `https://example.com`, if it was ever queued or a seed.
     pub fn find(&self, name: &str) -> Option<OriginId> {
         self.ids.get(name).copied()
     }

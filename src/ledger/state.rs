@@ -10,7 +10,7 @@ use super::{Entry, Fact, Keys, Mark, Totals};
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::frontier::{Frontier, FrontierSettings, FrontierSnapshot, Moment};
-use crate::scope::{Lessons, Roots};
+use crate::scope::{Lessons, Rooted, Roots};
 use crate::seen::{Occasion, Seen, SeenSettings, SeenSnapshot};
 use crate::settings::ScopeKind;
 use crate::store::{Checkpoints, Commit, Directory, Position, Recover, Store, StoreError};
@@ -87,7 +87,14 @@ impl CrawlState {
                     self.frontier.set_good_page(origin, position);
                 }
             }
-            Fact::Root { url, rooted } => self.roots.add(Parts::of(url), *rooted, self.scope),
+            Fact::Root { url, rooted } => {
+                self.roots.add(Parts::of(url), *rooted, self.scope);
+                // Roots are only hashes, so this is how a seed's host is listed even if nothing on
+                // it is queued. A worker lists only the hosts that it leases.
+                if *rooted == Rooted::Seed && self.totals.worker.is_none() {
+                    self.frontier.origin(Parts::of(url).origin());
+                }
+            }
             Fact::Compared {
                 subject, sample, ..
             } => self.lessons.add(subject, *sample),

@@ -132,3 +132,17 @@ fn a_header_for_one_site_never_reaches_the_earlier_seeds_of_its_directory() {
     dir.crawl_to(1, &[&new_seed, "--header", "X-Key: other"]);
     assert!(dir.crawl_to(1, &[]).contains("--header x-key"));
 }
+
+#[test]
+fn a_header_reaches_neither_an_excluded_seed_nor_the_plain_twin_of_a_new_one() {
+    let (old, new, dir) = (site(|_| None), site(|_| None), Dir::new());
+    dir.crawl_to(1, &[&old.url("/private"), "--exclude", "private"]);
+    for seed in [new.url("/"), old.url("/").replace("http:", "https:")] {
+        let refusal = dir.crawl_to(1, &[&seed, "--header", "X-Key: swordfish"]);
+        assert!(
+            refusal.contains(&format!("also crawls {},", old.url(""))),
+            "{refusal}"
+        );
+    }
+    assert_eq!(old.connections_accepted() + new.connections_accepted(), 0);
+}

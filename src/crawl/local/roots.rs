@@ -9,12 +9,10 @@ use crate::scope::{Naming, Reason, Rooted};
 use crate::store::StoreError;
 
 impl Local {
-    /// The hosts that get the user's headers.
-    pub(in crate::crawl) fn seed_hosts(&self) -> impl Iterator<Item = &str> {
-        let origins = self.ledger.frontier.names().map(Parts::of);
-        origins
-            .filter(|&origin| self.ledger.roots.naming(origin) == Naming::Named)
-            .map(Parts::authority)
+    /// The origins that get the user's headers.
+    pub(in crate::crawl) fn named_origins(&self) -> impl Iterator<Item = &str> {
+        let origins = self.ledger.frontier.names();
+        origins.filter(|origin| self.ledger.roots.naming(Parts::of(origin)) == Naming::Named)
     }
 
     pub(super) fn admit_seeds(&mut self, seeds: &[String]) -> Result<(), StoreError> {
