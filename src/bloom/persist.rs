@@ -30,12 +30,6 @@ pub struct FilterShape {
 }
 
 impl FilterShape {
-    /// The first chunk of the open layer. Those before it are sealed and never change again.
-    pub fn first_open_chunk(&self) -> usize {
-        let sealed = self.layers.iter().rev().skip(1);
-        sealed.map(|(size, _)| chunks_in(size)).sum()
-    }
-
     fn build(
         self,
         mut layer: impl FnMut(LayerSize, u64) -> Result<Layer, FilterError>,

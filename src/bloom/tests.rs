@@ -147,7 +147,7 @@ fn sealed_chunks_keep_their_index_and_chunks_rebuild_the_filter() {
     };
     let early = filled(filter(3_000, 0.01, 10), 4_000);
     let late = filled(filter(3_000, 0.01, 10), 20_000);
-    let sealed = early.shape().first_open_chunk();
+    let sealed = ((early.layers()[0].bits / 8) as usize).div_ceil(CHUNK_BYTES);
     assert_eq!(sealed, 2);
     assert_eq!(chunks(&early)[..sealed], chunks(&late)[..sealed]);
 

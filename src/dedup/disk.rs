@@ -1,14 +1,13 @@
 //! When a lasting set commits, syncs and checkpoints.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::Counts;
 use super::state::{Event, State};
 use crate::seen::Occasion;
 use crate::settings::{Settings, Withheld};
-use crate::store::{Directory, Position, Store, StoreError};
+use crate::store::{Directory, Position, SYNC_EVERY, Store, StoreError};
 
-const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// The most keys in one event, which keeps the journal's records small.
 const EVENT_KEYS: usize = 4096;
 

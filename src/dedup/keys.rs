@@ -109,11 +109,6 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Moves the keys of `later` to the end of these.
-    pub fn append(&mut self, later: Self) {
-        self.extend_from(&later);
-    }
-
     pub(super) fn extend_from(&mut self, later: &Self) {
         self.fingerprints.extend_from_slice(&later.fingerprints);
         self.spellings.extend_from_slice(&later.spellings);

@@ -15,6 +15,7 @@
 //! [`Shard`] reads a directory that another process may be writing.
 
 mod answers;
+mod approximate;
 mod backlog;
 mod disk;
 mod keys;
@@ -35,3 +36,6 @@ pub use set::SeenSet;
 pub use shard::{LookupCounts, Shard};
 pub use stats::{Counts, LineCounts, SetStats};
 pub use stream::{Print, Stopper, Stream, StreamError};
+
+/// How often an idle set is committed, which gets its last rows synced.
+pub(crate) const IDLE_COMMIT: std::time::Duration = std::time::Duration::from_millis(500);

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::answers::Answer;
+use super::approximate::Approximate;
 use super::disk::Disk;
 use super::keys::Spelling;
 use super::state::{Event, State, seen_settings};
 use super::{Counts, Keyer, Keys, SetStats, Verdict};
 use crate::bloom::{Fingerprint, ScalableBloom, Seed};
-use crate::seen::{PREFETCH_AHEAD, Seen, Sieve, Sifted};
+use crate::seen::{Seen, Sieve, Sifted};
 use crate::settings::Settings;
 use crate::store::{Directory, Kind, Position, StoreError};
 
@@ -276,29 +277,6 @@ impl SeenSet {
         let committed = disk.as_ref().map(|disk| disk.store.journal.committed());
         let exact = &mut state.seen.exact;
         (sieve.sift(exact, committed.unwrap_or_default(), Spelling::FORGOTTEN)).map(Some)
-    }
-}
-
-struct Approximate {
-    filter: ScalableBloom,
-    counts: Counts,
-}
-
-impl Approximate {
-    /// The verdicts of the filter alone, which does not know how a key was first spelled.
-    fn decide(&mut self, keys: &Keys) -> Vec<Verdict> {
-        let decide = |(at, &spelling): (usize, &Spelling)| {
-            if let Some(&ahead) = keys.fingerprints.get(at + PREFETCH_AHEAD) {
-                self.filter.prefetch(ahead);
-            }
-            let verdict = match self.filter.add_if_new(keys.fingerprints[at]) {
-                true => Verdict::New,
-                false => Verdict::Duplicate(spelling.repeats(Spelling::default())),
-            };
-            self.counts.record(spelling, verdict);
-            verdict
-        };
-        keys.spellings.iter().enumerate().map(decide).collect()
     }
 }
 

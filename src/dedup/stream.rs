@@ -4,19 +4,16 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::mem;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::backlog::{Backlog, Limits};
 use super::keys::Spelling;
 use super::lot::Lot;
 use super::readers::{self, Item};
 use super::round::{Round, RoundLimits};
-use super::{Counts, Keys, SeenSet, Verdict};
+use super::{Counts, IDLE_COMMIT, Keys, SeenSet, Verdict};
 use crate::input::{InputError, List};
 use crate::seen::Sifted;
 use crate::store::StoreError;
-
-const IDLE_COMMIT: Duration = Duration::from_millis(500);
 
 /// What a [`Stream`] writes, each on a line that ends in LF.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,14 +11,12 @@ use crate::bloom::Fingerprint;
 use crate::frontier::{Frontier, Moment, Offer};
 use crate::output::{Page, PageLines};
 use crate::seen::Occasion;
-use crate::store::{At, Directory, Position, Scan, Store, StoreError};
+use crate::store::{At, Directory, Position, SYNC_EVERY, Scan, Store, StoreError};
 use crate::warc::{Archive, ArchiveEnd, Capture, Original, Stored};
 
 /// What a kill can cost, besides the requests in flight.
 const COMMIT_EVERY: Duration = Duration::from_millis(5);
 const LARGE_COMMIT: usize = 1 << 20;
-/// What a power cut can cost.
-const SYNC_EVERY: Duration = Duration::from_secs(1);
 
 /// Reads as its [`CrawlState`], which changes only through [`Ledger::write`], but for the totals and
 /// the frontier's schedule.

@@ -18,7 +18,8 @@ pub(crate) enum Occasion {
 
 impl<V: Value> Seen<V> {
     /// Saves the state at the last commit, which reads back as a [`SeenSnapshot`] and then `rest`.
-    /// `outputs` are the files that the journal vouches for.
+    /// `outputs` are the files that the journal vouches for. With no commit since the last
+    /// checkpoint there is nothing to sync or save.
     pub fn checkpoint(
         &mut self,
         store: &mut Store,

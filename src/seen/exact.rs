@@ -128,7 +128,11 @@ impl<V: Value> ExactSet<V> {
                 None => self.wanted.push((key, tag)),
             }
         }
-        self.find_wanted(found)
+        self.find_wanted(found)?;
+        // A reader may have hundreds of sets open.
+        self.wanted.clear();
+        self.wanted.shrink_to(1024);
+        Ok(())
     }
 
     /// Like [`ExactSet::find`] for those of `keys` whose index `is_maybe` accepts, tagged with it.

@@ -21,13 +21,12 @@ use tokio::sync::oneshot;
 pub use body::{MAX_BODY_BYTES, MAX_LINES};
 pub use gate::Token;
 
-use crate::dedup::SeenSet;
+use crate::dedup::{IDLE_COMMIT, SeenSet};
 use crate::listen;
 use crate::store::StoreError;
 use gate::Gate;
 use shared::Shared;
 
-const IDLE_COMMIT: Duration = Duration::from_millis(500);
 /// How long requests that have begun may take once the service is told to stop.
 const GRACE: Duration = Duration::from_secs(2);
 

@@ -12,6 +12,7 @@ mod sparse;
 mod syncer;
 
 use std::fs::File;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,6 +27,8 @@ pub use scan::Commit;
 pub(crate) use scan::Scan;
 use syncer::Syncer;
 
+/// What a power cut can cost.
+pub(crate) const SYNC_EVERY: Duration = Duration::from_secs(1);
 /// The least journal between two checkpoints. It replays in well under a second.
 const CHECKPOINT_EVERY: u64 = 96 << 20;
 

@@ -1,14 +1,12 @@
 //! The URLs that `lookup` and `forget` are asked about.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::{iter, thread};
 
-use anyhow::anyhow;
-use bloomcrawl::input::{Batch, Format, InputError, List};
+use bloomcrawl::input::{Batch, Format, List};
 
-/// About 8 MB of rows.
-const READS_AHEAD: usize = 128;
+const FILE_BATCH_BYTES: usize = 16 << 20;
+/// About what a row takes besides its text: its place, its key and its answer.
+const ROW_BYTES: usize = 96;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -40,38 +38,46 @@ impl Urls {
             .into_iter()
             .chain(self.from.iter().map(PathBuf::as_path))
         {
-            read_ahead(List::open(path, &Format::by_extension(path))?, &mut each)?;
+            // Large batches share their reads of an exact set, but a pipe must not be waited on.
+            let least_bytes = if path.is_file() { FILE_BATCH_BYTES } else { 0 };
+            in_batches_of(
+                least_bytes,
+                List::open(path, &Format::by_extension(path))?,
+                &mut each,
+            )?;
         }
         Ok(())
     }
 }
 
-/// Hands over all that was read while `each` was busy. So a slow pipe is answered line by line, and
-/// a file in batches so large that they share their reads of an exact set.
-fn read_ahead(
+/// The rows before a fault are handed over first.
+fn in_batches_of(
+    least_bytes: usize,
     mut list: List,
     mut each: impl FnMut(&[&[u8]]) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let (sender, reads) = mpsc::sync_channel(READS_AHEAD);
-    // It is joined only at the list's end, as it may be waiting on a pipe.
-    let reader = thread::Builder::new().spawn(move || -> Result<(), InputError> {
-        while let Some(batch) = list.next_sound()
-            && sender.send(batch?).is_ok()
-        {}
-        Ok(())
-    })?;
-    while let Ok(first) = reads.recv() {
-        let batches: Vec<Batch> = iter::once(first)
-            .chain(reads.try_iter())
-            .take(READS_AHEAD)
-            .collect();
-        let values = batches
+    let mut hand_over = |reads: &[Batch]| {
+        let values = reads
             .iter()
             .flat_map(Batch::rows)
             .filter_map(|row| row.value.ok());
-        each(&values.filter(|url| !url.is_empty()).collect::<Vec<_>>())?;
+        each(&values.filter(|url| !url.is_empty()).collect::<Vec<_>>())
+    };
+    let (mut reads, mut bytes) = (Vec::new(), 0);
+    while let Some(read) = list.next_sound() {
+        let read = match read {
+            Ok(read) => read,
+            Err(fault) => return hand_over(&reads).and(Err(fault.into())),
+        };
+        bytes += read
+            .rows()
+            .map(|row| row.text.len() + ROW_BYTES)
+            .sum::<usize>();
+        reads.push(read);
+        if bytes >= least_bytes {
+            hand_over(&std::mem::take(&mut reads))?;
+            bytes = 0;
+        }
     }
-    Ok(reader
-        .join()
-        .map_err(|_| anyhow!("the list could not be read"))??)
+    hand_over(&reads)
 }

@@ -155,11 +155,6 @@ impl Survey {
     pub fn suggestions(&self) -> &[Suggestion] {
         &self.suggestions
     }
-
-    /// The lines of a config file that apply [`Survey::suggestions`].
-    pub fn suggested_config(&self) -> &str {
-        &self.config
-    }
 }
 
 impl Gathered {

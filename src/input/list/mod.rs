@@ -1,5 +1,7 @@
 //! A list as a stream of rows, in batches that keep the rows' bytes.
 
+mod detect;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::mem;
@@ -8,13 +10,11 @@ use std::path::Path;
 use memchr::memchr2;
 
 use super::table::{self, Table};
-use super::text::{self, MAX_ROW_BYTES, Source, content_lines, ended_lines};
+use super::text::{self, MAX_ROW_BYTES, Source, ended_lines};
 use super::{Batch, InputError, Problem, json, shown};
 
 /// One read, and so about one batch. Small enough to stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
-/// How much of a list its layout is judged by.
-const SAMPLE_BYTES: usize = 64 << 10;
 
 /// Where the URL is in each row.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -178,68 +178,6 @@ impl List {
         };
         self.pending.truncate(filled);
         outcome
-    }
-
-    fn has_whole_sample(&self) -> bool {
-        self.ended
-            || self.pending.len() >= SAMPLE_BYTES
-                && ended_lines(&self.pending[SAMPLE_BYTES..]).next().is_some()
-    }
-
-    /// The same bytes however the reads fell: up to the end of the line that fills the sample.
-    fn sample(&self) -> &[u8] {
-        let rest = self.pending.get(SAMPLE_BYTES..).unwrap_or_default();
-        ended_lines(rest).next().map_or(&self.pending, |(_, next)| {
-            &self.pending[..SAMPLE_BYTES + next]
-        })
-    }
-
-    fn detect(&mut self, named_as_table: bool) -> Result<Layout, Problem> {
-        while !self.has_whole_sample() {
-            self.read_lines()?;
-        }
-        let sample = self.sample();
-        if json::is_json_lines(sample)? {
-            return Ok(Layout::Json {
-                field: json::detect_field(sample)?,
-            });
-        }
-        if let Some([b'<', b'?' | b'!', ..] | [b'<', b'h', b't', b'm', b'l', ..]) =
-            content_lines(sample).next()
-        {
-            return Err(Problem::NotAList(
-                "XML or HTML; save its URLs as plain text, one a line",
-            ));
-        }
-        Ok(Table::detect(sample, named_as_table)?.map_or(Layout::Lines, Layout::Table))
-    }
-
-    /// Reads no further than the name's first appearance, so that a slow pipe is not held up.
-    fn find_named(&mut self, name: &str) -> Result<Layout, Problem> {
-        loop {
-            let sample = self.sample();
-            let has_field = |line| matches!(json::value(line, name), Ok(Some(_)));
-            if json::is_json_lines(sample)? {
-                if content_lines(sample).any(has_field) {
-                    return Ok(Layout::Json {
-                        field: name.to_owned(),
-                    });
-                }
-            } else if let Some(table) = Table::with_column(sample, name)? {
-                return Ok(Layout::Table(table));
-            }
-            if self.has_whole_sample() {
-                break;
-            }
-            self.read_lines()?;
-        }
-        match content_lines(self.sample()).next() {
-            None if self.ended => Ok(Layout::Lines),
-            start => Err(Problem::NoSuchColumn {
-                name: shown(name.as_bytes()),
-                start: shown(start.unwrap_or_default()),
-            }),
-        }
     }
 
     fn take_header(&mut self) {
