@@ -5,7 +5,7 @@
 //! from the real URLs in FILE, and each output is checked against the one known by construction.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
@@ -153,7 +153,10 @@ fn respell(url: &mut String, random: &mut fastrand::Rng) {
 
 /// Seconds, and peak memory in bytes where the system shows it.
 fn run(command: &[&str], input: &Path, output: &Path) -> Result<(f64, u64)> {
-    let (input, output) = (File::open(input)?, File::create(output)?);
+    let output = File::create(output)?;
+    // Every size starts with its list in the page cache, which a long one may have left.
+    io::copy(&mut File::open(input)?, &mut io::sink())?;
+    let input = File::open(input)?;
     let started = Instant::now();
     let mut child = Command::new(command[0])
         .args(&command[1..])

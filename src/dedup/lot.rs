@@ -71,10 +71,8 @@ impl Lot {
         let mut sizes = [0; 8];
         file.read_exact(&mut sizes)?;
         let (rows, text_bytes) = unpair(sizes);
-        let mut text = vec![0; text_bytes as usize];
-        let mut places = vec![0; rows as usize * ROW_BYTES];
-        file.read_exact(&mut places)?;
-        file.read_exact(&mut text)?;
+        let places = read_bytes(file, rows as usize * ROW_BYTES)?;
+        let text = read_bytes(file, text_bytes as usize)?;
         let (lines, keys) = places.split_at(rows as usize * 8);
         let lines = lines.as_chunks().0.iter().copied().map(unpair);
         Ok(Self {
@@ -82,6 +80,15 @@ impl Lot {
             text,
             lines: lines.map(|(start, end)| start..end).collect(),
         })
+    }
+}
+
+/// Unlike `read_exact`, this needs no buffer to be zeroed first.
+fn read_bytes(file: &mut impl Read, count: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(count);
+    match file.take(count as u64).read_to_end(&mut bytes)? == count {
+        true => Ok(bytes),
+        false => Err(io::ErrorKind::UnexpectedEof.into()),
     }
 }
 

@@ -13,8 +13,6 @@ use super::lot::Lot;
 use crate::seen::{Sieve, Sifted};
 use crate::store::{At, StoreError};
 
-/// The most bytes of rows in a round, for each byte of the set's runs.
-const ROWS_TO_RUNS: u64 = 2;
 /// While a round could hold no more than this many batches, a pass for each batch costs less.
 const FEWEST_BATCHES: u64 = 8;
 /// A pass reads this many keys in the time that looking up one takes.
@@ -31,7 +29,8 @@ impl RoundLimits {
     /// `None` while the set is too small to gain from rounds. Writing over a `spare` spool
     /// costs the system less than a new file does.
     pub fn of(set: &SeenSet, spare: Option<File>) -> Option<Self> {
-        let bytes = set.run_bytes() * ROWS_TO_RUNS;
+        // Rounds of twice this size took more disk and no less time.
+        let bytes = set.run_bytes();
         (bytes > set.batch_bytes() * FEWEST_BATCHES).then(|| Self {
             folder: set.scratch_folder(),
             // One round gathers while another is settled.

@@ -59,6 +59,7 @@ impl State {
             fingerprints,
             spellings,
         } = keys;
+        let is_sifted = sifted.is_some();
         match sifted {
             None => self.counts.false_positives += self.seen.find(fingerprints, &mut self.found)?,
             Some(sifted) => {
@@ -74,9 +75,11 @@ impl State {
             }
             let (key, spelling) = (fingerprints[at], spellings[at]);
             // What the set lacked a moment ago, an earlier line of this batch may have added.
-            let first = self.found[at]
-                .and_then(Spelling::remembered)
-                .or_else(|| self.seen.exact.newest(key)?.remembered());
+            // A sieve has foreseen that.
+            let mut first = self.found[at].and_then(Spelling::remembered);
+            if first.is_none() && !is_sifted {
+                first = self.seen.exact.newest(key).and_then(Spelling::remembered);
+            }
             let verdict = first.map_or(Verdict::New, |first| {
                 Verdict::Duplicate(spelling.repeats(first))
             });

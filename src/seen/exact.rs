@@ -278,10 +278,15 @@ impl<V: Value> ExactSet<V> {
         let replaced: Vec<_> = self
             .runs
             .splice(inputs, [Arc::new(merge.wait()?)])
-            .map(|run| run.info)
             .collect();
-        let mut unneeded = replaced.iter().filter(|info| !self.durable.contains(info));
-        unneeded.try_for_each(|info| self.remove(&info.file_name()))
+        for run in replaced
+            .iter()
+            .filter(|run| !self.durable.contains(&run.info))
+        {
+            self.remove(&run.info.file_name())?;
+        }
+        files::close_aside(replaced);
+        Ok(())
     }
 
     fn remove(&self, name: &str) -> Result<(), StoreError> {

@@ -11,7 +11,7 @@ use std::{io, vec};
 use super::bins::Bins;
 use super::table::Table;
 use super::{ExactSet, Fingerprint, Value, entry, scale};
-use crate::store::{At, Position, StoreError};
+use crate::store::{At, Position, StoreError, files};
 
 const BIN_BITS: u32 = 8;
 const BINS: usize = 1 << BIN_BITS;
@@ -114,6 +114,7 @@ impl<V: Value> Sieve<V> {
             };
             self.keys.each_chunk(bin, answer).at(&folder)?;
         }
+        files::close_aside(self.keys);
         Ok(Sifted {
             folder,
             answers,

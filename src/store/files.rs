@@ -74,3 +74,9 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         other => other.map(Some),
     }
 }
+
+/// Closes deleted files on another thread, since giving back a large one's blocks can take a second.
+pub(crate) fn close_aside(files: impl Send + 'static) {
+    // A thread that cannot start drops them here.
+    std::thread::Builder::new().spawn(move || drop(files)).ok();
+}

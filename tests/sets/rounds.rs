@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::run::{Scratch, url, urls};
 
-const KNOWN: u32 = 150_000;
+const KNOWN: u32 = 250_000;
 
 /// New and known pages, repeats among them, other spellings, text, and a line longer than a batch.
 fn mixed_lines() -> String {
