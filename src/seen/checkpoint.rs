@@ -53,7 +53,7 @@ impl<V: Value> Seen<V> {
     }
 
     /// Writes the runs and the filter's changed chunks.
-    pub(super) fn snapshot(
+    fn snapshot(
         &mut self,
         committed: Position,
         checkpoints: &mut Checkpoints,

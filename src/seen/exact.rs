@@ -36,7 +36,6 @@ pub(crate) struct ExactSet<V: Value> {
     durable: Vec<RunInfo>,
     merge: Option<Merge<V>>,
     window: Window,
-    wanted: Vec<(Fingerprint, u32)>,
 }
 
 impl<V: Value> ExactSet<V> {
@@ -64,7 +63,6 @@ impl<V: Value> ExactSet<V> {
             durable: Vec::new(),
             merge: None,
             window: Window::default(),
-            wanted: Vec::new(),
         }
     }
 
@@ -120,19 +118,15 @@ impl<V: Value> ExactSet<V> {
         keys: impl IntoIterator<Item = (Fingerprint, u32)>,
         mut found: impl FnMut(u32, V),
     ) -> Result<(), StoreError> {
-        self.wanted.clear();
+        let mut wanted = Vec::new();
         for (key, tag) in keys {
             match self.table.get(key) {
                 Some(value) => found(tag, value),
                 None if self.runs.is_empty() => {}
-                None => self.wanted.push((key, tag)),
+                None => wanted.push((key, tag)),
             }
         }
-        self.find_wanted(found)?;
-        // A reader may have hundreds of sets open.
-        self.wanted.clear();
-        self.wanted.shrink_to(1024);
-        Ok(())
+        self.find_wanted(&mut wanted, found)
     }
 
     /// Like [`ExactSet::find`] for those of `keys` whose index `is_maybe` accepts, tagged with it.
@@ -142,8 +136,7 @@ impl<V: Value> ExactSet<V> {
         mut is_maybe: impl FnMut(usize) -> bool,
         mut found: impl FnMut(u32, V),
     ) -> Result<(), StoreError> {
-        self.wanted.clear();
-        self.wanted.reserve(keys.len());
+        let mut wanted = Vec::new();
         keys.iter()
             .take(PREFETCH_AHEAD)
             .for_each(|&key| self.prefetch(key));
@@ -154,19 +147,20 @@ impl<V: Value> ExactSet<V> {
             if is_maybe(index) {
                 match self.table.get(key) {
                     Some(value) => found(index as u32, value),
-                    None => self.wanted.push((key, index as u32)),
+                    None if self.runs.is_empty() => {}
+                    None => wanted.push((key, index as u32)),
                 }
             }
         }
-        self.find_wanted(found)
+        self.find_wanted(&mut wanted, found)
     }
 
     /// Looks in the newest run first, and in each older one for what is still missing.
-    fn find_wanted(&mut self, mut found: impl FnMut(u32, V)) -> Result<(), StoreError> {
-        if self.runs.is_empty() {
-            return Ok(());
-        }
-        let mut wanted = &mut self.wanted[..];
+    fn find_wanted(
+        &mut self,
+        mut wanted: &mut [(Fingerprint, u32)],
+        mut found: impl FnMut(u32, V),
+    ) -> Result<(), StoreError> {
         // As much of a key as decides where it lies in a run.
         wanted.sort_unstable_by_key(|(key, _)| (key.0 >> 64) as u64);
         for run in self.runs.iter().rev() {

@@ -74,6 +74,15 @@ fn a_temporary_set_answers_as_a_map_does() {
         .map(|_| step(&mut seen, &mut model, &mut random))
         .sum();
     assert!(seen.exact.run_bytes() > 0 && false_positives > 100);
+
+    // One batch that reaches into every block of the runs.
+    let (all, mut values): (Vec<_>, _) = ((0..50_000).map(key).collect(), Vec::new());
+    seen.find(&all, &mut values).unwrap();
+    assert!(
+        values
+            .into_iter()
+            .eq(all.iter().map(|key| model.get(key).copied()))
+    );
 }
 
 #[test]
