@@ -26,6 +26,7 @@ use std::path::PathBuf;
 pub use crawls::Crawls;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
+pub use html::counted;
 pub use stats::Stats;
 pub use survey::{Suggestion, Survey};
 pub use table::Table;

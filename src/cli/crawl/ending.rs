@@ -4,13 +4,12 @@ use std::path::Path;
 
 use bloomcrawl::crawl::End;
 use bloomcrawl::ledger::Counts;
-use bloomcrawl::report::Stats;
+use bloomcrawl::report::{Stats, counted};
 use indicatif::HumanCount;
 use tracing::{error, info, warn};
 
 use super::watch::Run;
 use crate::cli::Exit;
-use crate::cli::messages::counted;
 
 pub fn tell(run: &Run, dir: &Path) -> Exit {
     let counts = &run.ending.progress.totals.counts;

@@ -17,6 +17,7 @@ use crate::output::Timestamp;
 use advice::Advice;
 use chart::{Chart, FilterError};
 use listing::{Listing, Row};
+pub use words::counted;
 use words::{count, percent};
 
 #[derive(Template)]
@@ -125,7 +126,7 @@ impl Survey {
             [] => "No pages yet".into(),
             [(host, _)] => host.clone(),
             [(host, _), more @ ..] => {
-                format!("{host} and {}", words::counted(more.len(), "more host"))
+                format!("{host} and {}", counted(more.len(), "more host"))
             }
         }
     }
@@ -139,7 +140,7 @@ impl Survey {
             detail,
         };
         let (copies, broken) = (stats.duplicate_bodies, self.broken.len() as u64);
-        let links = format!("of {} found", words::counted(stats.links.found, "link"));
+        let links = format!("of {} found", counted(stats.links.found, "link"));
         let size = format!("{} in all", ByteSize(stats.bytes));
         [
             figure("Pages", count(stats.pages), size),
