@@ -1,7 +1,6 @@
 //! The filter that grows: a list of layers, of which only the last takes new keys.
 
 use std::fmt;
-
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};

@@ -76,7 +76,6 @@ impl<'a> Reader<'a> {
                 self.open_svg(&mut tag);
             }
             self.read_tag(name, &tag);
-
             ControlFlow::Continue(())
         });
     }
