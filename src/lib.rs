@@ -1,32 +1,55 @@
 //! A web crawler and URL deduplicator that loses no page and fetches none twice.
 //!
-//! | to | use |
-//! |---|---|
-//! | crawl, and get the pages as a stream | [`crawl::Crawl`] |
-//! | tell which URLs of a list are new, in one run or across many | [`dedup`] |
-//! | turn a URL into its key | [`canon::Normalizer`] |
-//! | have a Bloom filter that grows, for any bytes | [`bloom::ScalableBloom`] |
-//! | read what a crawl did | [`report`], or [`ledger::History`] for the raw entries |
+//! | to | use | cargo feature |
+//! |---|---|---|
+//! | crawl, and get the pages as a stream | [`crawl::Crawl`] | `crawl` |
+//! | tell which URLs of a list are new, in one run or across many | [`dedup`] | |
+//! | turn a URL into its key | [`canon::Normalizer`] | |
+//! | have a Bloom filter that grows, for any bytes | [`bloom::ScalableBloom`] | |
+//! | read what a crawl did | [`report`], or [`crawldb::History`] for the raw entries | `crawl` |
 //!
 //! The other public modules are the stages that these are made of.
+// The parts that a smaller build shares with a crawl have helpers that only the crawl uses.
+#![cfg_attr(
+    not(all(feature = "redis", feature = "service")),
+    allow(dead_code, unused_imports)
+)]
 
 pub mod bloom;
 pub mod canon;
-pub mod crawl;
 pub mod dedup;
-pub mod fetch;
-mod fleet;
-mod frontier;
+mod format1;
 pub mod input;
-pub mod ledger;
-mod listen;
-pub mod metrics;
-pub mod output;
-pub mod page;
-pub mod report;
-pub mod scope;
 mod seen;
-pub mod service;
 pub mod settings;
 pub mod store;
+
+#[cfg(feature = "crawl")]
+pub mod crawl;
+#[cfg(feature = "crawl")]
+pub mod crawldb;
+#[cfg(feature = "crawl")]
+pub use crawldb as ledger;
+#[cfg(feature = "crawl")]
+pub mod fetch;
+#[cfg(feature = "crawl")]
+mod frontier;
+#[cfg(feature = "crawl")]
+pub mod output;
+#[cfg(feature = "crawl")]
+pub mod page;
+#[cfg(feature = "crawl")]
+pub mod report;
+#[cfg(feature = "crawl")]
+pub mod scope;
+#[cfg(feature = "crawl")]
 pub mod warc;
+
+#[cfg(feature = "redis")]
+mod fleet;
+#[cfg(feature = "service")]
+mod listen;
+#[cfg(feature = "service")]
+pub mod metrics;
+#[cfg(feature = "service")]
+pub mod service;

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -30,7 +31,9 @@ impl Seed {
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
 #[serde(from = "[u8; 16]", into = "[u8; 16]")]
-pub struct Fingerprint(pub u128);
+#[derive(Encode, Decode)]
+#[cbor(transparent)]
+pub struct Fingerprint(#[cbor(with = "crate::store::cbor::hash")] pub u128);
 
 impl From<[u8; 16]> for Fingerprint {
     #[inline]

@@ -33,6 +33,7 @@ pub use scalable::{LayerStats, ScalableBloom};
 pub use settings::{FilterSettings, SettingsError};
 pub use sizing::{ClassicSize, LayerSize};
 pub use stats::FilterStats;
+pub(crate) use stats::thousands;
 
 /// Why a filter could not be made or loaded.
 #[derive(Debug, thiserror::Error)]

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use bytesize::ByteSize;
-use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::LayerStats;
@@ -26,8 +25,8 @@ impl fmt::Display for FilterStats {
         )?;
         for (number, layer) in (1..).zip(&self.layers) {
             let (capacity, count, size) = (
-                HumanCount(layer.capacity).to_string(),
-                HumanCount(layer.count).to_string(),
+                thousands(layer.capacity),
+                thousands(layer.count),
                 ByteSize(layer.bits / 8).to_string(),
             );
             writeln!(
@@ -39,5 +38,13 @@ impl fmt::Display for FilterStats {
             )?;
         }
         Ok(())
+    }
+}
+
+/// A number with commas between its thousands.
+pub(crate) fn thousands(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
 }

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::escapes::escape_at;
-use super::{Fired, Parts, Rule};
+use super::{AppliedRules, Parts, Rule};
 
 /// The `scheme` and `www` rules. `None` if neither fires.
-pub(super) fn origin(origin: &str, fired: &mut Fired) -> Option<String> {
+pub(super) fn origin(origin: &str, fired: &mut AppliedRules) -> Option<String> {
     let parts = Parts::of(origin);
     let authority = parts.authority();
     let bare = without_www(authority);
@@ -28,7 +28,7 @@ pub(super) fn origin(origin: &str, fired: &mut Fired) -> Option<String> {
 }
 
 /// `www.com` is a name in its own right, so two labels have to remain.
-pub(super) fn without_www(mut host: &str) -> &str {
+pub(crate) fn without_www(mut host: &str) -> &str {
     while let Some(rest) = host.strip_prefix("www.")
         && rest.trim_matches('.').contains('.')
     {
@@ -38,7 +38,7 @@ pub(super) fn without_www(mut host: &str) -> &str {
 }
 
 /// The `trailing-slash`, `index-file` and `path-case` rules.
-pub(super) fn path(path: &mut Cow<'_, str>, fired: &mut Fired) {
+pub(super) fn path(path: &mut Cow<'_, str>, fired: &mut AppliedRules) {
     let mut rest = &**path;
     while let Some((folder, last)) = rest.rsplit_once('/') {
         if is_index_file(last) {

@@ -8,8 +8,8 @@ use super::param_lists::{ParamLists, Wish};
 use super::parts::pairs;
 use super::scan::{self, Tail};
 use super::{
-    Fired, KeyRules, Parts, Rule, RuleSet, UrlError, aggressive, check_length, escapes, junk,
-    only_http, split_before,
+    AppliedRules, KeyRules, Parts, Rule, RuleSet, UrlError, aggressive, check_length, escapes,
+    junk, only_http, split_before,
 };
 
 /// The spelling that stands for a page, and how a URL came to it.
@@ -18,7 +18,7 @@ pub struct Key<'a> {
     /// The key. It borrows from the URL if at most a fragment was dropped.
     pub text: Cow<'a, str>,
     /// The rules that changed something.
-    pub fired: Fired,
+    pub fired: AppliedRules,
 }
 
 /// Makes keys by one set of [`KeyRules`].
@@ -70,7 +70,7 @@ impl Normalizer {
     /// Applies the rules to a `url` in WHATWG form, which is `origin` and then `tail`.
     #[inline]
     fn apply<'a>(&self, url: &'a str, origin: &str, tail: Tail<'_>) -> Result<Key<'a>, UrlError> {
-        let mut fired = Fired::default();
+        let mut fired = AppliedRules::default();
         let mut url = url;
         let mut route = tail.fragment;
         if !route.is_empty() && !is_route(route) {
@@ -99,7 +99,7 @@ impl Normalizer {
         origin: &str,
         tail: Tail<'_>,
         route: &str,
-        fired: &mut Fired,
+        fired: &mut AppliedRules,
     ) -> Option<String> {
         let mut unescaped = |text, has_escapes: bool| {
             let changed = has_escapes.then(|| escapes::normalize(text)).flatten();

@@ -1,4 +1,4 @@
-//! URL to key, with the rules that fired. No I/O.
+//! URL to key, with the rules that were applied. No I/O.
 //!
 //! A *request URL* is what a browser would send for: WHATWG form, no fragment, no userinfo. A
 //! *key* is the one spelling that stands for all URLs of the same page. Keys are only compared,
@@ -25,10 +25,12 @@ mod rule;
 mod scan;
 mod settings;
 
+#[cfg(feature = "crawl")]
+pub(crate) use aggressive::without_www;
 pub use key::{Key, Normalizer};
 pub use parts::Parts;
 pub use resolve::{Resolver, request_url};
-pub use rule::{Fired, Rule};
+pub use rule::{AppliedRules, Rule};
 pub use settings::{HostParams, KeyRules, RuleSet};
 
 use url::Url;

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
 
 use super::parts::split_port;
-use super::{Fired, KeyRules, Parts, RuleSet, aggressive};
+use super::{AppliedRules, KeyRules, Parts, RuleSet, aggressive};
 
 /// What the user wants done with a parameter. The greater wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,7 +112,7 @@ impl Entry {
         let (path, name) = text.split_once('?').unwrap_or(("", text));
         let mut path = Cow::Borrowed(path);
         if rules == RuleSet::Aggressive {
-            aggressive::path(&mut path, &mut Fired::default());
+            aggressive::path(&mut path, &mut AppliedRules::default());
         }
         Self {
             wish,

@@ -7,7 +7,7 @@ use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::{Position, Url};
 
 use super::scan::{self, Tail};
-use super::{Fired, Parts, Rule, UrlError, check_length, only_http, split_before};
+use super::{AppliedRules, Parts, Rule, UrlError, check_length, only_http, split_before};
 
 /// An absolute http(s) URL as a browser would request it: WHATWG form, no fragment, no userinfo.
 pub fn request_url(text: &str) -> Result<String, UrlError> {
@@ -60,7 +60,7 @@ impl Resolver {
     ///
     /// Reports [`Rule::Fragment`] if one was dropped, and [`Rule::Syntax`] if an absolute URL had
     /// to be respelled. Being relative fires nothing.
-    pub fn resolve(&self, href: &str, out: &mut String) -> Result<Fired, UrlError> {
+    pub fn resolve(&self, href: &str, out: &mut String) -> Result<AppliedRules, UrlError> {
         let href = href.trim_matches(|c| c <= ' ');
         let (reference, fragment) = split_before(href, b'#');
         let scheme = scheme_of(reference);
@@ -75,7 +75,7 @@ impl Resolver {
         check_length(reference)?;
 
         let start = out.len();
-        let mut fired = Fired::default();
+        let mut fired = AppliedRules::default();
         if self.push_plain(reference, scheme.is_some(), out).is_none() {
             out.truncate(start);
             push_request(&self.join(href)?, out);

@@ -3,54 +3,44 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign, BitXor};
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 /// One way in which two spellings may be the same page, weakest first.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    enum_map::Enum,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(enum_map::Enum, strum::IntoStaticStr, strum::VariantArray, Encode, Decode)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
+#[cbor(index_only)]
+#[rustfmt::skip]
 pub enum Rule {
     /// `/p#top` is `/p`.
-    Fragment,
+    #[n(0)] Fragment,
     /// `HTTP://Host:80/a/../p` is `http://host/p`.
-    Syntax,
+    #[n(1)] Syntax,
     /// `/%7e%2f` is `/~%2F`.
-    Escapes,
+    #[n(2)] Escapes,
     /// `/p?` is `/p`, and `/p?a=1&` is `/p?a=1`.
-    EmptyQuery,
+    #[n(3)] EmptyQuery,
     /// `/p?z=1&a=2` is `/p?a=2&z=1`.
-    ParamOrder,
+    #[n(4)] ParamOrder,
     /// `/p?utm_source=mail` is `/p`.
-    Tracking,
+    #[n(5)] Tracking,
     /// `/p;jsessionid=0123456789ABCDEF` is `/p`.
-    SessionId,
+    #[n(6)] SessionId,
     /// `/p?from=nav` is `/p`, if the user ignores `from`.
-    IgnoredParam,
+    #[n(7)] IgnoredParam,
     /// `http://host/` is `https://host/`.
-    Scheme,
+    #[n(8)] Scheme,
     /// `www.example.com` is `example.com`.
-    Www,
+    #[n(9)] Www,
     /// `/p/` is `/p`.
-    TrailingSlash,
+    #[n(10)] TrailingSlash,
     /// `/index.html` is `/`.
-    IndexFile,
+    #[n(11)] IndexFile,
     /// `/About` is `/about`.
-    PathCase,
+    #[n(12)] PathCase,
 }
 
 impl Rule {
@@ -89,10 +79,11 @@ impl fmt::Display for Rule {
 }
 
 /// The set of rules that changed a URL.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Fired(u16);
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
+#[cbor(transparent)]
+pub struct AppliedRules(pub(crate) u16);
 
-impl Fired {
+impl AppliedRules {
     /// Whether no rule fired.
     pub fn is_empty(self) -> bool {
         self.0 == 0
@@ -133,13 +124,13 @@ impl Fired {
     }
 }
 
-impl From<Rule> for Fired {
+impl From<Rule> for AppliedRules {
     fn from(rule: Rule) -> Self {
         Self(1 << rule as u16)
     }
 }
 
-impl BitOr for Fired {
+impl BitOr for AppliedRules {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -147,13 +138,13 @@ impl BitOr for Fired {
     }
 }
 
-impl BitOrAssign for Fired {
+impl BitOrAssign for AppliedRules {
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
 }
 
-impl BitXor for Fired {
+impl BitXor for AppliedRules {
     type Output = Self;
 
     fn bitxor(self, other: Self) -> Self {
@@ -161,7 +152,7 @@ impl BitXor for Fired {
     }
 }
 
-impl fmt::Debug for Fired {
+impl fmt::Debug for AppliedRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter()).finish()
     }

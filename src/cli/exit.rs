@@ -33,7 +33,11 @@ impl Exit {
             (Some(SettingsError::Invalid { .. }), _) => Self::Usage,
             (
                 _,
-                Some(CrawlError::Settings(SettingsError::Invalid { .. }) | CrawlError::NoSeeds),
+                Some(
+                    CrawlError::Settings(SettingsError::Invalid { .. })
+                    | CrawlError::NoSeeds
+                    | CrawlError::SecretNeedsSeeds(_),
+                ),
             ) => Self::Usage,
             _ => Self::Failed,
         }

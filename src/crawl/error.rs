@@ -1,6 +1,7 @@
 //! Why a crawl could not start or go on.
 
 use crate::fetch::{CookieError, SetupError};
+#[cfg(feature = "redis")]
 use crate::fleet::FleetError;
 use crate::settings::SettingsError;
 use crate::store::StoreError;
@@ -18,6 +19,7 @@ pub enum CrawlError {
     Setup(#[from] SetupError),
     #[error(transparent)]
     Cookies(#[from] CookieError),
+    #[cfg(feature = "redis")]
     #[error(transparent)]
     Fleet(#[from] FleetError),
     #[error(transparent)]
@@ -27,9 +29,15 @@ pub enum CrawlError {
     )]
     NoSeeds,
     #[error(
-        "this directory also crawls {0}, which would get your --header too. For another site, choose a new --dir. To send it to every seed's host, name the earlier seeds first, or give no seed"
+        "a run was stopped before it had read all its seeds; give the list again, and those that were read are not fetched twice"
     )]
-    HeadersWouldSpread(String),
+    SeedsUnread,
+    #[error(
+        "{0} goes only to the seeds that are named with it, and here that is not plain; name them in this command too"
+    )]
+    SecretNeedsSeeds(&'static str),
+    #[error("{0} does not work with --redis")]
+    NotForWorkers(&'static str),
     #[error("{0}. Mend that and run the same command again; nothing is lost")]
     Machine(String),
 }

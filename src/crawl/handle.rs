@@ -7,12 +7,10 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
-use super::run::Controls;
+use super::run::{Controls, PAGE_CHANNEL};
 use super::{CrawlError, Ending, Progress};
-use crate::frontier::Moment;
 use crate::output::Page;
-
-const PAGES_WAITING: usize = 256;
+use crate::store::Moment;
 
 /// A running crawl, and a stream of its pages. Dropping it stops the crawl and waits for that.
 pub struct Running {
@@ -51,7 +49,7 @@ impl Running {
     {
         let (stop, stop_receiver) = watch::channel(false);
         let (progress_sender, progress) = watch::channel(Progress::default());
-        let (page_sender, pages) = mpsc::channel(PAGES_WAITING);
+        let (page_sender, pages) = mpsc::channel(PAGE_CHANNEL);
         let deadline = max_time.map(|time| Moment::now() + time);
         let crawl = crawl(Controls {
             concurrency,

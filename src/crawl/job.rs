@@ -4,13 +4,13 @@ use std::time::{Duration, SystemTime};
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::fetch::{Connection, Cut, FetchError, Robots, ServerId, Trust, Validators};
-use crate::frontier::{OriginId, Setback};
-use crate::ledger::Task;
+use crate::crawldb::Task;
+use crate::fetch::{Connection, Cut, FetchError, ServerId, Trust, Validators};
+use crate::frontier::{OriginId, RobotsReply};
 use crate::output::Digest;
 use crate::page::Document;
 use crate::page::sitemap::Sitemap;
-use crate::store::Position;
+use crate::store::Offset;
 use crate::warc::Capture;
 
 pub(super) struct Job {
@@ -25,7 +25,7 @@ pub(super) enum Work {
     Robots(String),
     Probe(String),
     Page {
-        position: Position,
+        offset: Offset,
         task: Task,
         validators: Option<Validators>,
     },
@@ -33,22 +33,16 @@ pub(super) enum Work {
 
 pub(super) enum Outcome {
     Located(OriginId, Result<ServerId, FetchError>),
-    Robots(OriginId, Result<RobotsFile, FetchError>),
+    Robots(OriginId, Result<RobotsReply, FetchError>),
     /// The status and `Retry-After` of a page that was good.
     Probed(OriginId, Result<(u16, Option<Duration>), FetchError>),
     /// A large page counts against the memory budget until the loop has taken its links in.
     Page(OriginId, Box<Attempt>, Option<OwnedSemaphorePermit>),
 }
 
-pub(super) enum RobotsFile {
-    Rules(Robots),
-    Moved(String),
-    Unreachable(Setback, String),
-}
-
 /// One request for a task.
 pub(super) struct Attempt {
-    pub position: Position,
+    pub offset: Offset,
     pub task: Task,
     pub at: SystemTime,
     pub answer: Result<Answer, FetchError>,
@@ -79,19 +73,10 @@ pub(super) enum Content {
     Unread,
     Page {
         document: Document,
-        outline: Option<u64>,
-        essences: Vec<u64>,
+        text_fingerprint: Option<u64>,
+        masked_digests: Vec<u64>,
     },
     Sitemap(Sitemap),
     /// A parser gave up on it.
     Unreadable,
-}
-
-/// What a status says of trying again.
-pub(super) fn setback_of(status: u16, retry_after: Option<Duration>) -> Option<Setback> {
-    match status {
-        429 | 503 => Some(Setback::Busy(retry_after)),
-        408 | 500..=599 => Some(Setback::Broken),
-        _ => None,
-    }
 }

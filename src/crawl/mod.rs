@@ -16,37 +16,44 @@
 //! # Ok(()) }
 //! ```
 
-mod earlier_origins;
+mod admission;
+mod config;
+mod dispatcher;
+mod engine;
 mod error;
 mod handle;
 mod job;
-mod local;
-mod plan;
+mod recorder;
+#[cfg(feature = "redis")]
+mod redis;
+mod rescan;
+mod retriever;
 mod run;
+mod secrets;
 mod seeds;
-mod shared;
-mod worker;
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use admission::Local;
+use config::Config;
+use engine::Engine;
 pub use error::CrawlError;
 pub use handle::{Remote, Running};
-use local::{Local, Passes};
-use plan::Plan;
+use rescan::Passes;
+use retriever::Retriever;
 use seeds::{SeedSource, Seeds};
-use shared::Shared;
-use worker::Worker;
 
 use crate::bloom::Seed;
-use crate::canon::Normalizer;
+use crate::canon::{Normalizer, request_url};
+use crate::crawldb::{CrawlDb, UrlState};
+pub use crate::crawldb::{History, Progress};
 use crate::fetch::{CookieJar, Fetcher};
+#[cfg(feature = "redis")]
 pub use crate::fleet::FleetError;
-use crate::fleet::Server;
-pub use crate::ledger::{History, Progress};
 use crate::settings::{Layers, Settings};
-use crate::store::{Directory, Kind};
+use crate::store::{Directory, Kind, Moment};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,7 +66,7 @@ pub enum End {
     TimeLimit,
     /// It was asked to stop.
     Stopped,
-    /// All that is left is on hosts that are down or resting. A later run will try them again.
+    /// All that is left is on hosts that are down or backing off. A later run will try them again.
     Stalled {
         /// How many such hosts there are.
         hosts: u64,
@@ -68,7 +75,7 @@ pub enum End {
     },
 }
 
-/// How a run ended, and how the crawl stands.
+/// How a run ended, and the crawl's counts then.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub struct Ending {
@@ -138,7 +145,7 @@ impl Crawl {
         self
     }
 
-    /// Hands each page to [`Running::next_page`] once it is committed. The crawl waits for a slow reader.
+    /// Hands each page to [`Running::next_page`] once it is committed. While the reader is behind, no new request starts.
     #[must_use]
     pub fn stream_pages(mut self) -> Self {
         self.streams = true;
@@ -146,6 +153,7 @@ impl Crawl {
     }
 
     /// Makes this one worker of the crawl called `name` on the Redis or Valkey at `url`.
+    #[cfg(feature = "redis")]
     #[must_use]
     pub fn shared(mut self, url: impl Into<String>, name: impl Into<String>) -> Self {
         self.fleet = Some((url.into(), name.into()));
@@ -154,100 +162,57 @@ impl Crawl {
 
     /// Checks the settings, locks the directory, and starts the crawl on threads of its own.
     /// It raises the process's soft limit on open files.
-    pub fn start(mut self) -> Result<Running, CrawlError> {
-        let mut plan = Plan::new(self.settings)?;
-        plan.is_shared = self.fleet.is_some();
-        let first_seed = self.seeds.next().transpose().map_err(CrawlError::Seeds)?;
+    pub fn start(self) -> Result<Running, CrawlError> {
+        let mut config = Config::new(self.settings)?;
+        config.is_shared = self.fleet.is_some();
+        let mut seeds = Seeds::new(self.seeds)?;
         let existing = Directory::find(&self.directory)?;
-        let has_work = first_seed.is_some() || existing.is_some();
-        let join = |(url, name)| join(url, name, &plan, self.passes, existing.as_ref(), has_work);
-        let server = self.fleet.map(join).transpose()?.flatten();
-        if !has_work && server.is_none() {
+        let (has_work, seed) = (seeds.are_given() || existing.is_some(), Seed::random());
+        #[cfg(feature = "redis")]
+        let server = redis::join(
+            self.fleet,
+            &config,
+            self.passes,
+            existing.as_ref(),
+            has_work,
+        )?;
+        #[cfg(feature = "redis")]
+        let (has_work, seed) = server
+            .as_ref()
+            .map_or((has_work, seed), |server| (true, server.seed()));
+        if !has_work {
             return Err(CrawlError::NoSeeds);
         }
         let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
-        plan.settings
-            .cookies
-            .as_deref()
-            .map(|file| cookies.import(file))
-            .transpose()?;
-        let fetcher = Fetcher::new(plan.fetch(&self.directory), cookies.clone())?;
+        let had_cookies = cookies.has_user_cookies();
+        let cookie_file = config.settings.cookies.as_deref();
+        cookie_file.map(|file| cookies.import(file)).transpose()?;
+        let fetcher = Fetcher::new(config.fetch(&self.directory), cookies.clone())?;
 
-        let seed = server.as_ref().map_or_else(Seed::random, Server::seed);
-        let directory = Directory::write_seeded(
-            &self.directory,
-            Kind::Crawl,
-            &plan.settings.key_rules(),
-            seed,
-        )?;
-        // The workers of a shared crawl have one another's seeds.
-        let guards_headers =
-            first_seed.is_some() && !plan.settings.headers.is_empty() && !plan.is_shared;
-        let source = Box::new(first_seed.map(Ok).into_iter().chain(self.seeds));
-        let mut seeds = Seeds::new(
-            source,
-            plan.settings.clone(),
-            Directory::read(&self.directory)?,
-            plan.withheld(),
-        )?;
+        let rules = config.settings.key_rules();
+        let directory = Directory::write_seeded(&self.directory, Kind::Crawl, &rules, seed)?;
+        let secrets = secrets::Secrets::new(&config, &directory, had_cookies)?;
         let normalizer = Normalizer::new(&directory.identity.keys);
-        let worker = Arc::new(Worker::new(&plan, fetcher, normalizer, self.directory));
+        let retriever = Arc::new(Retriever::new(&config, fetcher, normalizer, self.directory));
         Running::spawn(
-            plan.concurrency(),
-            plan.settings.max_time,
+            config.concurrency(),
+            config.settings.max_time,
             move |controls| async move {
-                let mut local = Local::open(directory, plan, cookies, self.passes)?;
-                if guards_headers {
-                    seeds.must_name(local.named_origins());
-                }
-                seeds.store_settings()?;
+                let mut db = CrawlDb::open(directory, &config.state(), config.settings.warc)?;
                 if self.streams {
-                    local.stream_pages();
+                    db.stream_pages();
                 }
-                match server {
-                    Some(server) => {
-                        run::crawl(Shared::open(local, server).await?, worker, seeds, controls)
-                            .await
-                    }
-                    None => run::crawl(local, worker, seeds, controls).await,
-                }
+                let route: Box<dyn admission::Route> = Box::new(Local);
+                #[cfg(feature = "redis")]
+                let route = match server {
+                    Some(server) => Box::new(redis::Worker::open(server, &mut db, &config).await?),
+                    None => route,
+                };
+                let engine = Engine::open(db, route, config, secrets, cookies, seeds.are_given())?;
+                run::crawl(engine, retriever, &mut seeds, self.passes, controls).await
             },
         )
     }
-}
-
-fn join(
-    url: String,
-    name: String,
-    plan: &Plan,
-    passes: Passes,
-    existing: Option<&Directory>,
-    may_found: bool,
-) -> Result<Option<Server>, CrawlError> {
-    if passes.refresh || passes.retry_failed {
-        return Err(FleetError::Unsupported("--refresh or --retry-failed").into());
-    }
-    if let Some(totals) = existing
-        .map(Progress::read)
-        .transpose()?
-        .map(|progress| progress.totals)
-        && totals.worker.is_none()
-        && totals.counts.links.found > 0
-    {
-        return Err(FleetError::OtherCrawl(name).into());
-    }
-    let (keys, by_level) = (
-        plan.settings.key_rules(),
-        plan.settings.max_depth.0.is_some(),
-    );
-    Ok(Server::join(
-        url,
-        name,
-        keys,
-        by_level,
-        existing.map(|directory| directory.identity.seed),
-        may_found,
-    )?)
 }
 
 /// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
@@ -257,13 +222,28 @@ pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u6
         .resolve()?;
     let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
     if Progress::read(&directory)?.totals.worker.is_some() {
-        return Err(FleetError::Unsupported("forget").into());
+        return Err(CrawlError::NotForWorkers("forget"));
     }
-    Ok(Local::open(
-        directory,
-        Plan::new(settings)?,
-        Arc::default(),
-        Passes::default(),
-    )?
-    .forget(urls)?)
+    let (mut db, mut forgotten) = (
+        CrawlDb::open(directory, &Config::new(settings)?.state(), false)?,
+        0,
+    );
+    for url in urls {
+        if let Ok((key, _)) = request_url(&url).and_then(|url| db.keys().of(&url))
+            && let Some(known) = db.state_of(key)?.filter(|known| known.state().is_fetched())
+        {
+            if forgotten == 0 {
+                db.start_pass(false);
+            }
+            db.requeue(db.task(known.offset())?, UrlState::Forgotten)?;
+            db.flush(Moment::now())?;
+            forgotten += 1;
+        }
+    }
+    Ok(db.close().map(|()| forgotten)?)
+}
+
+#[cfg(test)]
+pub(crate) fn state_settings(settings: Settings) -> crate::crawldb::StateSettings {
+    Config::new(settings).unwrap().state()
 }

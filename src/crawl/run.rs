@@ -1,55 +1,27 @@
 //! The one crawl loop.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::job::{Job, Outcome};
+use super::engine::Engine;
+use super::rescan::Passes;
+use super::retriever::Retriever;
 use super::seeds::Seeds;
-use super::worker::Worker;
 use super::{CrawlError, End, Ending};
-use crate::frontier::Moment;
-use crate::ledger::Progress;
+use crate::crawldb::Progress;
 use crate::output::Page;
+use crate::store::Moment;
 
 const PROGRESS_EVERY: Duration = Duration::from_millis(200);
-
-/// The loop's way to a crawl's state, in batches.
-pub(super) trait Store: Send {
-    /// Takes in request URLs that the user named.
-    fn admit(&mut self, seeds: &[String]) -> impl Future<Output = Result<(), CrawlError>> + Send;
-
-    /// Called once all seeds are in, before the first lease.
-    fn begin(&mut self) -> impl Future<Output = Result<(), CrawlError>> + Send;
-
-    /// Adds to `jobs` up to `room` that may start now.
-    fn lease(
-        &mut self,
-        room: usize,
-        jobs: &mut Vec<Job>,
-    ) -> impl Future<Output = Result<(), CrawlError>> + Send;
-
-    /// Takes in what jobs found, and commits when that is due. It may be given none.
-    fn complete(
-        &mut self,
-        outcomes: &mut Vec<Outcome>,
-    ) -> impl Future<Output = Result<(), CrawlError>> + Send;
-
-    /// Returns when `complete` has a duty or, if `has_room`, `lease` may have more. Safe to cancel.
-    fn wait(&mut self, has_room: bool) -> impl Future<Output = ()> + Send;
-
-    /// Asked when no job is running: whether and why the crawl is over.
-    fn end(&mut self) -> impl Future<Output = Result<Option<End>, CrawlError>> + Send;
-
-    fn close(&mut self, end: &End) -> impl Future<Output = Result<(), CrawlError>> + Send;
-
-    fn progress(&self) -> Progress;
-
-    /// The pages that were committed since the last call, if they are streamed.
-    fn take_pages(&mut self) -> Vec<Page>;
-}
+const LONGEST_GOODBYE: Duration = Duration::from_secs(5);
+/// While more pages than this wait for their reader, no new request starts.
+const PAGES_WAITING: usize = 256;
+/// The channel itself is never full, so that the loop never waits to send.
+pub(super) const PAGE_CHANNEL: usize = 1 << 28;
 
 /// How the loop and its owner reach each other.
 pub(super) struct Controls {
@@ -63,91 +35,132 @@ pub(super) struct Controls {
 
 impl Controls {
     fn interruption(&self, now: Moment) -> Option<End> {
-        if *self.stop.borrow() {
-            Some(End::Stopped)
-        } else {
-            self.deadline
-                .filter(|&deadline| now >= deadline)
-                .map(|_| End::TimeLimit)
-        }
+        let is_late = self.deadline.is_some_and(|deadline| now >= deadline);
+        (*self.stop.borrow())
+            .then_some(End::Stopped)
+            .or(is_late.then_some(End::TimeLimit))
     }
 
-    async fn hand_over(&self, pages: Vec<Page>) {
-        for page in pages {
-            // An owner who has stopped listening still finds the page in the directory.
-            self.pages.send(page).await.ok();
-        }
+    /// Says whether the reader is behind. One who has stopped listening finds the pages in the directory.
+    fn hand_over(&self, pages: Vec<Page>) -> bool {
+        pages
+            .into_iter()
+            .for_each(|page| drop(self.pages.try_send(page)));
+        self.pages.capacity() < PAGE_CHANNEL - PAGES_WAITING && !self.pages.is_closed()
     }
 }
 
 pub(super) async fn crawl(
-    mut store: impl Store,
-    worker: Arc<Worker>,
-    mut seeds: Seeds,
+    mut engine: Engine,
+    retriever: Arc<Retriever>,
+    seeds: &mut Seeds,
+    passes: Passes,
     mut controls: Controls,
 ) -> Result<Ending, CrawlError> {
     // `--max-time` does not cut a seed list short: a resume with `--dir` alone would lack its rest.
-    while !*controls.stop.borrow()
-        && let Some(batch) = seeds.next_batch(&worker.fetcher)?
-    {
-        store.admit(&batch).await?;
-        controls.progress.send_replace(store.progress());
+    while seeds.has_more() {
+        engine.admit_seeds(&seeds.next_batch()?, seeds.has_more())?;
+        while engine.route().is_behind() {
+            step(&mut engine).await?;
+        }
+        controls.progress.send_replace(engine.progress());
+        if *controls.stop.borrow() {
+            break;
+        }
     }
-    if !*controls.stop.borrow() {
-        seeds.check_secrets()?;
-        store.begin().await?;
+    if !seeds.has_more() {
+        engine.begin(passes)?;
     }
 
-    let mut running = JoinSet::new();
-    let (mut jobs, mut outcomes) = (Vec::new(), Vec::new());
+    let (mut running, mut jobs) = (JoinSet::new(), Vec::new());
     let mut next_progress = Moment::default();
     let end = loop {
-        store.complete(&mut outcomes).await?;
-        controls.hand_over(store.take_pages()).await;
+        engine.flush()?;
+        engine.step_route()?;
+        let is_reader_behind = controls.hand_over(engine.take_pages());
         let now = Moment::now();
         if now >= next_progress {
             next_progress = now + PROGRESS_EVERY;
-            controls.progress.send_replace(store.progress());
+            controls.progress.send_replace(engine.progress());
         }
 
         let interruption = controls.interruption(now);
         let goes_on = interruption.is_none();
-        if goes_on {
-            store
-                .lease(controls.concurrency - running.len(), &mut jobs)
-                .await?;
-            for job in jobs.drain(..) {
-                running.spawn(worker.clone().run(job));
-            }
+        let may_start = goes_on && !is_reader_behind;
+        if may_start {
+            engine.dispatch(controls.concurrency - running.len(), &mut jobs)?;
+            jobs.drain(..)
+                .for_each(|job| drop(running.spawn(retriever.clone().run(job))));
         }
         if running.is_empty()
-            && let Some(end) = if goes_on {
-                store.end().await?
-            } else {
-                interruption
-            }
+            && let Some(end) = interruption.or_else(|| engine.end())
         {
             break end;
         }
 
-        let has_room = goes_on && running.len() < controls.concurrency;
-        let time_left = controls.deadline.map(|deadline| deadline.since(now));
+        let has_room = may_start && running.len() < controls.concurrency;
+        let due = engine
+            .next_due(has_room)
+            .into_iter()
+            .chain(controls.deadline.filter(|_| goes_on))
+            .min();
         let mut finished = tokio::select! {
             biased;
             Some(job) = running.join_next() => Some(job),
-            () = store.wait(has_room) => None,
+            () = wait(&mut engine, due) => None,
             _ = controls.stop.changed(), if goes_on => None,
-            () = async { tokio::time::sleep(time_left.unwrap_or_default()).await }, if goes_on && time_left.is_some() => None,
+            _ = controls.pages.reserve_many(PAGE_CHANNEL - PAGES_WAITING / 2), if is_reader_behind => None,
         };
         while let Some(job) = finished {
-            outcomes
-                .push(job.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())));
+            engine.complete(
+                job.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
+            )?;
             finished = running.try_join_next();
         }
     };
-    store.close(&end).await?;
-    controls.hand_over(store.take_pages()).await;
-    let progress = store.progress();
+
+    let goodbye = async {
+        while !engine.leave_route() {
+            step(&mut engine).await?;
+        }
+        Ok::<_, CrawlError>(())
+    };
+    if tokio::time::timeout(LONGEST_GOODBYE, goodbye)
+        .await
+        .ok()
+        .transpose()?
+        .is_none()
+    {
+        tracing::warn!(
+            "Redis did not answer; this worker's hosts will pass to others when its leases run out"
+        );
+    }
+    engine.close(&end)?;
+    controls.hand_over(engine.take_pages());
+    let progress = engine.progress();
     controls.progress.send_replace(progress.clone());
     Ok(Ending { end, progress })
+}
+
+/// Returns at `due`, or when the route has an answer. Safe to cancel.
+async fn wait(engine: &mut Engine, due: Option<Moment>) {
+    let sleep = async {
+        match due.map(|due| due.since(Moment::now())) {
+            Some(Duration::ZERO) => tokio::task::yield_now().await,
+            Some(time) => tokio::time::sleep(time).await,
+            None => std::future::pending().await,
+        }
+    };
+    tokio::select! {
+        biased;
+        () = poll_fn(|context| engine.route().poll_answer(context)) => {}
+        () = sleep => {}
+    }
+}
+
+/// Lets the route alone go on.
+async fn step(engine: &mut Engine) -> Result<(), CrawlError> {
+    let due = engine.route().next_call();
+    wait(engine, due).await;
+    engine.step_route()
 }

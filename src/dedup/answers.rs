@@ -2,20 +2,21 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
 use crate::bloom::Fingerprint;
-use crate::store::Position;
+use crate::store::Offset;
 
 /// An answer as the journal holds it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Answer {
+#[derive(Encode, Decode)]
+#[rustfmt::skip]
+pub(crate) struct Answer {
     /// The hash of the name that the client gave its request.
-    pub name: Fingerprint,
+    #[n(0)] pub name: Fingerprint,
     /// The hash of what was asked.
-    pub request: Fingerprint,
+    #[n(1)] pub request: Fingerprint,
     /// One bit a line.
-    bits: Vec<u8>,
+    #[cbor(n(2), with = "minicbor::bytes")] pub bits: Vec<u8>,
 }
 
 impl Answer {
@@ -44,7 +45,7 @@ impl Answer {
 
 /// Where in the journal the latest answers are.
 pub(super) struct Answers {
-    places: HashMap<[u8; 16], Position>,
+    offsets: HashMap<[u8; 16], Offset>,
     oldest_first: VecDeque<[u8; 16]>,
     most: usize,
 }
@@ -54,32 +55,32 @@ impl Answers {
     pub fn new(memory: u64) -> Self {
         let most = usize::try_from(memory >> 10).unwrap_or(usize::MAX);
         Self {
-            places: HashMap::new(),
+            offsets: HashMap::new(),
             oldest_first: VecDeque::new(),
             most,
         }
     }
 
-    pub fn get(&self, name: Fingerprint) -> Option<Position> {
-        self.places.get(&<[u8; 16]>::from(name)).copied()
+    pub fn get(&self, name: Fingerprint) -> Option<Offset> {
+        self.offsets.get(&<[u8; 16]>::from(name)).copied()
     }
 
-    pub fn insert(&mut self, name: Fingerprint, place: Position) {
+    pub fn insert(&mut self, name: Fingerprint, offset: Offset) {
         if self.oldest_first.len() >= self.most
             && let Some(oldest) = self.oldest_first.pop_front()
         {
-            self.places.remove(&oldest);
+            self.offsets.remove(&oldest);
         }
-        if self.places.insert(name.into(), place).is_none() {
+        if self.offsets.insert(name.into(), offset).is_none() {
             self.oldest_first.push_back(name.into());
         }
     }
 
     /// All of them, oldest first.
-    pub fn list(&self) -> Vec<(Fingerprint, Position)> {
+    pub fn list(&self) -> Vec<(Fingerprint, Offset)> {
         self.oldest_first
             .iter()
-            .map(|name| ((*name).into(), self.places[name]))
+            .map(|name| ((*name).into(), self.offsets[name]))
             .collect()
     }
 }

@@ -1,15 +1,15 @@
 //! The queue between the threads that read and the one that decides.
 //!
 //! It keeps the order in which items were read, and is emptied all at once. So a batch is one line
-//! behind a slow pipe, and grows when deciding is slow: first in memory, and then as a [`Round`].
+//! behind a slow pipe, and grows when deciding is slow: first in memory, and then as a [`Spill`].
 
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::lot::Lot;
-use super::readers::Item;
-use super::round::{Round, RoundLimits};
+use super::item::Item;
+use super::keyed_batch::KeyedBatch;
+use super::spill::{Spill, SpillLimits};
 use crate::store::StoreError;
 
 #[derive(Default)]
@@ -24,14 +24,14 @@ pub(super) struct Backlog {
 pub(super) struct Limits {
     pub memory: u64,
     /// `None` if nothing may overflow to disk.
-    pub round: Option<RoundLimits>,
+    pub spill: Option<SpillLimits>,
 }
 
-/// What has gathered. The round comes after the items.
+/// What has gathered. The spill comes after the items.
 #[derive(Default)]
 pub(super) struct Gathered {
     pub items: Vec<Item>,
-    pub round: Option<Result<Round, StoreError>>,
+    pub spill: Option<Result<Spill, StoreError>>,
     bytes: u64,
 }
 
@@ -48,24 +48,24 @@ impl Queue {
     fn fits_in_memory(&self, item: &Item) -> bool {
         let Gathered {
             items,
-            round,
+            spill,
             bytes,
         } = &self.gathered;
-        round.is_none() && (items.is_empty() || bytes + item.bytes() <= self.limits.memory)
+        spill.is_none() && (items.is_empty() || bytes + item.bytes() <= self.limits.memory)
     }
 
     fn fits_on_disk(&self, item: &Item) -> bool {
         matches!(item, Item::Rows(_))
-            && match &self.gathered.round {
-                None => self.limits.round.is_some(),
-                Some(round) => round.as_ref().is_ok_and(Round::has_room),
+            && match &self.gathered.spill {
+                None => self.limits.spill.is_some(),
+                Some(spill) => spill.as_ref().is_ok_and(Spill::has_room),
             }
     }
 
-    fn overflow(&mut self, lot: &Lot) {
-        let begun = self.gathered.round.take();
-        let round = begun.or_else(|| self.limits.round.as_mut().map(Round::new));
-        self.gathered.round = round.map(|round| round?.with(lot));
+    fn overflow(&mut self, keyed: &KeyedBatch) {
+        let begun = self.gathered.spill.take();
+        let spill = begun.or_else(|| self.limits.spill.as_mut().map(Spill::new));
+        self.gathered.spill = spill.map(|spill| spill?.with(keyed));
     }
 }
 
@@ -89,7 +89,7 @@ impl Backlog {
             return false;
         }
         match &item {
-            Item::Rows(lot) if !queue.fits_in_memory(&item) => queue.overflow(lot),
+            Item::Rows(keyed) if !queue.fits_in_memory(&item) => queue.overflow(keyed),
             _ => {
                 queue.gathered.bytes += item.bytes();
                 queue.gathered.items.push(item);
@@ -115,9 +115,9 @@ impl Backlog {
         (!queue.closed).then(|| mem::take(&mut queue.gathered))
     }
 
-    /// Returns once no round is gathering, which one does only while the decider is behind.
+    /// Returns once no spill is gathering, which one does only while the decider is behind.
     pub fn wait_for_decider(&self) {
-        let is_behind = |queue: &mut Queue| queue.gathered.round.is_some() && !queue.closed;
+        let is_behind = |queue: &mut Queue| queue.gathered.spill.is_some() && !queue.closed;
         drop(self.has_room.wait_while(self.lock(), is_behind));
     }
 

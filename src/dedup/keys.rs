@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bloom::{Fingerprint, Seed};
-use crate::canon::{Key, KeyRules, Normalizer, Rule};
+use crate::canon::{AppliedRules, Key, KeyRules, Normalizer, Rule};
 use crate::seen::Value;
 
 /// What a set says of a line.
@@ -51,10 +51,11 @@ impl fmt::Display for Reason {
     }
 }
 
-/// What a set keeps of a spelling. The top four bits are the strongest rule that fired, counting
+/// What a set keeps of a spelling. The top four bits are the strongest rule that was applied, counting
 /// from 1, and the rest are a hash that tells a plain repeat from another spelling.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Spelling(u16);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[cbor(transparent)]
+pub(crate) struct Spelling(pub u16);
 
 impl Spelling {
     const HASH_BITS: u32 = 12;
@@ -74,13 +75,17 @@ impl Spelling {
 
     /// Why this spelling is a duplicate of `first`.
     pub fn repeats(self, first: Self) -> Reason {
-        match (self.0.max(first.0) >> Self::HASH_BITS)
-            .checked_sub(1)
-            .and_then(|rank| Rule::ALL.get(usize::from(rank)))
-        {
-            Some(&rule) if self != first => Reason::Rule(rule),
-            _ => Reason::Identical,
-        }
+        let rule = self.applied().merging(first.applied());
+        rule.filter(|_| self != first)
+            .map_or(Reason::Identical, Reason::Rule)
+    }
+
+    /// Only the strongest of the rules is kept.
+    fn applied(self) -> AppliedRules {
+        let rank = usize::from(self.0 >> Self::HASH_BITS).wrapping_sub(1);
+        Rule::ALL
+            .get(rank)
+            .map_or_else(AppliedRules::default, |&rule| rule.into())
     }
 
     /// The spelling, unless it stands for a key that was forgotten.

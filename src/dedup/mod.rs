@@ -14,28 +14,34 @@
 //! [`SeenSet::open`] remembers in a directory, [`Stream`] runs whole lists through a set, and
 //! [`Shard`] reads a directory that another process may be writing.
 
-mod answers;
+pub(crate) mod answers;
 mod approximate;
 mod backlog;
+mod counts;
 mod disk;
-mod keys;
-mod lot;
+mod item;
+mod keyed_batch;
+pub(crate) mod keys;
 mod plan;
 mod readers;
-mod round;
 mod set;
 mod shard;
-mod state;
+mod spill;
+pub(crate) mod state;
 mod stats;
 mod stream;
 
+pub use counts::Counts;
+pub use item::StreamError;
+pub use keyed_batch::Print;
 pub use keys::{Keyer, Keys, Reason, Verdict};
 pub use plan::{Plan, PlannedLayer};
+#[cfg(feature = "service")]
 pub(crate) use set::Change;
 pub use set::SeenSet;
 pub use shard::{LookupCounts, Shard};
-pub use stats::{Counts, LineCounts, SetStats};
-pub use stream::{Print, Stopper, Stream, StreamError};
+pub use stats::{LineCounts, SetStats};
+pub use stream::{Stopper, Stream};
 
 /// How often an idle set is committed, which gets its last rows synced.
 pub(crate) const IDLE_COMMIT: std::time::Duration = std::time::Duration::from_millis(500);

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::backlog::Backlog;
-use super::lot::Lot;
+use super::item::Item;
+use super::keyed_batch::KeyedBatch;
 use super::{Keyer, Print, StreamError};
 use crate::input::{Batch, InputError, List};
 
@@ -13,22 +14,6 @@ use crate::input::{Batch, InputError, List};
 const MOST_READERS: usize = 4;
 
 type Lists = Box<dyn Iterator<Item = Result<List, InputError>> + Send>;
-
-/// What the readers pass on, in input order.
-pub(super) enum Item<Rows = Lot> {
-    Header(Vec<u8>),
-    Rows(Rows),
-    End(Result<(), StreamError>),
-}
-
-impl Item {
-    pub fn bytes(&self) -> u64 {
-        match self {
-            Self::Rows(lot) => lot.bytes(),
-            Self::Header(_) | Self::End(_) => 0,
-        }
-    }
-}
 
 /// Starts filling the backlog. The threads are never joined, as one may be waiting on a pipe.
 pub(super) fn start(
@@ -148,7 +133,7 @@ impl Reader {
     fn with_keys(&self, item: Item<Batch>) -> Item {
         match item {
             Item::Header(header) => Item::Header(header),
-            Item::Rows(batch) => Item::Rows(Lot::new(batch, &self.keyer, self.print)),
+            Item::Rows(batch) => Item::Rows(KeyedBatch::new(batch, &self.keyer, self.print)),
             Item::End(outcome) => Item::End(outcome),
         }
     }

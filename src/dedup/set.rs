@@ -11,7 +11,7 @@ use super::{Counts, Keyer, Keys, SetStats, Verdict};
 use crate::bloom::{Fingerprint, ScalableBloom, Seed};
 use crate::seen::{Seen, Sieve, Sifted};
 use crate::settings::Settings;
-use crate::store::{Directory, Kind, Position, StoreError};
+use crate::store::{Directory, Kind, Offset, StoreError};
 
 /// A larger batch gains nothing.
 const LARGEST_BATCH_BYTES: u64 = 2 << 20;
@@ -167,7 +167,7 @@ impl SeenSet {
     pub fn commit(&mut self) -> Result<(), StoreError> {
         match &mut self.inner {
             Inner::Approximate(_) => Ok(()),
-            Inner::Exact(state, None) => state.seen.exact.maintain(Position::default()),
+            Inner::Exact(state, None) => state.seen.exact.maintain(Offset::default()),
             Inner::Exact(state, Some(disk)) => disk.commit(state),
         }
     }
@@ -219,10 +219,10 @@ impl SeenSet {
     ) -> Result<Option<Vec<bool>>, StoreError> {
         let named = name.map(|name| (self.keyer.text(name).0, digest(change, keys)));
         if let (Some((name, request)), Inner::Exact(state, Some(disk))) = (named, &self.inner)
-            && let Some(place) = state.answers.get(name)
+            && let Some(offset) = state.answers.get(name)
         {
-            let Event::Answered(answer) = disk.store.journal.get(place)? else {
-                return Err(disk.store.journal.damaged(place));
+            let Event::Answered(answer) = disk.store.journal.get(offset)? else {
+                return Err(disk.store.journal.damaged(offset));
             };
             return Ok((answer.request == request).then(|| answer.lines(keys.fingerprints.len())));
         }

@@ -6,17 +6,17 @@ use super::keys::Spelling;
 use super::state::Event;
 use super::{Counts, Keyer};
 use crate::bloom::{Fingerprint, ScalableBloom};
-use crate::input::seed_url;
-use crate::ledger::History;
 use crate::seen::{ExactSet, PublishedFilter, Summary};
 use crate::store::{Directory, Identity, Kind, StoreError};
+#[cfg(feature = "crawl")]
+use crate::{crawldb::History, input::seed_url};
 
 /// A filter of up to this size loads in a moment.
 const SMALL_FILTER_BYTES: u64 = 32 << 20;
 /// One read of the exact set costs about as much as loading this much filter.
 const FILTER_BYTES_PER_READ: u64 = 4096;
 
-/// How lookups were settled.
+/// How lookups were resolved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LookupCounts {
     /// By the filter, which saved a read.
@@ -38,20 +38,22 @@ pub struct Shard {
 }
 
 enum Exact {
+    #[cfg(feature = "crawl")]
     Crawl(Box<History>),
     Set(Keyer, Box<ExactSet<Spelling>>),
 }
 
 impl Shard {
-    /// Opens a directory as it stands now.
+    /// Opens a directory as it is now.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let directory = Directory::read(path)?;
         let Identity {
             kind, keys, seed, ..
         } = &directory.identity;
         let exact = match kind {
+            #[cfg(feature = "crawl")]
             Kind::Crawl => Exact::Crawl(History::open(path)?.into()),
-            Kind::Set => Exact::Set(Keyer::new(keys, *seed), read_exact_set(&directory)?.into()),
+            _ => Exact::Set(Keyer::new(keys, *seed), read_exact_set(&directory)?.into()),
         };
         // After the exact set, so that the filter is not the older of the two.
         let unread_filter = PublishedFilter::open(&directory);
@@ -90,12 +92,13 @@ impl Shard {
             Exact::Set(_, exact) => exact.find(maybes, |at, first| {
                 seen[at as usize] = first.remembered().is_some()
             })?,
+            #[cfg(feature = "crawl")]
             Exact::Crawl(history) => history.find_seen(maybes, |at| seen[at as usize] = true)?,
         }
         Ok(seen)
     }
 
-    /// How the lookups so far were settled.
+    /// How the lookups so far were resolved.
     pub fn counts(&self) -> LookupCounts {
         self.counts
     }
@@ -106,6 +109,7 @@ impl Exact {
     fn key(&self, url: &[u8]) -> Option<Fingerprint> {
         match self {
             Self::Set(keyer, _) => Some(keyer.one(url).0),
+            #[cfg(feature = "crawl")]
             Self::Crawl(history) => {
                 let url = str::from_utf8(url).ok()?;
                 history
@@ -118,19 +122,13 @@ impl Exact {
 
 /// A set's published runs, with the journal's tail on top.
 fn read_exact_set(directory: &Directory) -> Result<ExactSet<Spelling>, StoreError> {
-    let (mut exact, mut tail) = Summary::<Counts>::exact_set(directory)?;
-    while let Some(commit) = tail.next_commit::<Event, Counts>()? {
-        for (_, event) in commit.events {
-            match event {
-                Event::Added(keys) => keys
-                    .into_iter()
-                    .for_each(|(key, spelling)| exact.set(key, spelling)),
-                Event::Forgot(keys) => keys
-                    .into_iter()
-                    .for_each(|key| exact.set(key, Spelling::FORGOTTEN)),
-                Event::Answered(_) => {}
-            }
+    directory.expect(Kind::Set)?;
+    let apply = |exact: &mut ExactSet<Spelling>, _, event| match event {
+        Event::Added(keys) => (keys.into_iter()).for_each(|(key, first)| exact.set(key, first)),
+        Event::Forgot(keys) => {
+            (keys.into_iter()).for_each(|key| exact.set(key, Spelling::FORGOTTEN))
         }
-    }
-    Ok(exact)
+        Event::Answered(_) => {}
+    };
+    Summary::<Counts>::exact_set(directory, apply).map(|(exact, _)| exact)
 }

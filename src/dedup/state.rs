@@ -1,28 +1,24 @@
 //! An exact set's state, the events that lead to it, and its recovery.
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
 use super::answers::{Answer, Answers};
 use super::keys::Spelling;
 use super::{Counts, Keys, Verdict};
 use crate::bloom::Fingerprint;
-use crate::seen::{Occasion, PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot, Sifted};
+use crate::seen::{PREFETCH_AHEAD, Seen, SeenSettings, SeenSnapshot, Sifted};
 use crate::settings::Settings;
-use crate::store::{Checkpoints, Commit, Directory, Position, Recover, Store, StoreError};
+use crate::store::{Checkpoints, Commit, Directory, Offset, Recover, Save, Store, StoreError};
 
-#[derive(Serialize, Deserialize)]
-pub(super) enum Event {
-    Added(Vec<(Fingerprint, Spelling)>),
-    Forgot(Vec<Fingerprint>),
-    Answered(Answer),
+#[derive(Encode, Decode)]
+#[rustfmt::skip]
+pub(crate) enum Event {
+    #[n(0)] Added(#[n(0)] Vec<(Fingerprint, Spelling)>),
+    #[n(1)] Forgot(#[n(0)] Vec<Fingerprint>),
+    #[n(2)] Answered(#[n(0)] Answer),
 }
 
-#[derive(Deserialize)]
-pub(super) struct Snapshot {
-    seen: SeenSnapshot,
-    counts: Counts,
-    answers: Vec<(Fingerprint, Position)>,
-}
+type Snapshot = (SeenSnapshot, Vec<(Fingerprint, Offset)>);
 
 pub(super) struct State {
     pub seen: Seen<Spelling>,
@@ -114,10 +110,15 @@ impl State {
         Ok(forgotten)
     }
 
-    /// It reads back as a [`Snapshot`].
-    pub fn checkpoint(&mut self, store: &mut Store, occasion: Occasion) -> Result<(), StoreError> {
-        let rest = (&self.counts, self.answers.list());
-        (self.seen).checkpoint(store, occasion, Vec::new(), rest, &self.counts)
+    /// A checkpoint reads back as a [`Snapshot`].
+    pub fn save(&mut self, store: &mut Store, save: Save) -> Result<(), StoreError> {
+        (self.seen).save(
+            store,
+            save,
+            Vec::new(),
+            || self.answers.list(),
+            &self.counts,
+        )
     }
 }
 
@@ -139,21 +140,22 @@ impl Recover for State {
     fn restore(
         directory: &Directory,
         settings: &Settings,
-        snapshot: Snapshot,
+        (seen, answers): Snapshot,
+        counts: Counts,
         checkpoints: &mut Checkpoints,
     ) -> Result<Self, StoreError> {
         let seen = Seen::restore(
             &directory.runs(),
             seen_settings(settings),
-            snapshot.seen,
+            seen,
             checkpoints,
         )?;
         let mut state = Self {
-            counts: snapshot.counts,
+            counts,
             ..Self::new(seen, settings)
         };
-        for (name, place) in snapshot.answers {
-            state.answers.insert(name, place);
+        for (name, offset) in answers {
+            state.answers.insert(name, offset);
         }
         Ok(state)
     }
@@ -161,10 +163,10 @@ impl Recover for State {
     fn replay(
         &mut self,
         commit: Commit<Event, Counts>,
-        end: Position,
+        end: Offset,
         _: &mut Checkpoints,
     ) -> Result<(), StoreError> {
-        for (place, event) in commit.events {
+        for (offset, event) in commit.events {
             match event {
                 Event::Added(keys) => {
                     for (at, &(key, spelling)) in keys.iter().enumerate() {
@@ -177,7 +179,7 @@ impl Recover for State {
                 Event::Forgot(keys) => keys
                     .into_iter()
                     .for_each(|key| self.seen.exact.set(key, Spelling::FORGOTTEN)),
-                Event::Answered(answer) => self.answers.insert(answer.name, place),
+                Event::Answered(answer) => self.answers.insert(answer.name, offset),
             }
         }
         self.counts = commit.totals;

@@ -1,52 +1,19 @@
 //! Whole lists through a set: threads read and normalise, and the caller's decides and writes.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::mem;
 use std::sync::Arc;
 
 use super::backlog::{Backlog, Limits};
+use super::item::Item;
+use super::keyed_batch::KeyedBatch;
 use super::keys::Spelling;
-use super::lot::Lot;
-use super::readers::{self, Item};
-use super::round::{Round, RoundLimits};
-use super::{Counts, IDLE_COMMIT, Keys, SeenSet, Verdict};
+use super::readers;
+use super::spill::{Spill, SpillLimits};
+use super::{Counts, IDLE_COMMIT, Keys, Print, SeenSet, StreamError, Verdict};
 use crate::input::{InputError, List};
 use crate::seen::Sifted;
-use crate::store::StoreError;
-
-/// What a [`Stream`] writes, each on a line that ends in LF.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Print {
-    /// Each new row, byte for byte, under the header of a table.
-    Rows,
-    /// The key of each new row.
-    Keys,
-    /// Each duplicate row, after its reason and a tab.
-    Duplicates,
-}
-
-/// Why a [`Stream`] ended early.
-#[derive(Debug, thiserror::Error)]
-pub enum StreamError {
-    /// A list could not be read on. All before the fault is written and committed.
-    #[error(transparent)]
-    Input(#[from] InputError),
-    /// A table's header is not that of the table before it.
-    #[error(
-        "{0}: its header differs from the first list's, so their rows cannot share one output; deduplicate them one by one into the same --dir"
-    )]
-    OtherHeader(String),
-    /// The output failed or was closed. Drop the set, which holds keys that were not written.
-    #[error("cannot write the output")]
-    Output(#[source] io::Error),
-    /// The set failed.
-    #[error(transparent)]
-    Store(#[from] StoreError),
-    /// The system refused a thread, or one failed.
-    #[error("a thread that reads the lists could not run")]
-    Thread,
-}
 
 /// Deduplicates lists in input order. A row is written as soon as it is decided, and committed
 /// only after that, so a set never remembers a row that was not written out.
@@ -113,21 +80,21 @@ impl Stream {
             keys: Keys::default(),
             spare_spool: None,
         };
-        let mut lots = Vec::new();
+        let mut batches = Vec::new();
         while let Some(gathered) = self.backlog.take(IDLE_COMMIT, decider.limits()) {
             for item in gathered.items {
                 match item {
-                    Item::Rows(lot) => lots.push(lot),
+                    Item::Rows(keyed) => batches.push(keyed),
                     Item::Header(header) => {
-                        decider.decide(&mem::take(&mut lots), None)?;
+                        decider.decide(&mem::take(&mut batches), None)?;
                         write_line(&mut decider.out, &[&header])?;
                     }
-                    Item::End(outcome) => return decider.decide(&lots, None).and(outcome),
+                    Item::End(outcome) => return decider.decide(&batches, None).and(outcome),
                 }
             }
-            decider.decide(&mem::take(&mut lots), None)?;
-            if let Some(round) = gathered.round {
-                decider.settle(round?)?;
+            decider.decide(&mem::take(&mut batches), None)?;
+            if let Some(spill) = gathered.spill {
+                decider.resolve(spill?)?;
             }
         }
         Ok(())
@@ -148,16 +115,16 @@ impl<W: Write, P: FnMut(&Counts)> Decider<'_, W, P> {
     fn limits(&mut self) -> Limits {
         Limits {
             memory: self.set.batch_bytes(),
-            round: RoundLimits::of(self.set, self.spare_spool.take()),
+            spill: SpillLimits::of(self.set, self.spare_spool.take()),
         }
     }
 
-    fn settle(&mut self, round: Round) -> Result<(), StreamError> {
-        let mut replay = round.close(self.set)?;
+    fn resolve(&mut self, spill: Spill) -> Result<(), StreamError> {
+        let mut replay = spill.close(self.set)?;
         while !self.stream.backlog.is_closed()
-            && let Some(lots) = replay.next_batch()?
+            && let Some(batches) = replay.next_batch()?
         {
-            self.decide(&lots, replay.sifted.as_mut())?;
+            self.decide(&batches, replay.sifted.as_mut())?;
         }
         self.spare_spool = Some(replay.spool);
         Ok(())
@@ -165,13 +132,15 @@ impl<W: Write, P: FnMut(&Counts)> Decider<'_, W, P> {
 
     fn decide(
         &mut self,
-        lots: &[Lot],
+        batches: &[KeyedBatch],
         sifted: Option<&mut Sifted<Spelling>>,
     ) -> Result<(), StreamError> {
         self.keys.clear();
-        lots.iter().for_each(|lot| self.keys.extend_from(&lot.keys));
+        batches
+            .iter()
+            .for_each(|keyed| self.keys.extend_from(&keyed.keys));
         let verdicts = self.set.stage_with(&self.keys, sifted)?;
-        for (line, verdict) in lots.iter().flat_map(Lot::lines).zip(verdicts) {
+        for (line, verdict) in batches.iter().flat_map(KeyedBatch::lines).zip(verdicts) {
             match (self.stream.print, verdict) {
                 (Print::Rows | Print::Keys, Verdict::New) => write_line(&mut self.out, &[line])?,
                 (Print::Duplicates, Verdict::Duplicate(reason)) => {

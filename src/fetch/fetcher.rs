@@ -1,15 +1,13 @@
 //! Sends a request and reads its reply.
 
-use std::collections::HashMap;
 use std::io;
 use std::pin::pin;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, StatusCode};
-use percent_encoding::percent_decode_str;
-use url::{Position, Url};
+use url::Url;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::body::{BodySpace, BodyWriter};
@@ -33,9 +31,6 @@ pub struct Fetcher {
     cookies: Arc<CookieJar>,
     space: Arc<BodySpace>,
     common_headers: Arc<HeaderMap>,
-    user_headers: HeaderMap,
-    /// `Authorization` values by host and port. Unset in most crawls, which then take no lock.
-    logins: OnceLock<RwLock<HashMap<String, HeaderValue>>>,
     timeout: Duration,
     max_body: u64,
     allow_private: bool,
@@ -59,30 +54,10 @@ impl Fetcher {
             cookies,
             space: BodySpace::new(settings.body_memory, settings.spool_dir),
             common_headers: Arc::new(common_headers),
-            user_headers: (settings.headers.into_iter())
-                .map(|header| (header.name, header.value))
-                .collect(),
-            logins: OnceLock::new(),
             timeout: settings.timeout,
             max_body: settings.max_body,
             allow_private: settings.allow_private,
         })
-    }
-
-    /// Remembers a URL's `user:password@` for [`Trust::Named`] requests to its host and port.
-    /// A URL without one is ignored.
-    pub fn add_login(&self, url_with_userinfo: &str) {
-        let Some(url) = Url::parse(url_with_userinfo).ok().filter(has_userinfo) else {
-            return;
-        };
-        let pair = format!("{}:{}", url.username(), url.password().unwrap_or(""));
-        let pair: Vec<u8> = percent_decode_str(&pair).collect();
-        let basic = format!("Basic {}", data_encoding::BASE64.encode(&pair));
-        let mut value = HeaderValue::try_from(basic).expect("base64 is a valid header value");
-        value.set_sensitive(true);
-        let logins = self.logins.get_or_init(RwLock::default).write();
-        let mut logins = logins.unwrap_or_else(PoisonError::into_inner);
-        logins.insert(host_and_port(&url).to_owned(), value);
     }
 
     /// Makes one exchange. Once a head has arrived, a fault in the body is a [`Cut`], not an error.
@@ -122,13 +97,14 @@ impl Fetcher {
             version: response.version(),
             headers: std::mem::take(response.headers_mut()),
             peer: response.remote_addr().filter(|_| proxy.is_none()),
-            signed_in: self.is_signed_in(),
+            signed_in: request.trust.signed_in,
             common_headers: Arc::clone(&self.common_headers),
             asked_with: request.validators.cloned(),
         };
         if head.sets_cookie() {
             let values = head.headers.get_all(header::SET_COOKIE);
-            self.cookies.store(response.url(), request.trust, values);
+            self.cookies
+                .store(response.url(), request.trust.cookies, values);
         }
 
         let limit = request.max_body.unwrap_or(self.max_body);
@@ -151,7 +127,7 @@ impl Fetcher {
 
     /// Finds which server a URL leads to: its address and port, with 80 and 443 as one. Behind a
     /// proxy nothing is resolved, and the registrable domain stands in for the address.
-    pub async fn locate(&self, url: &str, trust: Trust) -> Result<ServerId, FetchError> {
+    pub async fn locate(&self, url: &str, trust: &Trust) -> Result<ServerId, FetchError> {
         let (url, resolver) = self.check(url, trust)?;
         let host = url.host_str().unwrap_or_default();
         let port = url.port().filter(|port| ![80, 443].contains(port));
@@ -176,7 +152,7 @@ impl Fetcher {
     }
 
     /// Parses a URL, guards its host as far as its spelling tells, and picks who guards the rest.
-    fn check(&self, url: &str, trust: Trust) -> Result<(Url, Resolver), FetchError> {
+    fn check(&self, url: &str, trust: &Trust) -> Result<(Url, Resolver), FetchError> {
         let mut url = Url::parse(url).map_err(|e| FetchError::new(Failure::BadRequest, e))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(FetchError::new(Failure::BadRequest, "not http or https"));
@@ -185,7 +161,7 @@ impl Fetcher {
             // Neither can fail on an http URL.
             let _ = (url.set_username(""), url.set_password(None));
         }
-        if self.allow_private || trust != Trust::Found {
+        if self.allow_private || trust.may_be_private {
             Ok((url, Resolver::AnyAddress))
         } else if url.host_str().is_some_and(guard::names_private_address) {
             Err(FetchError::new(Failure::PrivateAddress, NotPublic))
@@ -196,15 +172,9 @@ impl Fetcher {
 
     /// The headers that differ from request to request.
     fn headers_for(&self, url: &Url, request: &Request<'_>) -> HeaderMap {
-        let mut headers = HeaderMap::new();
-        if request.trust == Trust::Named {
-            headers.clone_from(&self.user_headers);
-            if let Some(login) = self.login_for(url) {
-                headers.entry(header::AUTHORIZATION).or_insert(login);
-            }
-        }
+        let mut headers = request.trust.headers.clone();
         let given = headers.get(header::COOKIE);
-        if let Some(cookies) = self.cookies.header_for(url, request.trust, given) {
+        if let Some(cookies) = self.cookies.header_for(url, request.trust.cookies, given) {
             headers.insert(header::COOKIE, cookies);
         }
         for (name, value) in request
@@ -216,26 +186,10 @@ impl Fetcher {
         }
         headers
     }
-
-    fn login_for(&self, url: &Url) -> Option<HeaderValue> {
-        let logins = self.logins.get()?.read();
-        let logins = logins.unwrap_or_else(PoisonError::into_inner);
-        logins.get(host_and_port(url)).cloned()
-    }
-
-    fn is_signed_in(&self) -> bool {
-        !self.user_headers.is_empty()
-            || self.logins.get().is_some()
-            || self.cookies.has_user_cookies()
-    }
 }
 
 fn has_userinfo(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
-}
-
-fn host_and_port(url: &Url) -> &str {
-    &url[Position::BeforeHost..Position::AfterPort]
 }
 
 /// Reads up to `limit` decoded bytes. Only a failure to spool them is an error.

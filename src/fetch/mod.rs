@@ -22,9 +22,9 @@ pub use cookies::{CookieError, CookieJar};
 pub use error::{Failure, FetchError, SetupError};
 pub use fetcher::{Fetcher, ServerId};
 pub use proxy::ProxyUrl;
-pub use reply::{Cut, Head, Reply};
+pub use reply::{Cut, Head, Reply, is_transient};
 pub use request::{Connection, Request, Trust, Validators};
-pub use robots::{ROBOTS_MAX_BYTES, Robots};
+pub use robots::{ROBOTS_MAX_BYTES, Robots, product_token};
 pub use settings::{FetchSettings, Header};
 
 /// The registrable domain of a host, or the host itself if it has none, as an address has not.

@@ -25,6 +25,11 @@ pub struct Reply {
     pub cut: Option<Cut>,
 }
 
+/// Whether a status tells of the server's trouble, and says nothing of the page.
+pub fn is_transient(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..=599)
+}
+
 /// Why a body is incomplete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cut {

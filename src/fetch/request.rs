@@ -1,7 +1,7 @@
 //! What the caller decides about one request.
 
-use http::header::{self, HeaderName, HeaderValue};
-use serde::{Deserialize, Serialize};
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use minicbor::{Decode, Encode};
 
 use super::Head;
 
@@ -10,8 +10,8 @@ use super::Head;
 pub struct Request<'a> {
     /// An absolute http or https URL. Its userinfo and fragment are not sent.
     pub url: &'a str,
-    /// How far the user has vouched for the URL's origin.
-    pub trust: Trust,
+    /// What it may reach and carry.
+    pub trust: &'a Trust,
     /// Whether the connection may stay open afterwards.
     pub connection: Connection,
     /// Makes the request conditional.
@@ -22,15 +22,17 @@ pub struct Request<'a> {
     pub max_body: Option<u64>,
 }
 
-/// How far the user has vouched for an origin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trust {
-    /// A seed names it: it gets the user's headers, cookies and login, and may be private.
-    Named,
-    /// It may be a private address, but gets no secrets.
-    Address,
-    /// A link or a redirect led to it: it must be public, and gets no secrets.
-    Found,
+/// What a request may reach and carry. The default is a public address, and no secret.
+#[derive(Clone, Default)]
+pub struct Trust {
+    /// The host may have a private address.
+    pub may_be_private: bool,
+    /// The user's headers and login for this origin.
+    pub headers: HeaderMap,
+    /// The user's own cookies go along.
+    pub cookies: bool,
+    /// The crawl has a secret of the user's for some origin, so a `Set-Cookie` may be one too.
+    pub signed_in: bool,
 }
 
 /// What becomes of a connection after the reply.
@@ -43,12 +45,13 @@ pub enum Connection {
 }
 
 /// What a server said about a page's version, to ask later whether it has changed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[rustfmt::skip]
 pub struct Validators {
     /// The reply's `ETag`.
-    pub etag: Option<String>,
+    #[n(0)] pub etag: Option<String>,
     /// The reply's `Last-Modified`.
-    pub last_modified: Option<String>,
+    #[n(1)] pub last_modified: Option<String>,
 }
 
 impl Validators {

@@ -206,7 +206,7 @@ fn respell(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The crawler's name in `MyBot/1.0`, or in `Mozilla/5.0 (compatible; MyBot/1.0)`.
-fn product_token(user_agent: &str) -> &str {
+pub fn product_token(user_agent: &str) -> &str {
     let product = user_agent.split_once("compatible;");
     let product = product.map_or(user_agent, |(_, rest)| rest).trim_start();
     let end = product.bytes().position(|b| !is_token_byte(b));

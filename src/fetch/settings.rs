@@ -22,8 +22,6 @@ pub struct FetchSettings {
     pub allow_private: bool,
     /// The most idle connections kept to one host.
     pub per_host: usize,
-    /// Sent only to the origins that seeds name.
-    pub headers: Vec<Header>,
     /// Carries every request. Without it, the usual proxy variables apply.
     pub proxy: Option<ProxyUrl>,
     /// PEM certificates to trust beside the system's.
@@ -37,8 +35,8 @@ pub struct FetchSettings {
 /// A request header of the user's, parsed from `Name: value`. Its value is never shown.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Header {
-    pub(super) name: HeaderName,
-    pub(super) value: HeaderValue,
+    pub(crate) name: HeaderName,
+    pub(crate) value: HeaderValue,
 }
 
 impl Header {

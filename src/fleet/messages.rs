@@ -1,10 +1,10 @@
-//! What a worker and Redis tell each other in one round.
+//! What a worker and Redis tell each other in one round trip.
 
 use crate::bloom::Fingerprint;
-use crate::canon::Fired;
-use crate::ledger::{Forward, State, Task};
+use crate::canon::AppliedRules;
+use crate::crawldb::{Forward, Task, UrlState};
 use crate::scope::Rooted;
-use crate::store::Position;
+use crate::store::Offset;
 
 use super::PARTITIONS;
 
@@ -12,7 +12,7 @@ use super::PARTITIONS;
 #[derive(Default)]
 pub(crate) struct Request {
     /// With these links, all of the worker's journal up to here has been sent.
-    pub sent: Position,
+    pub sent: Offset,
     pub roots: Vec<(String, Rooted)>,
     pub links: Vec<Forward>,
     pub hosts: Vec<HostOrder>,
@@ -20,7 +20,7 @@ pub(crate) struct Request {
     pub claims: [u64; PARTITIONS],
     /// The deepest level that may be fetched.
     pub level: u32,
-    /// Whether to ask how the whole crawl stands.
+    /// Whether to ask for the whole crawl's status.
     pub polls: bool,
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct HostOrder {
     /// How long the next worker must wait before it asks this host.
     pub pause_ms: u64,
     /// The last entry that was pulled.
-    pub place: Option<EntryId>,
+    pub cursor: Option<EntryId>,
     pub wanted: usize,
     pub acks: Vec<Ack>,
 }
@@ -55,7 +55,7 @@ pub(crate) struct Ack {
     pub entry: EntryId,
     pub key: Fingerprint,
     /// `None` leaves the key as Redis has it.
-    pub state: Option<State>,
+    pub state: Option<UrlState>,
 }
 
 pub(crate) struct Reply {
@@ -66,20 +66,20 @@ pub(crate) struct Reply {
     /// The hosts that were kept or newly leased.
     pub held: Vec<(String, Vec<Pulled>)>,
     pub roots: Vec<(String, Rooted)>,
-    pub standing: Option<Standing>,
+    pub status: Option<FleetStatus>,
 }
 
 pub(crate) struct Pulled {
     pub entry: EntryId,
-    /// Where the task's key stands in Redis.
-    pub state: State,
+    /// The state of the task's key in Redis.
+    pub state: UrlState,
     pub task: Task,
 }
 
 /// The spelling that has a key, in a few bytes.
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Spelling {
-    pub fired: Fired,
+    pub applied: AppliedRules,
     pub hash: [u8; 4],
 }
 
@@ -87,15 +87,15 @@ pub(crate) struct Spelling {
 pub(crate) struct Known {
     pub first: Spelling,
     /// It is known only as skipped or held.
-    pub is_stopped: bool,
+    pub is_not_fetched: bool,
     /// This link's own.
     pub spelling: Spelling,
 }
 
-/// How the whole crawl stands. The partitions are read one by one, so this is a true picture only
+/// The status of the whole crawl. The partitions are read one by one, so this is a true picture only
 /// if two in a row have the same `version`.
 #[derive(Clone, Default)]
-pub(crate) struct Standing {
+pub(crate) struct FleetStatus {
     /// Grows with every change to a queue.
     pub version: u64,
     pub queued: u64,
@@ -110,19 +110,24 @@ pub(crate) struct Standing {
 }
 
 /// A state as the scripts spell it.
-pub(super) fn letter(state: State) -> &'static str {
+pub(super) fn letter(state: UrlState) -> &'static str {
     match state {
-        State::Queued | State::Forgotten => "q",
-        State::Vacant | State::Held | State::Noted => "v",
-        State::Done | State::Failed => "d",
-        State::Moved => "m",
-        State::Bounced => "b",
+        UrlState::Queued | UrlState::Forgotten => "q",
+        UrlState::Unclaimed | UrlState::Held | UrlState::Indexed => "v",
+        UrlState::Done | UrlState::Failed => "d",
+        UrlState::PermanentRedirect => "m",
+        UrlState::TemporaryRedirect => "b",
     }
 }
 
-pub(super) fn state_of(text: &str) -> State {
-    [State::Vacant, State::Done, State::Moved, State::Bounced]
-        .into_iter()
-        .find(|&state| letter(state) == text)
-        .unwrap_or(State::Queued)
+pub(super) fn state_of(text: &str) -> UrlState {
+    [
+        UrlState::Unclaimed,
+        UrlState::Done,
+        UrlState::PermanentRedirect,
+        UrlState::TemporaryRedirect,
+    ]
+    .into_iter()
+    .find(|&state| letter(state) == text)
+    .unwrap_or(UrlState::Queued)
 }

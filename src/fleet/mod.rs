@@ -4,19 +4,19 @@
 //! The state is split by host into partitions. Each has one hash tag, and each script touches one
 //! partition, so the same code runs on a cluster.
 
+mod exchange;
 mod messages;
-mod round;
 mod server;
 
 use std::time::Duration;
 
+pub(crate) use exchange::Exchange;
 pub(crate) use messages::{
-    Ack, EntryId, HostOrder, Known, Order, Pulled, Reply, Request, Spelling, Standing,
+    Ack, EntryId, FleetStatus, HostOrder, Known, Order, Pulled, Reply, Request, Spelling,
 };
-pub(crate) use round::Exchange;
 pub(crate) use server::Server;
 
-use crate::canon::Parts;
+use crate::canon::{Parts, without_www};
 
 /// How long a host stays with a worker that has gone silent.
 pub(crate) const LEASE: Duration = Duration::from_secs(15);
@@ -53,8 +53,6 @@ pub enum FleetError {
         "this directory belongs to another crawl than the shared crawl `{0}`; give the worker a new --dir"
     )]
     OtherCrawl(String),
-    #[error("{0} does not work with --redis")]
-    Unsupported(&'static str),
 }
 
 impl From<redis::RedisError> for FleetError {
@@ -71,7 +69,7 @@ impl From<redis::RedisError> for FleetError {
 
 /// Every spelling of a key must land in one partition, so `www.` is left out.
 pub(crate) fn partition_of(authority: &str) -> usize {
-    let site = authority.trim_start_matches("www.");
+    let site = without_www(authority);
     xxhash_rust::xxh3::xxh3_64(site.as_bytes()) as usize % PARTITIONS
 }
 

@@ -11,22 +11,24 @@ use serde::{Deserialize, Serialize};
 use super::FleetError;
 use crate::bloom::Seed;
 use crate::canon::KeyRules;
-use crate::store::FORMAT;
 
 /// The client's own default is half a second, which a large batch or a fork can outlast.
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The version of what Redis holds, which changes apart from that of directories.
+const VERSION: u32 = 2;
 
 /// A shared crawl on one server or cluster.
 #[derive(Clone)]
 pub(crate) struct Server {
     url: String,
     name: String,
-    charter: Charter,
+    config: SharedConfig,
 }
 
 /// What all the workers of a crawl must have in common. The first to arrive sets it.
 #[derive(Clone, Serialize, Deserialize)]
-struct Charter {
+struct SharedConfig {
     format: u32,
     seed: Seed,
     keys: KeyRules,
@@ -60,8 +62,8 @@ impl Server {
         let mut server = Self {
             url,
             name,
-            charter: Charter {
-                format: FORMAT,
+            config: SharedConfig {
+                format: VERSION,
                 seed: seed.unwrap_or_else(Seed::random),
                 keys,
                 by_level,
@@ -73,11 +75,7 @@ impl Server {
                 .build();
             runtime
                 .map_err(|why| FleetError::Redis(why.to_string()))?
-                .block_on(async {
-                    server
-                        .charter(&mut server.connect().await?, may_found)
-                        .await
-                })
+                .block_on(async { server.config(&mut server.connect().await?, may_found).await })
         };
         // On a thread of its own, since the caller may be inside a runtime.
         let theirs = std::thread::scope(|scope| scope.spawn(ask).join())
@@ -86,18 +84,18 @@ impl Server {
             return Ok(None);
         };
         if seed.is_none() {
-            server.charter.seed = theirs.seed;
+            server.config.seed = theirs.seed;
         }
         server.agree(&theirs).map(|()| Some(server))
     }
 
     /// Every worker's directory has this seed, so that a fingerprint means the same to all.
     pub fn seed(&self) -> Seed {
-        self.charter.seed
+        self.config.seed
     }
 
     pub(super) fn goes_by_level(&self) -> bool {
-        self.charter.by_level
+        self.config.by_level
     }
 
     /// The start of the keys of one partition, or of those that concern the whole crawl.
@@ -108,7 +106,7 @@ impl Server {
     /// Connects again, to a server that may have forgotten the crawl.
     pub(super) async fn rejoin(&self) -> Result<Connection, FleetError> {
         let mut connection = self.connect().await?;
-        self.charter(&mut connection, true)
+        self.config(&mut connection, true)
             .await?
             .map_or(Ok(()), |theirs| self.agree(&theirs))?;
         Ok(connection)
@@ -137,11 +135,12 @@ impl Server {
         Ok(Connection::Cluster(cluster.get_async_connection().await?))
     }
 
-    async fn charter(
+    async fn config(
         &self,
         connection: &mut Connection,
         may_found: bool,
-    ) -> Result<Option<Charter>, FleetError> {
+    ) -> Result<Option<SharedConfig>, FleetError> {
+        // Every version reads this key first, so it keeps the name that it had in version 1.
         let key = self.base("all") + "charter";
         let unreadable = |why: serde_json::Error| {
             FleetError::Redis(format!("{key} is not what this release writes: {why}"))
@@ -149,20 +148,30 @@ impl Server {
         if may_found {
             redis::cmd("SETNX")
                 .arg(&key)
-                .arg(serde_json::to_string(&self.charter).map_err(unreadable)?)
+                .arg(serde_json::to_string(&self.config).map_err(unreadable)?)
                 .exec_async(connection)
                 .await?;
         }
         let text: Option<String> = redis::cmd("GET").arg(&key).query_async(connection).await?;
-        text.map(|text| serde_json::from_str(&text))
-            .transpose()
-            .map_err(unreadable)
+        let config = text.map(|text| serde_json::from_str::<SharedConfig>(&text));
+        let mut config = config.transpose().map_err(unreadable)?;
+        // Older entries stay readable. The new version keeps out workers that could not read ours.
+        if let Some(older) = config.as_mut().filter(|config| config.format < VERSION) {
+            older.format = VERSION;
+            let text = serde_json::to_string(older).map_err(unreadable)?;
+            redis::cmd("SET")
+                .arg(&key)
+                .arg(text)
+                .exec_async(connection)
+                .await?;
+        }
+        Ok(config)
     }
 
-    fn agree(&self, theirs: &Charter) -> Result<(), FleetError> {
-        let ours = &self.charter;
+    fn agree(&self, theirs: &SharedConfig) -> Result<(), FleetError> {
+        let ours = &self.config;
         let differs =
-            |describe: &dyn Fn(&Charter) -> String| match (describe(theirs), describe(ours)) {
+            |describe: &dyn Fn(&SharedConfig) -> String| match (describe(theirs), describe(ours)) {
                 (theirs, ours) if theirs == ours => Ok(()),
                 (theirs, ours) => Err(FleetError::Differs {
                     name: self.name.clone(),
@@ -170,10 +179,10 @@ impl Server {
                     ours,
                 }),
             };
-        differs(&|charter| format!("format version {}", charter.format))?;
-        differs(&|charter| format!("the key rules {}", charter.keys))?;
-        differs(&|charter| {
-            if charter.by_level {
+        differs(&|config| format!("format version {}", config.format))?;
+        differs(&|config| format!("the key rules {}", config.keys))?;
+        differs(&|config| {
+            if config.by_level {
                 "a --max-depth"
             } else {
                 "no --max-depth"

@@ -1,27 +1,28 @@
-//! Retries, rests, and telling a broken page from a host that is down.
+//! Telling a broken page from a host that is down. These types do no I/O, and are told the time.
 //!
 //! A broken page uses up its retries and is recorded. A host that is down must not: its whole queue
 //! would become failures. So a failure counts against a URL only while the host looks well.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
-use super::origin::{SUSPECT, Standing};
-use super::{Frontier, Moment, OriginId};
-use crate::store::Position;
+use serde::{Deserialize, Serialize};
+
+use crate::fetch::is_transient;
+use crate::store::Moment;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
-/// A server that says when to come back is alive, so it gets more rests before it counts as down.
+/// A server that says when to come back is alive, so it gets more outages before it counts as down.
 const PATIENCE: u32 = 3;
-const MOST_TROUBLES: usize = 20;
+/// How many URLs may fail in a row before the circuit breaker opens.
+const MOST_FAILURES: u32 = 15;
 
 /// A failure that another attempt may cure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Setback {
+pub(crate) enum RetryableError {
     /// The server began a good reply, so it is up, but the body was cut.
-    Flaky,
+    CutBody,
     /// A reset, a timeout or a 5xx. It may be the page's fault, or the host's.
     Broken,
     /// 429 or 503, with its `Retry-After`.
@@ -30,203 +31,138 @@ pub(crate) enum Setback {
     Unreachable,
 }
 
-/// What becomes of a URL after a setback.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fate {
-    Retried,
-    FailedForGood,
-}
-
-impl Frontier {
-    /// Settles a URL whose server gave a proper answer.
-    pub fn succeeded(&mut self, position: Position) {
-        let started = self.claims.get(&position).map(|claim| claim.started);
-        let Some((id, _)) = self.release(position) else {
-            return;
-        };
-        self.land(id);
-        let live = self.live(id);
-        (live.suspicion, live.acquittals) = (0, 0);
-        // A reply that was already on its way does not show that the trouble is over.
-        if started >= Some(live.last_failure) {
-            live.end_trial();
-            self.mark_up(id);
+impl RetryableError {
+    pub fn of_status(status: u16, retry_after: Option<Duration>) -> Option<Self> {
+        match status {
+            429 | 503 => Some(Self::Busy(retry_after)),
+            _ => is_transient(status).then_some(Self::Broken),
         }
     }
 
-    /// Lets go of a URL whose outcome is not wanted, whatever it was.
-    pub fn abandon(&mut self, position: Position) {
-        if let Some((id, _)) = self.release(position) {
-            self.land(id);
-        }
-    }
-
-    fn mark_up(&mut self, id: OriginId) {
-        if std::mem::take(&mut self[id].rests) > 0 {
-            (self[id].is_down, self[id].outages) = (false, 0);
-            self.troubles.remove(&id);
-            self.set_standing(id, Standing::Active);
-        }
-    }
-
-    pub fn failed(&mut self, position: Position, setback: Setback, why: &str, now: Moment) -> Fate {
-        let Some(claim) = self.claims.get_mut(&position) else {
-            return Fate::Retried;
-        };
-        claim.failures += 1;
-        let (id, failures, retries) = (claim.origin, claim.failures, self.settings.retries);
-        self.land(id);
-        let live = self.live(id);
-        live.last_failure = now;
-        live.was_busy = matches!(setback, Setback::Busy(_));
-        live.suspicion += match setback {
-            Setback::Broken if failures == 1 => 1,
-            Setback::Busy(_) if failures == 1 => SUSPECT / 3,
-            _ => 0,
-        };
-        let is_suspect = setback != Setback::Flaky && live.is_suspect();
-        let can_be_probed = setback == Setback::Broken && self[id].good_page.is_some();
-        if setback == Setback::Unreachable || is_suspect {
-            self.requeue(position);
-            if !can_be_probed {
-                self.host_failed(id, setback, why, now);
-            }
-            return Fate::Retried;
-        }
-        if setback == Setback::Flaky {
-            self.mark_up(id);
-        }
-        let mut due = now + pause(failures);
-        if let Setback::Busy(retry_after) = setback {
-            self.rest(id, retry_after, pause(retries + 1), why, now);
-            due = now;
-        }
-        if failures > retries {
-            self.release(position);
-            return Fate::FailedForGood;
-        }
-        let live = self.live(id);
-        if failures == retries && setback != Setback::Flaky {
-            live.on_trial.push((due, position));
-        } else {
-            live.retries.push(Reverse((due, position)));
-        }
-        Fate::Retried
-    }
-
-    /// Takes the answer to a [`Start::Probe`](super::Start::Probe). If a page that was good still
-    /// is, the failures were the pages' own, and twice as many may come before the next probe.
-    pub fn probed(&mut self, id: OriginId, failure: Option<(Setback, String)>, now: Moment) {
-        self[id].is_preparing = false;
-        self.land(id);
-        match failure {
-            Some((setback, why)) => self.host_failed(id, setback, &why, now),
-            None => {
-                let live = self.live(id);
-                (live.suspicion, live.acquittals) = (0, live.acquittals + 1);
-                live.end_trial();
-                self.mark_up(id);
-            }
-        }
-    }
-
-    pub fn set_good_page(&mut self, id: OriginId, record: Position) {
-        self[id].good_page = std::num::NonZeroU64::new(record.0);
-    }
-
-    /// Rests the origin, and gives its URLs their attempts back.
-    pub(super) fn host_failed(&mut self, id: OriginId, setback: Setback, why: &str, now: Moment) {
-        let retry_after = if let Setback::Busy(retry_after) = setback {
-            retry_after
+    fn retry_after(self) -> Option<Duration> {
+        if let Self::Busy(asked) = self {
+            asked
         } else {
             None
+        }
+    }
+}
+
+/// How long an origin is left alone. A checkpoint keeps only what the server asked for.
+#[derive(Default, Serialize, Deserialize)]
+#[rustfmt::skip]
+pub(super) struct Backoff {
+    pub asked_until: Moment,
+    /// The end of any pause: one that was asked for, one after a failure, or the pace.
+    #[serde(skip)] pub until: Moment,
+    /// Pauses since the last good reply.
+    #[serde(skip)] pub count: u8,
+    /// Those of them that were for the whole host, and not for one URL.
+    #[serde(skip)] pub outages: u8,
+    #[serde(skip)] pub is_down: bool,
+}
+
+impl Backoff {
+    /// Pauses after one URL's failure, for no longer than its last retry would.
+    pub fn after_failure(&mut self, error: RetryableError, retries: u32, now: Moment) {
+        // Requests that were in flight together fail together, and that counts once.
+        self.count = self.count.saturating_add((self.until <= now).into());
+        let longest = pause(u32::from(self.outages).max(retries + 1));
+        let length = match error.retry_after() {
+            Some(asked) => asked.clamp(FIRST_PAUSE, LONGEST_RETRY_AFTER),
+            None => pause(self.count.into()).min(longest),
         };
-        let (retries, origin) = (self.settings.retries, &mut self[id]);
-        if origin.rest_until <= now {
-            origin.outages = origin.outages.saturating_add(1);
-        }
-        let outages = u32::from(origin.outages);
-        origin.is_down = outages > retries + if retry_after.is_some() { PATIENCE } else { 0 };
-        self.rest(id, retry_after, pause(outages.max(retries + 1)), why, now);
-        self.requeue_retries(id);
+        self.until = self.until.max(now + length);
     }
 
-    pub(super) fn requeue_retries(&mut self, id: OriginId) {
-        if let Some(live) = &mut self[id].live {
-            live.end_trial();
-            for Reverse((_, position)) in std::mem::take(&mut live.retries) {
-                self.requeue(position);
-            }
-        }
+    /// Pauses after a failure of the whole host, which is down once it has had more than `retries`.
+    pub fn after_outage(&mut self, error: RetryableError, retries: u32, now: Moment) {
+        self.outages = self.outages.saturating_add((self.until <= now).into());
+        let patience = error.retry_after().map_or(0, |_| PATIENCE);
+        self.is_down = u32::from(self.outages) > retries + patience;
+        self.after_failure(error, retries, now);
     }
 
-    /// When the origin's rest ends.
-    pub fn rest_until(&self, id: OriginId) -> Moment {
-        self[id].rest_until
+    /// Forgets the failures, and says whether there were any.
+    pub fn reset(&mut self) -> bool {
+        (self.is_down, self.outages) = (false, 0);
+        std::mem::take(&mut self.count) > 0
+    }
+}
+
+/// Opens when so many URLs have failed in a row that their host may be down.
+#[derive(Default)]
+pub(super) struct CircuitBreaker {
+    failures: u32,
+    /// How often the host has been shown to be up, though URLs kept failing.
+    passed_probes: u32,
+    /// The last failure was a 429 or 503, which is believed without a probe, up to a point.
+    pub was_busy: bool,
+    pub last_failure: Moment,
+}
+
+impl CircuitBreaker {
+    pub fn is_open(&self) -> bool {
+        self.failures >= MOST_FAILURES << self.passed_probes.min(20)
     }
 
-    /// Notes a rest that the server asked for, which a checkpoint keeps.
-    pub fn set_asked_rest(&mut self, id: OriginId, until: Moment) {
-        self[id].asked_rest = until;
+    pub fn succeeded(&mut self) {
+        (self.failures, self.passed_probes) = (0, 0);
     }
 
-    /// How many origins are stalled, and the first few with their reasons.
-    pub fn stalled(&self, now: Moment) -> (u64, Vec<String>) {
-        let ids = (0..self.origins.len() as u32).map(OriginId);
-        let stalled: Vec<_> = ids
-            .filter(|&id| self[id].standing == Standing::Stalled)
-            .collect();
-        let reason = |&id: &OriginId| {
-            let origin = &self[id];
-            let rest = humantime::format_duration(Duration::from_secs(
-                origin.rest_until.since(now).as_secs(),
-            ));
-            match self.troubles.get(&id) {
-                Some(why) if origin.is_down => format!("{}: {why}", origin.name),
-                None if origin.is_down => format!("{}: unreachable", origin.name),
-                _ => format!("{}: asked for a rest, with {rest} to go", origin.name),
-            }
+    /// Each URL counts once, with its first attempt.
+    pub fn failed(&mut self, error: RetryableError, attempt: u32, now: Moment) {
+        (self.last_failure, self.was_busy) = (now, matches!(error, RetryableError::Busy(_)));
+        self.failures += match error {
+            RetryableError::Broken if attempt == 1 => 1,
+            RetryableError::Busy(_) if attempt == 1 => MOST_FAILURES / 3,
+            _ => 0,
         };
-        (
-            stalled.len() as u64,
-            stalled.iter().take(MOST_TROUBLES).map(reason).collect(),
-        )
     }
 
-    /// To the back, so that a few broken URLs cannot bar the way to the rest.
-    fn requeue(&mut self, position: Position) {
-        if let Some((id, lane)) = self.release(position) {
-            self.push(id, lane, position);
-        }
-    }
-
-    fn rest(
-        &mut self,
-        id: OriginId,
-        retry_after: Option<Duration>,
-        longest: Duration,
-        why: &str,
-        now: Moment,
-    ) {
-        let origin = &mut self[id];
-        // Requests that were in flight together fail together, and that is one setback.
-        if origin.rest_until <= now {
-            origin.rests = origin.rests.saturating_add(1);
-        }
-        let growing = pause(origin.rests.into()).min(longest);
-        let length = retry_after.map_or(growing, |asked| {
-            asked.clamp(FIRST_PAUSE, LONGEST_RETRY_AFTER)
-        });
-        origin.rest_until = origin.rest_until.max(now + length);
-        if self.troubles.len() < MOST_TROUBLES || self.troubles.contains_key(&id) {
-            self.troubles.insert(id, why.into());
-        }
+    /// The failures were the pages' own, so twice as many may come before the next probe.
+    pub fn passed_probe(&mut self) {
+        (self.failures, self.passed_probes) = (0, self.passed_probes + 1);
     }
 }
 
 /// One second after the first failure, doubling.
-fn pause(failures: u32) -> Duration {
-    FIRST_PAUSE
-        .saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)))
-        .min(LONGEST_PAUSE)
+pub(super) fn pause(failures: u32) -> Duration {
+    let factor = 2u32.saturating_pow(failures.saturating_sub(1));
+    FIRST_PAUSE.saturating_mul(factor).min(LONGEST_PAUSE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RetryableError::*;
+    use super::*;
+
+    #[test]
+    fn outages_double_the_pause_and_those_at_one_time_count_once() {
+        let (mut backoff, mut now) = (Backoff::default(), Moment::default());
+        for (seconds, is_down) in [(1, false), (2, false), (4, true), (8, true)] {
+            (0..3).for_each(|_| backoff.after_outage(Unreachable, 2, now));
+            assert_eq!(
+                (backoff.until.since(now).as_secs(), backoff.is_down),
+                (seconds, is_down)
+            );
+            now = backoff.until;
+        }
+        assert!(backoff.reset() && !backoff.is_down);
+        backoff.after_failure(Busy(Some(Duration::MAX)), 2, now);
+        assert_eq!(backoff.until.since(now), LONGEST_RETRY_AFTER);
+    }
+
+    #[test]
+    fn each_passed_probe_doubles_the_failures_that_open_the_breaker() {
+        let (mut breaker, now) = (CircuitBreaker::default(), Moment::default());
+        for allowed in [15, 30, 60] {
+            for _ in 0..allowed {
+                assert!(!breaker.is_open());
+                (1..=3).for_each(|attempt| breaker.failed(Broken, attempt, now));
+            }
+            assert!(breaker.is_open());
+            breaker.passed_probe();
+        }
+    }
 }

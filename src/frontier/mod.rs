@@ -1,41 +1,51 @@
 //! Which URL may be fetched next: a queue for each origin, the pace, and retries.
 //!
-//! The queues hold journal positions, and may hold more than is left to do: whoever takes an
-//! [`Offer`] checks that it still stands. So recovery only ever pushes, and never has to find an
-//! entry to remove.
+//! The queues hold journal offsets, and may hold more than is left to do: whoever takes a
+//! [`Candidate`] checks that it is still queued. So recovery only ever pushes, and never has to find
+//! an entry to remove.
+//!
+//! Each part owns its own state. [`Frontier`] joins them: here for what is stored, in `candidates`
+//! for what starts next, and in `outcomes` for what came of it.
 
+mod candidates;
+mod claims;
+mod connections;
 mod health;
-mod hosts;
-mod live;
-mod moment;
-mod offers;
+mod host;
+mod host_cache;
+#[cfg(feature = "redis")]
+mod leased;
 mod origin;
+mod outcomes;
 mod queue;
-mod start;
+mod schedule;
 #[cfg(test)]
 mod tests;
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
-use std::ops::{Index, IndexMut};
-use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use health::{Fate, Setback};
-pub(crate) use live::RobotsReply;
-pub use moment::Moment;
-pub(crate) use offers::{LONGEST_WAIT, Offer};
-pub use origin::Lane;
+pub(crate) use candidates::{Candidate, Start};
+use claims::Claims;
+use connections::Connections;
+pub(crate) use health::RetryableError;
+use host_cache::HostCache;
 pub(crate) use origin::OriginId;
-use origin::{Origin, Standing};
-pub(crate) use start::{Permission, Start};
+use origin::{Origin, Origins, QueueState};
+pub(crate) use outcomes::{Fate, RobotsReply};
+pub use queue::Priority;
+use schedule::Schedule;
 
-use crate::bloom::Fingerprint;
-use crate::fetch::ServerId;
-use crate::store::{Checkpoints, Position, StoreError};
+use crate::canon::Parts;
+use crate::scope::Permission;
+use crate::store::{Checkpoints, Moment, Offset, StoreError};
+
+/// The crawl does not stay up for a backoff that is longer than this.
+pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(600);
+/// With its name, its queue's head, and its entries in the maps of the frontier and the scope.
+const ORIGIN_BYTES: u64 = 350;
 
 #[derive(Clone, Copy)]
 pub(crate) struct FrontierSettings {
@@ -47,95 +57,44 @@ pub(crate) struct FrontierSettings {
     /// Whether a level of depth ends before the next one starts.
     pub by_level: bool,
     /// How many origins may keep idle connections, within the limit on open files.
-    pub keepers: usize,
-    /// For queued positions, and as much again for live origins.
+    pub keep_alive: usize,
+    /// For queued offsets, and as much again for the hosts that are being crawled.
     pub memory: usize,
 }
 
-/// Boxed, since a list of the origins themselves would need three times their memory as it grew.
-type Origins = Vec<Box<Origin>>;
-
-/// With its name, its queue's head, and its entries in the maps of the frontier and the scope.
-const ORIGIN_BYTES: u64 = 350;
-
 /// What a checkpoint holds of the frontier; [`Frontier::snapshot`] writes it.
 #[derive(Deserialize)]
-pub(crate) struct FrontierSnapshot(Origins, Vec<(Position, OriginId)>);
-
-/// A URL that has left its queue and is not settled yet: in flight, or waiting for a retry.
-struct Claim {
-    origin: OriginId,
-    lane: Lane,
-    key: Fingerprint,
-    failures: u32,
-    /// When its latest attempt began.
-    started: Moment,
-    /// Other entries for the same key, which wait for this one's outcome.
-    followers: Vec<(Position, OriginId)>,
-}
-
-/// One address, which many names may share.
-#[derive(Default)]
-struct Server {
-    in_flight: u32,
-    waiting: VecDeque<OriginId>,
-}
+#[expect(clippy::vec_box)]
+pub(crate) struct FrontierSnapshot(Vec<Box<Origin>>, Vec<(Offset, OriginId)>);
 
 pub(crate) struct Frontier {
     settings: FrontierSettings,
     origins: Origins,
-    ids: HashMap<Arc<str>, OriginId>,
-    claims: HashMap<Position, Claim>,
-    claimed_keys: HashMap<Fingerprint, Position>,
-
-    /// Live origins that may have something to offer. A needless entry costs only a look.
-    ready: VecDeque<OriginId>,
-    /// The same for origins that are not live. They go second, so few are live at once.
-    cold: VecDeque<OriginId>,
-    alarms: BinaryHeap<Reverse<(Moment, OriginId)>>,
-    servers: HashMap<ServerId, Server>,
-    deferred: Vec<OriginId>,
-    active: usize,
-    level: Lane,
-    front_only: bool,
-    turns: u64,
-
-    /// Live origins that had nothing to do, oldest first.
-    spare: VecDeque<OriginId>,
-    live_bytes: usize,
-    keepers: VecDeque<OriginId>,
+    hosts: HostCache,
+    claims: Claims,
+    schedule: Schedule,
+    connections: Connections,
     /// Why stalled origins are so, for the first few.
     troubles: HashMap<OriginId, String>,
-
     long_tails: Vec<OriginId>,
-    /// Positions that have come into memory since it was last measured.
+    /// Offsets that have come into memory since it was last measured.
     taken_in: usize,
 }
 
 impl Frontier {
     pub fn new(settings: FrontierSettings) -> Self {
+        let level = if settings.by_level {
+            Priority::of_depth(0)
+        } else {
+            Priority::LAST
+        };
         Self {
             settings,
-            origins: Vec::new(),
-            ids: HashMap::default(),
-            claims: HashMap::default(),
-            claimed_keys: HashMap::default(),
-            ready: VecDeque::new(),
-            cold: VecDeque::new(),
-            alarms: BinaryHeap::new(),
-            servers: HashMap::default(),
-            deferred: Vec::new(),
-            active: 0,
-            level: if settings.by_level {
-                Lane::of_depth(0)
-            } else {
-                Lane::LAST
-            },
-            front_only: false,
-            turns: 0,
-            spare: VecDeque::new(),
-            live_bytes: 0,
-            keepers: VecDeque::new(),
+            origins: Origins::default(),
+            hosts: HostCache::new(settings.period, settings.memory),
+            claims: Claims::default(),
+            schedule: Schedule::new(level),
+            connections: Connections::new(settings.per_address, settings.keep_alive),
             troubles: HashMap::default(),
             long_tails: Vec::new(),
             taken_in: 0,
@@ -144,96 +103,126 @@ impl Frontier {
 
     pub fn restore(
         settings: FrontierSettings,
-        FrontierSnapshot(origins, unsettled): FrontierSnapshot,
+        FrontierSnapshot(origins, claimed): FrontierSnapshot,
         checkpoints: &mut Checkpoints,
     ) -> Result<Self, StoreError> {
-        let mut frontier = Self {
-            origins,
-            ..Self::new(settings)
-        };
-        for id in (0..frontier.origins.len() as u32).map(OriginId) {
-            frontier[id]
-                .lanes
+        let mut frontier = Self::new(settings);
+        for origin in origins {
+            origin
+                .queues
                 .iter()
                 .try_for_each(|(_, queue)| queue.verify(checkpoints))?;
-            frontier.register(id);
-            if !frontier[id].lanes.is_empty() {
-                frontier.activate(id);
+            let id = frontier.origins.add(origin);
+            if !frontier.origins[id].queues.is_empty() {
+                frontier.schedule.activate(&mut frontier.origins, id);
             }
         }
-        for (position, id) in unsettled {
-            frontier.push(id, Lane::FRONT, position);
+        for (offset, id) in claimed {
+            frontier.push(id, Priority::FRONT, offset);
         }
         Ok(frontier)
     }
 
     /// Reads back as a [`FrontierSnapshot`].
     pub fn snapshot(&self) -> impl Serialize {
-        let claims = self.claims.iter();
-        let unsettled = claims.flat_map(|(&position, claim)| {
-            claim
-                .followers
-                .iter()
-                .copied()
-                .chain([(position, claim.origin)])
-        });
-        (&self.origins, unsettled.collect::<Vec<_>>())
+        (&self.origins.all, self.claims.entries())
     }
 
     /// About how many bytes [`Frontier::snapshot`] comes to.
     pub fn checkpoint_cost(&self) -> u64 {
-        self.origins.len() as u64 * 64
+        self.origins.all.len() as u64 * 64
     }
 
     /// About how much memory the list of origins takes.
     pub fn origin_bytes(&self) -> u64 {
-        self.origins.len() as u64 * ORIGIN_BYTES
+        self.origins.all.len() as u64 * ORIGIN_BYTES
     }
 
-    /// An origin such as `https://example.com`, if it was ever queued or a seed.
-    pub fn find(&self, name: &str) -> Option<OriginId> {
-        self.ids.get(name).copied()
-    }
-
-    pub fn origin(&mut self, name: &str) -> OriginId {
-        self.find(name).unwrap_or_else(|| {
-            let id = OriginId(self.origins.len() as u32);
-            self.origins.push(Box::new(Origin {
+    /// The origin of a URL, which is added if it is new.
+    pub fn origin(&mut self, url: &str) -> OriginId {
+        let name = Parts::of(url).origin();
+        let new = || {
+            Box::new(Origin {
                 name: name.into(),
                 ..Origin::default()
-            }));
-            self.register(id);
-            id
-        })
+            })
+        };
+        self.origins
+            .find(name)
+            .unwrap_or_else(|| self.origins.add(new()))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.origins.iter().map(|origin| &*origin.name)
+        self.origins.all.iter().map(|origin| &*origin.name)
     }
 
     pub fn name(&self, id: OriginId) -> &str {
-        &self[id].name
+        &self.origins[id].name
     }
 
-    pub fn push(&mut self, id: OriginId, lane: Lane, position: Position) {
+    pub fn push(&mut self, id: OriginId, priority: Priority, offset: Offset) {
         self.taken_in += 1;
-        if self[id].lane_mut(lane).push(position) == queue::SEGMENT {
+        if self.origins[id].queue_mut(priority).push(offset) == queue::SEGMENT {
             self.long_tails.push(id);
         }
-        if self[id].standing != Standing::Stalled {
-            self.activate(id);
+        if self.origins[id].state != QueueState::Stalled {
+            self.schedule.activate(&mut self.origins, id);
         }
     }
 
     /// Counts one more URL of this origin as requested.
     pub fn count_page(&mut self, id: OriginId) {
-        self[id].pages += 1;
+        self.origins[id].pages = self.origins[id].pages.saturating_add(1);
     }
 
-    /// The URLs of this origin's host that have been requested, or are being.
-    pub fn pages_of_host(&self, id: OriginId) -> u64 {
-        self.host(id)
-            .map(|origin| origin.pages + origin.live.as_ref().map_or(0, |live| live.claimed))
+    pub fn set_good_page(&mut self, id: OriginId, record: Offset) {
+        self.origins[id].good_page = std::num::NonZeroU64::new(record.0);
+    }
+
+    pub fn crawl_delay(&self, id: OriginId) -> Duration {
+        self.origins[id].crawl_delay()
+    }
+
+    pub fn set_crawl_delay(&mut self, id: OriginId, delay: Duration) {
+        self.origins[id].crawl_delay_ms = delay.as_millis().try_into().unwrap_or(u32::MAX);
+    }
+
+    pub fn backoff_until(&self, id: OriginId) -> Moment {
+        self.origins[id].backoff.until
+    }
+
+    /// Notes a backoff that the server asked for, which a checkpoint keeps.
+    pub fn set_asked_backoff(&mut self, id: OriginId, until: Moment) {
+        self.origins[id].backoff.asked_until = until;
+    }
+
+    /// Keeps the pace across a resume: no host is asked within a period of `last_request`.
+    pub fn keep_pace_since(&mut self, last_request: Moment) {
+        (self.origins.ids())
+            .for_each(|id| self.hosts.keep_pace(&mut self.origins, id, last_request));
+    }
+
+    /// What is known so far of whether a URL may be requested.
+    pub fn permission(&self, url: Parts, now: Moment) -> Permission {
+        let host = self
+            .origins
+            .find(url.origin())
+            .and_then(|id| self.origins[id].host.as_ref());
+        host.map_or(Permission::Unknown, |host| {
+            host.permission(url.path_and_query(), now)
+        })
+    }
+
+    /// The URLs of a URL's host that have been requested, or are being.
+    pub fn pages_of_host(&self, url: Parts) -> u64 {
+        let twins = self
+            .origins
+            .find(url.origin())
+            .into_iter()
+            .flat_map(|id| self.origins.twins(id));
+        let claimed = |origin: &Origin| origin.host.as_ref().map_or(0, |host| host.claimed);
+        twins
+            .map(|origin| u64::from(origin.pages) + claimed(origin))
             .sum()
     }
 
@@ -245,92 +234,23 @@ impl Frontier {
     /// Moves long queues to sled, and all queues if they have outgrown their share of memory.
     pub fn maintain(&mut self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         for id in std::mem::take(&mut self.long_tails) {
-            self[id]
-                .lanes
-                .iter_mut()
-                .try_for_each(|(_, queue)| queue.spill_tail(checkpoints))?;
+            let mut queues = self.origins[id].queues.iter_mut();
+            queues.try_for_each(|(_, queue)| queue.spill_tail(checkpoints))?;
         }
-        let room = self.settings.memory / size_of::<Position>();
-        if self.taken_in > (room / 4).max(self.origins.len()) {
+        let (room, all) = (
+            self.settings.memory / size_of::<Offset>(),
+            &mut self.origins.all,
+        );
+        if self.taken_in > (room / 4).max(all.len()) {
             self.taken_in = 0;
-            let held: usize = self
-                .origins
-                .iter()
-                .flat_map(|origin| &origin.lanes)
-                .map(|(_, queue)| queue.held())
-                .sum();
-            if held > room / 2 {
-                for (_, queue) in self.origins.iter_mut().flat_map(|origin| &mut origin.lanes) {
+            let queues = all.iter().flat_map(|origin| &origin.queues);
+            if queues.map(|(_, queue)| queue.held()).sum::<usize>() > room / 2 {
+                for (_, queue) in all.iter_mut().flat_map(|origin| &mut origin.queues) {
                     queue.spill_head(checkpoints)?;
                     queue.spill_tail(checkpoints)?;
                 }
             }
         }
         Ok(())
-    }
-
-    fn register(&mut self, id: OriginId) {
-        let name = self[id].name.clone();
-        let twin = match name.strip_prefix("https") {
-            Some(rest) => format!("http{rest}"),
-            None => name.replacen("http", "https", 1),
-        };
-        if let Some(twin) = self.find(&twin) {
-            self[twin].twin = Some(id);
-            self[id].twin = Some(twin);
-        }
-        self.ids.insert(name, id);
-    }
-
-    /// An origin and its twin.
-    fn host(&self, id: OriginId) -> impl Iterator<Item = &Origin> {
-        [Some(id), self[id].twin]
-            .into_iter()
-            .flatten()
-            .map(|id| &self[id])
-    }
-
-    fn activate(&mut self, id: OriginId) {
-        self.set_standing(id, Standing::Active);
-        self.wake(id);
-    }
-
-    fn wake(&mut self, id: OriginId) {
-        if !std::mem::replace(&mut self[id].is_awake, true) {
-            if self[id].live.is_some() {
-                self.ready.push_back(id)
-            } else {
-                self.cold.push_back(id)
-            }
-        }
-    }
-
-    fn set_standing(&mut self, id: OriginId, standing: Standing) {
-        let before = std::mem::replace(&mut self[id].standing, standing);
-        if before == standing {
-            return;
-        }
-        self.active = self.active + usize::from(standing == Standing::Active)
-            - usize::from(before == Standing::Active);
-        if standing == Standing::Deferred {
-            self.deferred.push(id);
-        }
-        if standing != Standing::Active {
-            self.mark_spare(id);
-        }
-    }
-}
-
-impl Index<OriginId> for Frontier {
-    type Output = Origin;
-
-    fn index(&self, id: OriginId) -> &Origin {
-        &self.origins[id.0 as usize]
-    }
-}
-
-impl IndexMut<OriginId> for Frontier {
-    fn index_mut(&mut self, id: OriginId) -> &mut Origin {
-        &mut self.origins[id.0 as usize]
     }
 }

@@ -1,13 +1,14 @@
-//! A first-in, first-out queue of journal positions, with its middle in sled.
+//! A first-in, first-out queue of journal offsets, with its middle in sled.
 //!
 //! The URL itself is in the journal already. A queued one costs only the two or three bytes that
 //! say how far it lies from the one before it.
 
 use std::collections::VecDeque;
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::store::{CHUNK_BYTES, Checkpoints, ChunkRef, Position, StoreError};
+use crate::store::{CHUNK_BYTES, Checkpoints, ChunkRef, Offset, StoreError};
 
 /// About what fills a chunk.
 pub(super) const SEGMENT: usize = 1024;
@@ -15,9 +16,28 @@ pub(super) const SEGMENT: usize = 1024;
 const SHORT: usize = 8;
 const LONGEST_VARINT: usize = 10;
 
+/// Names one of an origin's queues. The lowest that is not empty is served.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Encode, Decode,
+)]
+#[cbor(transparent)]
+pub struct Priority(pub(crate) u32);
+
+impl Priority {
+    /// Redirect targets, and URLs that have been requested before.
+    pub const FRONT: Self = Self(0);
+    /// Sitemaps. They wait until links lead no further, so that depths and referrers come from links.
+    pub const LAST: Self = Self(u32::MAX);
+
+    /// The priority of one level of a crawl that goes level by level.
+    pub fn of_depth(depth: u32) -> Self {
+        Self(depth.saturating_add(1).min(u32::MAX - 1))
+    }
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Queue {
-    head: VecDeque<Position>,
+    head: VecDeque<Offset>,
     /// Boxed, since most hosts of a wide crawl never need one.
     backlog: Option<Box<Backlog>>,
 }
@@ -25,7 +45,7 @@ pub(crate) struct Queue {
 #[derive(Default, Serialize, Deserialize)]
 struct Backlog {
     segments: VecDeque<ChunkRef>,
-    tail: Vec<Position>,
+    tail: Vec<Offset>,
 }
 
 impl Queue {
@@ -34,21 +54,21 @@ impl Queue {
     }
 
     /// Returns the length of the tail, which [`Queue::spill_tail`] would move to sled.
-    pub fn push(&mut self, position: Position) -> usize {
+    pub fn push(&mut self, offset: Offset) -> usize {
         if self.backlog.is_none() && self.head.len() < SHORT {
             // Most hosts of a wide crawl have just the one.
             if self.head.is_empty() {
                 self.head.reserve_exact(1);
             }
-            self.head.push_back(position);
+            self.head.push_back(offset);
             return 0;
         }
         let tail = &mut self.backlog.get_or_insert_default().tail;
-        tail.push(position);
+        tail.push(offset);
         tail.len()
     }
 
-    pub fn front(&mut self, checkpoints: &mut Checkpoints) -> Result<Option<Position>, StoreError> {
+    pub fn front(&mut self, checkpoints: &mut Checkpoints) -> Result<Option<Offset>, StoreError> {
         if self.head.is_empty()
             && let Some(backlog) = &mut self.backlog
         {
@@ -83,7 +103,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Moves all but the next few positions back to sled.
+    /// Moves all but the next few offsets back to sled.
     pub fn spill_head(&mut self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         if self.head.len() > 2 * SHORT {
             let segments = save(self.head.drain(SHORT..), checkpoints)?;
@@ -97,7 +117,7 @@ impl Queue {
         Ok(())
     }
 
-    /// The positions that it has room for in memory.
+    /// The offsets that it has room for in memory.
     pub fn held(&self) -> usize {
         self.head.capacity()
             + self
@@ -114,35 +134,32 @@ impl Queue {
 }
 
 fn save(
-    positions: impl IntoIterator<Item = Position>,
+    offsets: impl IntoIterator<Item = Offset>,
     checkpoints: &mut Checkpoints,
 ) -> Result<Vec<ChunkRef>, StoreError> {
     let (mut segments, mut bytes, mut last) = (Vec::new(), Vec::with_capacity(CHUNK_BYTES), 0);
-    for Position(position) in positions {
+    for Offset(offset) in offsets {
         if bytes.len() + LONGEST_VARINT > CHUNK_BYTES {
             segments.push(checkpoints.put(&bytes)?);
             bytes.clear();
             last = 0;
         }
-        postcard::to_io(&position.wrapping_sub(last), &mut bytes)
+        postcard::to_io(&offset.wrapping_sub(last), &mut bytes)
             .map_err(|why| checkpoints.damaged(why))?;
-        last = position;
+        last = offset;
     }
     segments.push(checkpoints.put(&bytes)?);
     Ok(segments)
 }
 
-fn load(
-    segment: ChunkRef,
-    checkpoints: &mut Checkpoints,
-) -> Result<VecDeque<Position>, StoreError> {
+fn load(segment: ChunkRef, checkpoints: &mut Checkpoints) -> Result<VecDeque<Offset>, StoreError> {
     let bytes = checkpoints.get(segment)?;
-    let (mut positions, mut rest, mut last) = (VecDeque::new(), &bytes[..], 0u64);
+    let (mut offsets, mut rest, mut last) = (VecDeque::new(), &bytes[..], 0u64);
     while !rest.is_empty() {
         let step;
         (step, rest) = postcard::take_from_bytes(rest).map_err(|why| checkpoints.damaged(why))?;
         last = last.wrapping_add(step);
-        positions.push_back(Position(last));
+        offsets.push_back(Offset(last));
     }
-    Ok(positions)
+    Ok(offsets)
 }

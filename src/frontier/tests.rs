@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use std::collections::VecDeque;
+
 use super::*;
-use crate::fetch::Robots;
+use crate::bloom::Fingerprint;
+use crate::fetch::{Robots, ServerId};
 
 const SETTINGS: FrontierSettings = FrontierSettings {
     period: Duration::ZERO,
@@ -11,7 +14,7 @@ const SETTINGS: FrontierSettings = FrontierSettings {
     per_address: 8,
     retries: 3,
     by_level: false,
-    keepers: 1,
+    keep_alive: 1,
     memory: 4096,
 };
 const KEY: Fingerprint = Fingerprint(1);
@@ -25,18 +28,21 @@ fn robots_txt_is_fetched_again_after_a_day() {
         Moment::now(),
     );
     let origin = frontier.origin("https://example.org");
-    (1..=2).for_each(|position| frontier.push(origin, Lane::FRONT, Position(position)));
+    (1..=2).for_each(|offset| frontier.push(origin, Priority::FRONT, Offset(offset)));
     let mut start = |frontier: &mut Frontier, hours: u64| {
         let then = now + Duration::from_secs(hours * 3600);
-        let offer = frontier.offer(then, &mut checkpoints).unwrap().unwrap();
-        frontier.start(offer, KEY, then).unwrap()
+        let candidate = frontier
+            .next_candidate(then, &mut checkpoints)
+            .unwrap()
+            .unwrap();
+        frontier.start(candidate, KEY, then).unwrap()
     };
     assert!(matches!(start(&mut frontier, 0), Start::Locate));
     frontier.located(origin, Ok(Some(ServerId(1))), now);
     assert!(matches!(start(&mut frontier, 0), Start::Robots { .. }));
     frontier.robots_replied(origin, RobotsReply::Rules(Robots::allow_all()), now);
     assert!(matches!(start(&mut frontier, 23), Start::Page { .. }));
-    frontier.succeeded(Position(1));
+    frontier.succeeded(Offset(1));
     assert!(matches!(start(&mut frontier, 24), Start::Robots { .. }));
 }
 
@@ -52,8 +58,8 @@ fn queues_keep_their_order_through_spills_and_a_restore() {
             let host = random.usize(..60).saturating_sub(40);
             last += random.u64(1..1 << 30);
             let origin = frontier.origin(&format!("https://{host}"));
-            frontier.push(origin, Lane::FRONT, Position(last));
-            model[host].push_back(Position(last));
+            frontier.push(origin, Priority::FRONT, Offset(last));
+            model[host].push_back(Offset(last));
         }
         frontier.maintain(&mut checkpoints).unwrap();
         if round % 10 == 0 {
@@ -70,14 +76,17 @@ fn queues_keep_their_order_through_spills_and_a_restore() {
         } else {
             random.usize(..2000)
         } {
-            let Some(offer) = frontier.offer(Moment::now(), &mut checkpoints).unwrap() else {
+            let Some(candidate) = frontier
+                .next_candidate(Moment::now(), &mut checkpoints)
+                .unwrap()
+            else {
                 break;
             };
-            let host: usize = frontier.name(offer.origin)["https://".len()..]
+            let host: usize = frontier.name(candidate.origin)["https://".len()..]
                 .parse()
                 .unwrap();
-            assert_eq!(model[host].pop_front(), Some(offer.position));
-            frontier.discard(offer);
+            assert_eq!(model[host].pop_front(), Some(candidate.offset));
+            frontier.discard(candidate);
         }
     }
     assert!(model.iter().all(VecDeque::is_empty) && frontier.is_drained());

@@ -2,20 +2,17 @@
 
 use crate::canon::strip_prefix_any_case;
 
-/// The name by which a site addresses this crawler.
-pub(super) const AGENT: &str = env!("CARGO_PKG_NAME");
-
 /// Whether a list, separated by commas or spaces, has any of `words` in any letter case.
 pub(super) fn lists_any(list: &str, words: &[&str]) -> bool {
     list.split(|c: char| c.is_ascii_whitespace() || matches!(c, ',' | ';'))
         .any(|item| words.iter().any(|word| item.eq_ignore_ascii_case(word)))
 }
 
-/// Whether one `X-Robots-Tag` header tells this crawler not to follow the page's links.
+/// Whether one `X-Robots-Tag` header tells the crawler called `agent` not to follow the page's links.
 ///
 /// Directives after another crawler's name, as in `otherbot: nofollow`, are not for us. The content
 /// of `<meta name=robots>` is read in the same way.
-pub fn header_says_nofollow(x_robots_tag: &str) -> bool {
+pub fn header_says_nofollow(x_robots_tag: &str, agent: &str) -> bool {
     const WITH_VALUE: [&str; 4] = [
         "max-snippet",
         "max-image-preview",
@@ -32,7 +29,7 @@ pub fn header_says_nofollow(x_robots_tag: &str) -> bool {
             if lists_any(before, &WITH_VALUE) || before.ends_with(|c: char| c.is_ascii_digit()) {
                 return is_for_us && lists_any(after, &["nofollow"]);
             }
-            is_for_us = lists_any(before, &[AGENT, "*"]);
+            is_for_us = lists_any(before, &[agent, "*"]);
             directive = after;
         }
         is_for_us && lists_any(directive, &["nofollow", "none"])

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 
 use lol_html::Selector;
 
-use super::directives::{AGENT, header_says_nofollow, lists_any, refresh_target, srcset_urls};
+use super::directives::{header_says_nofollow, lists_any, refresh_target, srcset_urls};
 use super::links::Hrefs;
 use super::markup::{self, Tag};
 use super::skim::{Wanted, skim};
 use super::tag::StartTag;
-use super::{Document, LinkKind, css, text};
+use super::{Document, LinkKind, Wants, css, text};
 
 const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
@@ -37,9 +37,10 @@ const ASSET_RELATIONS: [&str; 8] = [
 ];
 
 /// Sets the title and `nofollow` of `document`, and returns the links as they are written.
-pub(super) fn read<'a>(html: &'a str, wants_assets: bool, document: &mut Document) -> Hrefs<'a> {
+pub(super) fn read<'a>(html: &'a str, wants: &'a Wants, document: &mut Document) -> Hrefs<'a> {
     let mut reader = Reader {
-        wants_assets,
+        wants_assets: wants.assets,
+        agent: &wants.agent,
         ..Reader::default()
     };
     reader.read(html);
@@ -51,6 +52,7 @@ pub(super) fn read<'a>(html: &'a str, wants_assets: bool, document: &mut Documen
 #[derive(Default)]
 struct Reader<'a> {
     wants_assets: bool,
+    agent: &'a str,
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     nofollow: bool,
@@ -146,8 +148,8 @@ impl<'a> Reader<'a> {
     /// The page that a `<meta>` leads to, if it is a refresh.
     fn read_meta(&mut self, tag: &impl StartTag<'a>) -> Option<Cow<'a, str>> {
         let content = tag.attribute("content")?;
-        if tag.attribute_is("name", "robots") || tag.attribute_is("name", AGENT) {
-            self.nofollow |= header_says_nofollow(&content);
+        if tag.attribute_is("name", "robots") || tag.attribute_is("name", self.agent) {
+            self.nofollow |= header_says_nofollow(&content, self.agent);
         }
         if !tag.attribute_is("http-equiv", "refresh") {
             return None;

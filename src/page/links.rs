@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
 use super::{Document, Limit};
-use crate::canon::{Fired, Resolver, UrlError};
+use crate::canon::{AppliedRules, Resolver, UrlError};
 
 const MAX_LINKS: usize = 250_000;
 const MAX_LINK_BYTES: usize = 32 << 20;
@@ -28,8 +28,8 @@ pub struct Link<'a> {
     pub url: &'a str,
     /// What it leads to.
     pub kind: LinkKind,
-    /// The rules that fired between the link as written and `url`.
-    pub fired: Fired,
+    /// The rules that were applied between the link as written and `url`.
+    pub applied: AppliedRules,
 }
 
 /// A list of links that shares one string, so that a link costs no allocation.
@@ -43,7 +43,7 @@ pub struct Links {
 struct Entry {
     end: usize,
     kind: LinkKind,
-    fired: Fired,
+    applied: AppliedRules,
 }
 
 impl Links {
@@ -62,10 +62,10 @@ impl Links {
     /// # Panics
     /// If `index` is not below [`len`](Self::len).
     pub fn get(&self, index: usize) -> Link<'_> {
-        let Entry { end, kind, fired } = self.entries[index];
+        let Entry { end, kind, applied } = self.entries[index];
         let start = index.checked_sub(1).map_or(0, |i| self.entries[i].end);
         let url = &self.urls[start..end];
-        Link { url, kind, fired }
+        Link { url, kind, applied }
     }
 
     /// The links in order.
@@ -74,9 +74,9 @@ impl Links {
     }
 
     /// Adds a link to a request URL.
-    pub fn push(&mut self, url: &str, kind: LinkKind, fired: Fired) {
+    pub fn push(&mut self, url: &str, kind: LinkKind, applied: AppliedRules) {
         self.urls.push_str(url);
-        self.end_link(kind, fired);
+        self.end_link(kind, applied);
     }
 
     pub(super) fn push_href(
@@ -85,8 +85,8 @@ impl Links {
         href: &str,
         kind: LinkKind,
     ) -> Result<(), UrlError> {
-        let fired = resolver.resolve(href, &mut self.urls)?;
-        self.end_link(kind, fired);
+        let applied = resolver.resolve(href, &mut self.urls)?;
+        self.end_link(kind, applied);
         Ok(())
     }
 
@@ -94,9 +94,9 @@ impl Links {
         self.len() >= MAX_LINKS || self.urls.len() >= MAX_LINK_BYTES
     }
 
-    fn end_link(&mut self, kind: LinkKind, fired: Fired) {
+    fn end_link(&mut self, kind: LinkKind, applied: AppliedRules) {
         let end = self.urls.len();
-        self.entries.push(Entry { end, kind, fired });
+        self.entries.push(Entry { end, kind, applied });
     }
 }
 

@@ -12,11 +12,11 @@
 mod css;
 mod directives;
 mod extract;
+mod fingerprint;
 mod format;
 mod html;
 mod links;
 mod markup;
-mod outline;
 mod signature;
 pub mod sitemap;
 mod skim;
@@ -30,9 +30,9 @@ use serde::{Deserialize, Serialize};
 
 pub use directives::header_says_nofollow;
 pub use extract::{Extractor, ExtractorError};
+pub use fingerprint::text_fingerprint;
 pub use format::{Format, decode};
 pub use links::{Link, LinkKind, Links};
-pub use outline::outline;
 pub use signature::{Signature, near_groups};
 pub use text::readable_text;
 
@@ -42,6 +42,8 @@ use links::Hrefs;
 /// What to read from a page besides its title and its links to other pages.
 #[derive(Clone, Debug, Default)]
 pub struct Wants {
+    /// The name by which a `<meta>` tag may address this crawler.
+    pub agent: String,
     /// Also the images, styles, scripts and media that it needs.
     pub assets: bool,
     /// A [`Signature`] of its main text.
@@ -95,7 +97,7 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let Source { text, encoding } = Source::of_markup(body, content_type, format);
-            html::read(&text, wants.assets, &mut document).resolve(url, encoding, &mut document);
+            html::read(&text, wants, &mut document).resolve(url, encoding, &mut document);
             if !wants.extractors.is_empty() {
                 let outcome = extract::run(&text, &wants.extractors, &mut document.fields);
                 document.limit = document.limit.or(outcome.err());

@@ -3,7 +3,7 @@
 //! A text is its set of three-word runs. Under each of 64 hash functions the signature keeps four
 //! bits of the least value, and two texts agree there about as often as they share a run.
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::text::words;
@@ -36,8 +36,9 @@ const fn mix(mut value: u32) -> u32 {
 }
 
 /// 32 bytes that stand for a page's main text: a grid of eight by eight four-bit samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Signature([u32; 8]);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[cbor(transparent)]
+pub struct Signature(pub(crate) [u32; 8]);
 
 impl Signature {
     /// The signature of a text, unless it has fewer than 20 words.

@@ -5,26 +5,26 @@
 use std::path::{Path, PathBuf};
 
 use crate::bloom::Fingerprint;
-use crate::ledger::{Fact, History, Note, State, Visit};
+use crate::crawldb::{Event, History, Index, UrlState, Visit};
 use crate::output::Page;
 use crate::scope::Reason;
 use crate::settings::{Layers, Settings, SettingsError};
-use crate::store::{At, Position, StoreError};
+use crate::store::{At, Offset, StoreError};
 
 /// The directories of one shared crawl, or of separate crawls. They may still be running.
 pub struct Crawls {
     pub(super) histories: Vec<History>,
 }
 
-/// Where a fact lies.
+/// Where a event lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Place {
+pub(super) struct EventId {
     pub dir: usize,
-    pub position: Position,
+    pub offset: Offset,
 }
 
 /// A page's record, and where it lies.
-pub(super) type Record = (Place, Box<Visit>);
+pub(super) type Record = (EventId, Box<Visit>);
 
 impl Crawls {
     /// Opens each directory once, however often it is named.
@@ -47,15 +47,15 @@ impl Crawls {
         self.histories.iter().map(stored).collect()
     }
 
-    /// Goes through every fact of every directory.
-    pub(super) fn each_fact<E: From<StoreError>>(
+    /// Goes through every event of every directory.
+    pub(super) fn each_event<E: From<StoreError>>(
         &mut self,
-        mut step: impl FnMut(&mut Self, Place, Fact) -> Result<(), E>,
+        mut step: impl FnMut(&mut Self, EventId, Event) -> Result<(), E>,
     ) -> Result<(), E> {
         for dir in 0..self.histories.len() {
             for commit in self.histories[dir].commits()? {
-                for (position, entry) in commit?.events {
-                    step(self, Place { dir, position }, entry.fact)?;
+                for (offset, entry) in commit?.events {
+                    step(self, EventId { dir, offset }, entry.event)?;
                 }
             }
         }
@@ -67,62 +67,60 @@ impl Crawls {
         &mut self,
         mut step: impl FnMut(&mut Self, Record) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.each_fact(|crawls, place, fact| match fact {
-            Fact::Recorded(visit) if crawls.is_latest(place, &visit)? => {
-                step(crawls, (place, visit))
-            }
+        self.each_event(|crawls, id, event| match event {
+            Event::Recorded(visit) if crawls.is_latest(id, &visit)? => step(crawls, (id, visit)),
             _ => Ok(()),
         })
     }
 
-    pub(super) fn fact(&self, place: Place) -> Result<Fact, StoreError> {
-        self.histories[place.dir].fact(place.position)
+    pub(super) fn event(&self, id: EventId) -> Result<Event, StoreError> {
+        self.histories[id.dir].event(id.offset)
     }
 
-    /// The record at a place that is known to hold one.
-    pub(super) fn visit(&self, place: Place) -> Result<Box<Visit>, StoreError> {
-        let visit = self.fact(place)?.into_visit();
-        visit.ok_or_else(|| self.damaged(place))
+    /// The record at a id that is known to hold one.
+    pub(super) fn visit(&self, id: EventId) -> Result<Box<Visit>, StoreError> {
+        let visit = self.event(id)?.into_visit();
+        visit.ok_or_else(|| self.damaged(id))
     }
 
-    pub(super) fn damaged(&self, place: Place) -> StoreError {
+    pub(super) fn damaged(&self, id: EventId) -> StoreError {
         StoreError::JournalDamaged {
-            path: self.histories[place.dir].directory.journal(),
-            at: place.position,
+            path: self.histories[id.dir].directory.journal(),
+            at: id.offset,
         }
     }
 
-    /// The fact that a key or a note points at, unless it has been given up.
-    pub(super) fn marked(
+    /// The event that a key or an index entry points at, unless it has been given up.
+    pub(super) fn event_of(
         &mut self,
         dir: usize,
         key: Fingerprint,
-    ) -> Result<Option<(Place, Fact)>, StoreError> {
-        let mark = self.histories[dir].mark(key)?;
-        let Some(mark) = mark.filter(|mark| mark.state() != State::Vacant) else {
+    ) -> Result<Option<(EventId, Event)>, StoreError> {
+        let state = self.histories[dir].state_of(key)?;
+        let Some(state) = state.filter(|state| state.state() != UrlState::Unclaimed) else {
             return Ok(None);
         };
-        let position = mark.place();
-        let place = Place { dir, position };
-        Ok(Some((place, self.fact(place)?)))
+        let offset = state.offset();
+        let id = EventId { dir, offset };
+        Ok(Some((id, self.event(id)?)))
     }
 
     /// Whether no other record of this page, here or in another directory, comes after it.
-    pub(super) fn is_latest(&mut self, place: Place, visit: &Visit) -> Result<bool, StoreError> {
-        let (history, url) = (&mut self.histories[place.dir], &visit.page.url);
-        let mark = history.mark(history.keys.record(url))?;
-        if mark.is_none_or(|mark| mark.place() != place.position) {
+    pub(super) fn is_latest(&mut self, id: EventId, visit: &Visit) -> Result<bool, StoreError> {
+        let (history, url) = (&mut self.histories[id.dir], &visit.page.url);
+        let state = history.state_of(history.keys.record(url))?;
+        if state.is_none_or(|state| state.offset() != id.offset) {
             return Ok(false);
         }
-        for dir in (0..self.histories.len()).filter(|&dir| dir != place.dir) {
+        for dir in (0..self.histories.len()).filter(|&dir| dir != id.dir) {
             let mut rival = self.record_in(dir, url)?;
             // Two crawls may have met one page in different spellings. A redirect is no such page.
             let rules = |dir: usize| &self.histories[dir].directory.identity.keys;
-            if rival.is_none() && visit.page.location.is_none() && rules(dir) == rules(place.dir) {
+            if rival.is_none() && visit.page.location.is_none() && rules(dir) == rules(id.dir) {
                 rival = self.record_of_key(dir, url)?;
                 rival = rival.filter(|(_, rival)| rival.page.location.is_none());
             }
-            if rival.is_some_and(|(at, rival)| rank(at, &rival) > rank(place, visit)) {
+            if rival.is_some_and(|(at, rival)| rank(at, &rival) > rank(id, visit)) {
                 return Ok(false);
             }
         }
@@ -136,20 +134,23 @@ impl Crawls {
 
     /// What following a link to `url` gives: its own record, or that of the spelling with its key.
     pub(super) fn outcome(&mut self, url: &str) -> Result<Option<Record>, StoreError> {
-        if let Some((place, visit)) = self.record(url)?
-            && (self.histories.len() == 1 || self.is_latest(place, &visit)?)
+        if let Some((id, visit)) = self.record(url)?
+            && (self.histories.len() == 1 || self.is_latest(id, &visit)?)
         {
-            return Ok(Some((place, visit)));
+            return Ok(Some((id, visit)));
         }
         self.latest(|crawls, dir| crawls.record_of_key(dir, url))
     }
 
     /// Why a URL is skipped or held, if it is.
-    pub(super) fn stop_reason(&mut self, url: &str) -> Result<Option<Reason>, StoreError> {
+    pub(super) fn skip_reason(&mut self, url: &str) -> Result<Option<Reason>, StoreError> {
         for dir in 0..self.histories.len() {
             let key = self.histories[dir].key(url);
-            for key in key.into_iter().flat_map(|key| [key, Note::Refusal.on(key)]) {
-                if let Some((_, Fact::Stopped { reason, .. })) = self.marked(dir, key)? {
+            for key in key
+                .into_iter()
+                .flat_map(|key| [key, Index::Skipped.on(key)])
+            {
+                if let Some((_, Event::NotFetched { reason, .. })) = self.event_of(dir, key)? {
                     return Ok(Some(reason));
                 }
             }
@@ -157,39 +158,37 @@ impl Crawls {
         Ok(None)
     }
 
-    /// Whether the [`Fact::Links`] at `place` are what the page `from` links now.
+    /// Whether the [`Event::Links`] at `id` are what the page `from` links now.
     pub(super) fn links_are_current(
         &mut self,
-        place: Place,
+        id: EventId,
         from: &str,
     ) -> Result<bool, StoreError> {
         let Some((mut read_at, mut visit)) = self.record(from)? else {
             return Ok(false);
         };
-        if read_at.dir != place.dir
-            || self.histories.len() > 1 && !self.is_latest(read_at, &visit)?
-        {
+        if read_at.dir != id.dir || self.histories.len() > 1 && !self.is_latest(read_at, &visit)? {
             return Ok(false);
         }
         // A 304 keeps the links of the last reply that was read.
-        while let Some(position) = visit.previous.filter(|_| visit.page.status == Some(304)) {
-            read_at.position = position;
+        while let Some(offset) = visit.previous.filter(|_| visit.page.status == Some(304)) {
+            read_at.offset = offset;
             visit = self.visit(read_at)?;
         }
-        Ok(read_at < place)
+        Ok(read_at < id)
     }
 
     fn record_in(&mut self, dir: usize, url: &str) -> Result<Option<Record>, StoreError> {
-        let found = self.marked(dir, self.histories[dir].keys.record(url))?;
-        Ok(found.and_then(|(place, fact)| Some((place, fact.into_visit()?))))
+        let found = self.event_of(dir, self.histories[dir].keys.record(url))?;
+        Ok(found.and_then(|(id, event)| Some((id, event.into_visit()?))))
     }
 
     fn record_of_key(&mut self, dir: usize, url: &str) -> Result<Option<Record>, StoreError> {
         let Some(key) = self.histories[dir].key(url) else {
             return Ok(None);
         };
-        let holder = self.marked(dir, key)?;
-        match holder.and_then(|(_, fact)| fact.into_task()) {
+        let holder = self.event_of(dir, key)?;
+        match holder.and_then(|(_, event)| event.into_task()) {
             Some(task) => self.record_in(dir, &task.url),
             None => Ok(None),
         }
@@ -203,19 +202,19 @@ impl Crawls {
         for dir in 0..self.histories.len() {
             found.extend(find(self, dir)?);
         }
-        Ok((found.into_iter()).max_by_key(|(place, visit)| rank(*place, visit)))
+        Ok((found.into_iter()).max_by_key(|(id, visit)| rank(*id, visit)))
     }
 }
 
 /// Of two records of one page, the greater wins.
-fn rank(place: Place, visit: &Visit) -> impl Ord + use<> {
-    (visit.page.pass, visit.page.fetched_at, place)
+fn rank(id: EventId, visit: &Visit) -> impl Ord + use<> {
+    (visit.page.pass, visit.page.fetched_at, id)
 }
 
-/// A record as its page stands: a 304 shows the status that it confirmed.
-pub(super) fn standing_page(visit: Visit) -> Page {
+/// A record with its effective status: a 304 shows the status that it confirmed.
+pub(super) fn effective_page(visit: Visit) -> Page {
     Page {
-        status: visit.standing,
+        status: visit.effective_status,
         ..visit.page
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::crawls::standing_page;
+use super::crawls::effective_page;
 use super::{Crawls, ReportError};
-use crate::canon::{KeyRules, Normalizer, Parts, Rule, UrlError, request_url};
-use crate::ledger::{Fact, Note, Progress, Task};
+use crate::canon::{KeyRules, Normalizer, Parts, Rule, UrlError, request_url, without_www};
+use crate::crawldb::{Event, Index, Progress, Task};
 use crate::output::Page;
 use crate::scope::{Reason, Role};
 
@@ -27,7 +27,7 @@ pub enum Fate {
     /// No seed, link, redirect or sitemap led to its page.
     #[default]
     NeverSeen,
-    /// It was refused.
+    /// It was skipped.
     Skipped,
     /// A limit or a trap keeps it back.
     Held,
@@ -58,7 +58,7 @@ pub struct Trace {
     pub problem: Option<String>,
     /// Whether it is a seed, or the spelling that stands for it is.
     pub seed: bool,
-    /// The first spelling of its key that was refused, if that is another.
+    /// The first spelling of its key that was skipped, if that is another.
     pub refused: Option<Refusal>,
     /// The spellings that were merged into its key, oldest first.
     pub spellings: Vec<Spelling>,
@@ -150,16 +150,16 @@ impl Crawls {
 
     fn trace_in(&mut self, dir: usize, url: &str) -> Result<Trace, ReportError> {
         let keys = self.histories[dir].keys.clone();
-        let (key, fired) = keys.of(url)?;
+        let (key, applied) = keys.of(url)?;
         let totals = Progress::read(&self.histories[dir].directory)?.totals;
-        let mut holder = self.marked(dir, key)?;
+        let mut holder = self.event_of(dir, key)?;
         if holder.is_none() {
-            holder = self.marked(dir, keys.sitemap(url, totals.refreshes))?;
+            holder = self.event_of(dir, keys.sitemap(url, totals.refreshes))?;
         }
 
         let mut trace = Trace::default();
-        if let Some((_, fact)) = holder
-            && let Some(task) = trace.take_holder(fact)
+        if let Some((_, event)) = holder
+            && let Some(task) = trace.take_holder(event)
         {
             let own = self.record(url)?;
             if task.url != url && own.is_none() {
@@ -167,11 +167,11 @@ impl Crawls {
                 trace.fate = Fate::Merged;
                 trace.merged_into = Some(Spelling {
                     url: task.url.clone(),
-                    rule: fired.merging(theirs),
+                    rule: applied.merging(theirs),
                 });
                 trace.page = self
                     .record(&task.url)?
-                    .map(|(_, v)| standing_page(*v))
+                    .map(|(_, v)| effective_page(*v))
                     .or(trace.page);
             }
             trace.note_source(task);
@@ -179,21 +179,21 @@ impl Crawls {
         if let Some((_, visit)) = self.record(url)? {
             trace.fate = Fate::Fetched;
             trace.linked_from.extend(visit.page.referrer.clone());
-            trace.page = Some(standing_page(*visit));
+            trace.page = Some(effective_page(*visit));
         }
-        if let Some((_, Fact::Stopped { task, reason })) =
-            self.marked(dir, Note::Refusal.on(key))?
+        if let Some((_, Event::NotFetched { task, reason })) =
+            self.event_of(dir, Index::Skipped.on(key))?
         {
-            trace.take_refusal(url, task, reason);
+            trace.take_skip(url, task, reason);
         }
-        if let Some((_, Fact::Linked { from, .. })) = self.marked(dir, Note::Linked.on(key))? {
+        if let Some((_, Event::Linked { from, .. })) = self.event_of(dir, Index::Linked.on(key))? {
             trace.linked_from.push(from);
         }
 
         let mut next = self
-            .marked(dir, Note::Merged.on(key))?
-            .map(|(_, fact)| fact);
-        while let Some(Fact::Merged {
+            .event_of(dir, Index::Merged.on(key))?
+            .map(|(_, event)| event);
+        while let Some(Event::Merged {
             task,
             rule,
             earlier,
@@ -204,7 +204,9 @@ impl Crawls {
             }
             let (url, rule) = (task.url, Some(rule));
             trace.spellings.push(Spelling { url, rule });
-            next = earlier.map(|at| self.histories[dir].fact(at)).transpose()?;
+            next = earlier
+                .map(|at| self.histories[dir].event(at))
+                .transpose()?;
         }
         trace.spellings.reverse();
         Ok(trace)
@@ -216,10 +218,7 @@ fn lookalikes(url: &str) -> Vec<String> {
     let parts = Parts::of(url);
     let (host, path) = (parts.authority(), parts.path());
     let query = &parts.path_and_query()[path.len()..];
-    let (host, path) = (
-        host.strip_prefix("www.").unwrap_or(host),
-        path.strip_suffix('/').unwrap_or(path),
-    );
+    let (host, path) = (without_www(host), path.strip_suffix('/').unwrap_or(path));
     let slashes = if path.is_empty() {
         &["/"][..]
     } else {
@@ -235,31 +234,31 @@ fn lookalikes(url: &str) -> Vec<String> {
 }
 
 impl Trace {
-    /// Takes in the fact that the URL's key points at.
-    fn take_holder(&mut self, fact: Fact) -> Option<Task> {
-        self.fate = match &fact {
-            Fact::Queued { .. } => Fate::Queued,
-            Fact::Stopped { reason, .. } => {
+    /// Takes in the event that the URL's key points at.
+    fn take_holder(&mut self, event: Event) -> Option<Task> {
+        self.fate = match &event {
+            Event::Queued { .. } => Fate::Queued,
+            Event::NotFetched { reason, .. } => {
                 self.reason = Some(*reason);
                 Fate::Held
             }
-            Fact::Sitemap { problem, .. } => {
+            Event::Sitemap { problem, .. } => {
                 self.problem.clone_from(problem);
                 Fate::Sitemap
             }
             // A redirect has no record until its chain ends.
-            Fact::Recorded(visit) | Fact::Redirected { visit, .. } => {
-                self.page = Some(standing_page(*visit.clone()));
+            Event::Recorded(visit) | Event::Redirected { visit, .. } => {
+                self.page = Some(effective_page(*visit.clone()));
                 Fate::Fetched
             }
             _ => return None,
         };
         self.queued = self.fate == Fate::Queued;
-        fact.into_task()
+        event.into_task()
     }
 
-    /// A refusal is kept apart from the key, which another spelling may have all the same.
-    fn take_refusal(&mut self, url: &str, task: Task, reason: Reason) {
+    /// A skip is kept apart from the key, which another spelling may have all the same.
+    fn take_skip(&mut self, url: &str, task: Task, reason: Reason) {
         let is_own = task.url == url;
         if !is_own {
             let url = task.url.clone();

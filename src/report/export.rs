@@ -5,17 +5,18 @@ use std::io::Write;
 
 use serde::Serialize;
 
-use super::crawls::{Record, standing_page};
+use super::crawls::{Record, effective_page};
 use super::writers::{Sheet, or_empty, write_json_line};
 use super::{Crawls, ReportError};
-use crate::ledger::Fact;
+use crate::crawldb::Event;
 use crate::output::Page;
 use crate::page::{Format, decode, readable_text};
 use crate::store::{At, StoreError};
 use crate::warc::read_body;
 
 /// How pages are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum ExportFormat {
     /// One JSON object a line
     #[default]
@@ -29,7 +30,7 @@ pub enum ExportFormat {
 /// What to export of each page.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Export {
-    /// The format. [`ExportFormat::Urls`] has no place for bodies or text.
+    /// The format. [`ExportFormat::Urls`] has no id for bodies or text.
     pub format: ExportFormat,
     /// Add `body`, or `body_base64` where it is not text. Needs WARC files.
     pub bodies: bool,
@@ -97,8 +98,8 @@ impl Export {
     fn write_csv(self, crawls: &mut Crawls, out: impl Write) -> Result<(), ReportError> {
         // From the records, since the selectors may have changed between runs.
         let mut fields = BTreeSet::new();
-        crawls.each_fact::<StoreError>(|_, _, fact| {
-            if let Fact::Recorded(visit) = fact {
+        crawls.each_event::<StoreError>(|_, _, event| {
+            if let Event::Recorded(visit) = event {
                 fields.extend(visit.page.fields.into_keys());
             }
             Ok(())
@@ -124,10 +125,10 @@ impl Export {
         Ok(sheet.finish()?)
     }
 
-    fn line(self, crawls: &Crawls, (place, visit): Record) -> Result<Line, StoreError> {
+    fn line(self, crawls: &Crawls, (id, visit): Record) -> Result<Line, StoreError> {
         let stored = visit.stored.filter(|_| self.bodies || self.text);
         let read = |stored| {
-            let folder = crawls.histories[place.dir].directory.warc();
+            let folder = crawls.histories[id.dir].directory.warc();
             read_body(&folder, stored).at(&folder)
         };
         let bytes = stored.map(read).transpose()?;
@@ -137,7 +138,7 @@ impl Export {
         Ok(Line {
             body: self.bodies.then(body),
             text: self.text.then(text),
-            page: standing_page(*visit),
+            page: effective_page(*visit),
         })
     }
 }

@@ -4,11 +4,11 @@ use std::io::Write;
 
 use foldhash::HashMap;
 
-use super::crawls::Place;
+use super::crawls::EventId;
 use super::writers::Sheet;
 use super::{Crawls, ReportError, Table};
 use crate::bloom::Fingerprint;
-use crate::ledger::{Fact, Note};
+use crate::crawldb::{Event, Index};
 use crate::store::StoreError;
 
 /// Most links lead to a few pages, so a small cache saves most reads.
@@ -20,12 +20,12 @@ pub(super) fn write(crawls: &mut Crawls, sheet: &mut Sheet<impl Write>) -> Resul
     }
     let mut names = Names::default();
     sheet.row(Table::Links.columns().0.iter().map(|(name, _)| name))?;
-    crawls.each_fact(|crawls, place, fact| {
-        if let Fact::Links { from, to } = fact
-            && crawls.links_are_current(place, &from)?
+    crawls.each_event(|crawls, id, event| {
+        if let Event::Links { from, to } = event
+            && crawls.links_are_current(id, &from)?
         {
             for key in to {
-                if let Some(url) = names.url(crawls, place.dir, key)? {
+                if let Some(url) = names.url(crawls, id.dir, key)? {
                     sheet.row([&*from, url])?;
                 }
             }
@@ -38,11 +38,11 @@ pub(super) fn write(crawls: &mut Crawls, sheet: &mut Sheet<impl Write>) -> Resul
 struct Names {
     cached: HashMap<Fingerprint, String>,
     /// Every directory's URLs under the others' seeds. Only a shared crawl comes to need them.
-    foreign: Option<HashMap<Fingerprint, Place>>,
+    foreign: Option<HashMap<Fingerprint, EventId>>,
 }
 
 impl Names {
-    /// The spelling that has a key, or else the one that was refused.
+    /// The spelling that has a key, or else the one that was skipped.
     fn url(
         &mut self,
         crawls: &mut Crawls,
@@ -50,41 +50,44 @@ impl Names {
         key: Fingerprint,
     ) -> Result<Option<&str>, StoreError> {
         if !self.cached.contains_key(&key) {
-            let mut found = crawls.marked(dir, key)?;
+            let mut found = crawls.event_of(dir, key)?;
             if found.is_none() {
-                found = crawls.marked(dir, Note::Refusal.on(key))?;
+                found = crawls.event_of(dir, Index::Skipped.on(key))?;
             }
-            let mut fact = found.map(|(_, fact)| fact);
-            if fact.is_none() && crawls.histories.len() > 1 {
-                let place = self.foreign(crawls)?.get(&key);
-                fact = place.map(|&place| crawls.fact(place)).transpose()?;
+            let mut event = found.map(|(_, event)| event);
+            if event.is_none() && crawls.histories.len() > 1 {
+                let id = self.foreign(crawls)?.get(&key);
+                event = id.map(|&id| crawls.event(id)).transpose()?;
             }
             if self.cached.len() == MOST_CACHED {
                 self.cached.clear();
             }
-            (self.cached).extend(fact.and_then(Fact::into_task).map(|task| (key, task.url)));
+            (self.cached).extend(event.and_then(Event::into_task).map(|task| (key, task.url)));
         }
         Ok(self.cached.get(&key).map(String::as_str))
     }
 
-    fn foreign(&mut self, crawls: &mut Crawls) -> Result<&HashMap<Fingerprint, Place>, StoreError> {
+    fn foreign(
+        &mut self,
+        crawls: &mut Crawls,
+    ) -> Result<&HashMap<Fingerprint, EventId>, StoreError> {
         if let Some(known) = self.foreign.take() {
             return Ok(self.foreign.insert(known));
         }
-        let mut places = HashMap::default();
-        crawls.each_fact::<StoreError>(|crawls, place, fact| {
-            let is_record = matches!(fact, Fact::Recorded(_));
-            let Some(task) = fact.into_task() else {
+        let mut ids = HashMap::default();
+        crawls.each_event::<StoreError>(|crawls, id, event| {
+            let is_record = matches!(event, Event::Recorded(_));
+            let Some(task) = event.into_task() else {
                 return Ok(());
             };
             for key in crawls.histories.iter().filter_map(|one| one.key(&task.url)) {
-                let known = places.entry(key).or_insert(place);
+                let known = ids.entry(key).or_insert(id);
                 if is_record {
-                    *known = place;
+                    *known = id;
                 }
             }
             Ok(())
         })?;
-        Ok(self.foreign.insert(places))
+        Ok(self.foreign.insert(ids))
     }
 }

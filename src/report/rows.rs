@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use http::StatusCode;
 
-use super::crawls::Place;
+use super::crawls::EventId;
 use super::table::Sink;
 use super::writers::or_empty;
 use super::{Crawls, ReportError, Survey, Table};
 use crate::canon::Rule;
-use crate::ledger::{Fact, Progress, Task};
+use crate::crawldb::{Event, Progress, Task};
 use crate::store::StoreError;
 
 macro_rules! cells {
@@ -66,11 +66,11 @@ impl Survey {
     }
 
     fn list_merged(&self, crawls: &mut Crawls, sink: &mut impl Sink) -> Listed {
-        for &(rule, places) in sink.rows(&filled(self.lists.merged.iter())) {
-            for &place in sink.group(cells![rule], places)? {
-                let merged = task(crawls, place)?;
-                let holder = crawls.marked(place.dir, merged.key)?;
-                let into = match holder.and_then(|(_, fact)| fact.into_task()) {
+        for &(rule, ids) in sink.rows(&filled(self.lists.merged.iter())) {
+            for &id in sink.group(cells![rule], ids)? {
+                let merged = task(crawls, id)?;
+                let holder = crawls.event_of(id.dir, merged.key)?;
+                let into = match holder.and_then(|(_, event)| event.into_task()) {
                     Some(holder) => Some(holder.url),
                     // In a shared crawl another worker may have it.
                     None => crawls
@@ -114,11 +114,14 @@ impl Survey {
             let end = chain.end.map(|end| crawls.visit(end)).transpose()?;
             let (url, status) = (
                 crawls.visit(chain.hops[0])?.page.url,
-                or_empty(end.and_then(|end| end.standing)),
+                or_empty(end.and_then(|end| end.effective_status)),
             );
             for &hop in sink.group(cells![url, chain.hops.len(), status], &chain.hops)? {
                 let hop = crawls.visit(hop)?;
-                sink.member(vec![or_empty(hop.standing), or_empty(hop.page.location)])?;
+                sink.member(vec![
+                    or_empty(hop.effective_status),
+                    or_empty(hop.page.location),
+                ])?;
             }
         }
         Ok(())
@@ -127,12 +130,12 @@ impl Survey {
     fn list_broken(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
         for broken in sink.rows(&self.broken) {
             let visit = crawls.visit(broken.page)?;
-            let (status, page) = (visit.standing, visit.page);
+            let (status, page) = (visit.effective_status, visit.page);
             let problem = page.error.unwrap_or_else(|| meaning(status).into());
             let cells = vec![page.url, or_empty(status), problem];
             for source in sink.group(cells, &broken.sources)? {
-                let from = match crawls.fact(source.named_at)? {
-                    Fact::Links { from, .. } => from,
+                let from = match crawls.event(source.named_at)? {
+                    Event::Links { from, .. } => from,
                     other => or_empty(other.into_task().and_then(|task| task.referrer)),
                 };
                 let redirect = (source.target != broken.page).then(|| task(crawls, source.target));
@@ -144,12 +147,12 @@ impl Survey {
     }
 
     fn list_stopped(&self, table: Table, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        let mut reasons = filled(self.lists.stopped.iter());
+        let mut reasons = filled(self.lists.not_fetched.iter());
         reasons.retain(|(reason, _)| reason.is_trap() == (table == Table::Traps));
-        for &(reason, places) in sink.rows(&reasons) {
-            let cells = cells![reason, reason.describe(), places.len()];
-            for &place in sink.group(cells, places)? {
-                let stopped = task(crawls, place)?;
+        for &(reason, ids) in sink.rows(&reasons) {
+            let cells = cells![reason, reason.describe(), ids.len()];
+            for &id in sink.group(cells, ids)? {
+                let stopped = task(crawls, id)?;
                 sink.member(vec![stopped.url, or_empty(stopped.referrer)])?;
             }
         }
@@ -157,9 +160,9 @@ impl Survey {
     }
 
     fn list_sitemap_only(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        for &place in sink.rows(&self.lists.sitemap_only) {
-            let visit = crawls.visit(place)?;
-            let (status, page) = (or_empty(visit.standing), visit.page);
+        for &id in sink.rows(&self.lists.sitemap_only) {
+            let visit = crawls.visit(id)?;
+            let (status, page) = (or_empty(visit.effective_status), visit.page);
             let (title, sitemap) = (or_empty(page.title), or_empty(page.referrer));
             sink.row(vec![page.url, status, title, sitemap])?;
         }
@@ -167,8 +170,8 @@ impl Survey {
     }
 
     fn list_bad_sitemaps(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        for &place in sink.rows(&self.lists.bad_sitemaps) {
-            if let Fact::Sitemap { task, problem, .. } = crawls.fact(place)? {
+        for &id in sink.rows(&self.lists.bad_sitemaps) {
+            if let Event::Sitemap { task, problem, .. } = crawls.event(id)? {
                 sink.row(vec![task.url, or_empty(problem)])?;
             }
         }
@@ -195,13 +198,13 @@ fn list_layers(crawls: &Crawls, sink: &mut impl Sink) -> Listed {
 }
 
 fn list_groups<'a>(
-    groups: impl Iterator<Item = (impl ToString, &'a Vec<Place>)>,
+    groups: impl Iterator<Item = (impl ToString, &'a Vec<EventId>)>,
     crawls: &Crawls,
     sink: &mut impl Sink,
 ) -> Listed {
-    for (name, places) in sink.rows(&filled(groups)) {
-        for &place in sink.group(cells![name, places.len()], places)? {
-            let page = crawls.visit(place)?.page;
+    for (name, ids) in sink.rows(&filled(groups)) {
+        for &id in sink.group(cells![name, ids.len()], ids)? {
+            let page = crawls.visit(id)?.page;
             sink.member(vec![page.url, or_empty(page.title)])?;
         }
     }
@@ -209,15 +212,15 @@ fn list_groups<'a>(
 }
 
 /// The lists that are not empty, the longest first.
-fn filled<'a, K>(lists: impl Iterator<Item = (K, &'a Vec<Place>)>) -> Vec<(K, &'a Vec<Place>)> {
-    let mut lists = Vec::from_iter(lists.filter(|(_, places)| !places.is_empty()));
-    lists.sort_by_key(|(_, places)| Reverse(places.len()));
+fn filled<'a, K>(lists: impl Iterator<Item = (K, &'a Vec<EventId>)>) -> Vec<(K, &'a Vec<EventId>)> {
+    let mut lists = Vec::from_iter(lists.filter(|(_, ids)| !ids.is_empty()));
+    lists.sort_by_key(|(_, ids)| Reverse(ids.len()));
     lists
 }
 
-fn task(crawls: &Crawls, place: Place) -> Result<Task, StoreError> {
-    let task = crawls.fact(place)?.into_task();
-    task.ok_or_else(|| crawls.damaged(place))
+fn task(crawls: &Crawls, id: EventId) -> Result<Task, StoreError> {
+    let task = crawls.event(id)?.into_task();
+    task.ok_or_else(|| crawls.damaged(id))
 }
 
 fn meaning(status: Option<u16>) -> &'static str {

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use enum_map::EnumMap;
-use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::Crawls;
-use crate::bloom::FilterStats;
-use crate::ledger::{Counts, LinkCounts, Progress, Visit};
+use crate::bloom::{FilterStats, thousands};
+use crate::crawldb::{Counts, LinkCounts, Progress, Visit};
 use crate::output::{Change, Digest};
 use crate::store::StoreError;
 
@@ -67,7 +66,7 @@ impl From<Progress> for Stats {
                 .collect(),
             duplicate_bodies: counts.duplicate_bodies,
             skips: counts
-                .stopped
+                .not_fetched
                 .iter()
                 .map(|(reason, &count)| (reason.name(), count))
                 .filter(|&(_, count)| count > 0)
@@ -139,8 +138,8 @@ impl PageCounts {
             for (rule, count) in one.merged {
                 sum.merged[rule] += count;
             }
-            for (reason, count) in one.stopped {
-                sum.stopped[reason] += count;
+            for (reason, count) in one.not_fetched {
+                sum.not_fetched[reason] += count;
             }
         }
         Ok(all.into())
@@ -149,9 +148,8 @@ impl PageCounts {
 
 impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut row = |label: &str, number: u64| {
-            writeln!(f, "{label:<24}{:>15}", HumanCount(number).to_string())
-        };
+        let mut row =
+            |label: &str, number: u64| writeln!(f, "{label:<24}{:>15}", thousands(number));
         row("Pages", self.pages)?;
         self.statuses
             .iter()

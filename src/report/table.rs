@@ -6,7 +6,8 @@ use super::writers::Sheet;
 use super::{Crawls, ReportError, Survey, graph};
 
 /// One of the report's tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case")]
 pub enum Table {
     /// Parameters that never changed a page

@@ -1,38 +1,31 @@
 //! Why a URL was not fetched.
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-/// A skip refuses one spelling. A hold keeps a page back, and a change of settings releases it.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    enum_map::Enum,
-    strum::IntoStaticStr,
-)]
+/// A skip is for one spelling of a URL. A hold keeps a page back, and a change of settings releases it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(enum_map::Enum, strum::IntoStaticStr, Encode, Decode)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[allow(missing_docs)]
+#[non_exhaustive]
+#[cbor(index_only)]
+#[rustfmt::skip]
 pub enum Reason {
-    OutOfScope,
-    Excluded,
-    NotIncluded,
-    Robots,
-    Nofollow,
-    PrivateAddress,
-    MaxDepth,
-    MaxPagesPerHost,
-    RepeatingPath,
-    GrowingUrl,
-    RepeatingPages,
-    LearnedParam,
+    #[n(0)] OutOfScope,
+    #[n(1)] Excluded,
+    #[n(2)] NotIncluded,
+    #[n(3)] Robots,
+    #[n(4)] Nofollow,
+    #[n(5)] PrivateAddress,
+    #[n(6)] MaxDepth,
+    #[n(7)] MaxPagesPerHost,
+    #[n(8)] RepeatingPath,
+    #[n(9)] GrowingUrl,
+    #[n(10)] RepeatingPages,
+    #[n(11)] LearnedParam,
+    #[n(12)] NestedAsset,
 }
 
 impl Reason {
@@ -41,42 +34,47 @@ impl Reason {
         self.into()
     }
 
-    /// Whether it holds a URL back, rather than refusing a spelling.
+    /// Whether it holds a page back, rather than skipping a spelling.
     pub fn is_hold(self) -> bool {
-        self >= Self::MaxDepth
+        self.row().0 != Kind::Skip
     }
 
     /// Whether it is one of the crawler traps.
     pub fn is_trap(self) -> bool {
-        matches!(
-            self,
-            Self::RepeatingPath | Self::GrowingUrl | Self::RepeatingPages
-        )
+        self.row().0 == Kind::Trap
     }
 
     /// What happened, and the setting that changes it.
     pub fn describe(self) -> &'static str {
+        self.row().1
+    }
+
+    #[rustfmt::skip]
+    fn row(self) -> (Kind, &'static str) {
+        use Kind::{Hold, Skip, Trap};
         match self {
-            Self::OutOfScope => "it is outside the seeds' scope (--scope)",
-            Self::Excluded => "it matches --exclude",
-            Self::NotIncluded => "it matches no --include",
-            Self::Robots => "robots.txt disallows it",
-            Self::Nofollow => "the page that links it says nofollow",
-            Self::PrivateAddress => "its address is private and no seed names it (--allow-private)",
-            Self::MaxDepth => "it is deeper than --max-depth",
-            Self::MaxPagesPerHost => "its host has reached --max-pages-per-host",
-            Self::RepeatingPath => "a trap: its path repeats itself (--allow-trap)",
-            Self::GrowingUrl => {
-                "a trap: each link on the way to it was longer than the last (--allow-trap)"
-            }
-            Self::RepeatingPages => {
-                "a trap: a long chain of pages that repeat each other leads to it (--allow-trap)"
-            }
-            Self::LearnedParam => {
-                "it differs from a fetched page only in a parameter that never mattered (--learn)"
-            }
+            Self::OutOfScope => (Skip, "it is outside the seeds' scope (--scope)"),
+            Self::Excluded => (Skip, "it matches --exclude"),
+            Self::NotIncluded => (Skip, "it matches no --include"),
+            Self::Robots => (Skip, "robots.txt disallows it"),
+            Self::Nofollow => (Skip, "the page that links it says nofollow"),
+            Self::PrivateAddress => (Skip, "its address is private and no seed names it (--allow-private)"),
+            Self::MaxDepth => (Hold, "it is deeper than --max-depth"),
+            Self::MaxPagesPerHost => (Hold, "its host has reached --max-pages-per-host"),
+            Self::RepeatingPath => (Trap, "a trap: its path repeats itself (--allow-trap)"),
+            Self::GrowingUrl => (Trap, "a trap: each link on the way to it was longer than the last (--allow-trap)"),
+            Self::RepeatingPages => (Trap, "a trap: a long chain of pages that repeat each other leads to it (--allow-trap)"),
+            Self::LearnedParam => (Hold, "it differs from a fetched page only in a parameter that never mattered (--learn)"),
+            Self::NestedAsset => (Trap, "a trap: it is an asset of an asset, too many times over (--allow-trap)"),
         }
     }
+}
+
+#[derive(PartialEq, Eq)]
+enum Kind {
+    Skip,
+    Hold,
+    Trap,
 }
 
 impl std::fmt::Display for Reason {

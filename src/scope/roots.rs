@@ -1,39 +1,53 @@
-//! What the seeds stand for: the hosts that they name, and the sites that they put in scope.
+//! What the seeds stand for: the sites that they put in scope, and the origins that get secrets.
 
 use foldhash::HashSet;
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::bloom::Seed;
-use crate::canon::Parts;
+use crate::canon::{Parts, without_www};
 use crate::settings::ScopeKind;
 
 /// How a URL came to be a root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
+#[rustfmt::skip]
 pub enum Rooted {
     /// The user named it.
-    Seed,
-    /// A seed redirects to it. It is in scope, but gets no secrets and no private address.
-    Redirect,
+    #[n(0)] Seed,
+    /// A seed redirects to it. It is in scope, but may not have a private address.
+    #[n(1)] Redirect,
 }
 
-/// How far a seed vouches for a URL.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Naming {
-    /// A seed names its host and port, and its scheme is at least as safe as the seed's.
-    Named,
-    /// It is the plain http twin of an https seed.
-    Downgraded,
-    Unnamed,
+/// A kind of secret that the user can name together with a seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
+#[rustfmt::skip]
+pub enum Secret {
+    /// `--header`
+    #[n(0)] Headers,
+    /// `--cookies`
+    #[n(1)] Cookies,
 }
 
 #[derive(Clone, Copy)]
 enum Token {
-    HttpHost,
-    HttpsHost,
+    SeedOrigin,
     Site,
     Domain,
     Folder,
+    Headers,
+    Cookies,
+}
+
+impl From<Secret> for Token {
+    fn from(secret: Secret) -> Self {
+        match secret {
+            Secret::Headers => Self::Headers,
+            Secret::Cookies => Self::Cookies,
+        }
+    }
 }
 
 /// Holds hashes, so that a seed's host costs a few bytes. They are keyed with the directory's
@@ -42,6 +56,7 @@ enum Token {
 pub(crate) struct Roots {
     seed: Seed,
     tokens: HashSet<u64>,
+    grants: [u64; 2],
 }
 
 impl Roots {
@@ -49,7 +64,12 @@ impl Roots {
         Self {
             seed,
             tokens: HashSet::default(),
+            grants: [0; 2],
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.tokens.len()
     }
 
     /// Whether [`Roots::add`] would change anything.
@@ -63,15 +83,35 @@ impl Roots {
         self.tokens.extend(tokens);
     }
 
-    pub fn naming(&self, url: Parts) -> Naming {
-        match (
-            self.has(Token::HttpHost, url.authority()),
-            self.has(Token::HttpsHost, url.authority()),
-        ) {
-            (false, false) => Naming::Unnamed,
-            (false, true) if !url.is_https() => Naming::Downgraded,
-            _ => Naming::Named,
-        }
+    /// Whether a seed names this host and port, under either scheme.
+    pub fn is_seed_host(&self, url: Parts) -> bool {
+        let twin = || {
+            format!(
+                "{}://{}",
+                if url.is_https() { "http" } else { "https" },
+                url.authority()
+            )
+        };
+        self.is_seed_origin(url.origin()) || self.is_seed_origin(&twin())
+    }
+
+    pub fn is_seed_origin(&self, origin: &str) -> bool {
+        self.has(Token::SeedOrigin, origin)
+    }
+
+    pub fn grant(&mut self, secret: Secret, origin: &str) {
+        let is_new = self.tokens.insert(self.token(secret.into(), origin));
+        self.grants[secret as usize] += u64::from(is_new);
+    }
+
+    /// Whether some run named just this origin together with such a secret.
+    pub fn is_granted(&self, secret: Secret, origin: &str) -> bool {
+        self.has(secret.into(), origin)
+    }
+
+    /// How many origins were named with such a secret.
+    pub fn grants(&self, secret: Secret) -> u64 {
+        self.grants[secret as usize]
     }
 
     pub fn cover(&self, url: Parts, kind: ScopeKind) -> bool {
@@ -96,13 +136,8 @@ impl Roots {
         rooted: Rooted,
         kind: ScopeKind,
     ) -> impl Iterator<Item = u64> + use<> {
-        let host = if url.is_https() {
-            Token::HttpsHost
-        } else {
-            Token::HttpHost
-        };
         let tokens = [
-            (rooted == Rooted::Seed).then(|| self.token(host, url.authority())),
+            (rooted == Rooted::Seed).then(|| self.token(Token::SeedOrigin, url.origin())),
             Some(self.token(Token::Site, site(url))),
             // Only where they are needed: a long seed list has as many folders as lines.
             (kind == ScopeKind::Domain).then(|| self.token(Token::Domain, domain(url))),
@@ -126,9 +161,7 @@ impl Roots {
 
 /// The host and port without `www.`. The default ports are not spelled, so they count as one.
 fn site(url: Parts<'_>) -> &str {
-    url.authority()
-        .strip_prefix("www.")
-        .unwrap_or(url.authority())
+    without_www(url.authority())
 }
 
 /// The registrable domain. An address has none, and stands for itself with its port.

@@ -5,8 +5,8 @@
 
 use std::sync::LazyLock;
 
+use minicbor::{Decode, Encode};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::Reason;
 use crate::canon::Parts;
@@ -25,6 +25,10 @@ const MOST_REPEATS: usize = 5;
 const MOST_ECHOED_REPEATS: usize = 1;
 /// `/0/0/1/0` is how real trees and map tiles look.
 const MOST_NUMBER_REPEATS: usize = 16;
+/// A page's stylesheet, three imports in turn, and a font.
+const MOST_NESTING: u8 = 5;
+/// A page that comes in place of an asset is mostly an error page, whose own assets give it again.
+const EMBEDDED_PAGE_NESTING: u8 = 3;
 
 static DATED: LazyLock<Regex> = LazyLock::new(|| {
     let date = r"[/=_-](19|20)[0-9]{2}[/_-](0?[1-9]|1[0-2])\b";
@@ -33,32 +37,36 @@ static DATED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Enough of a page to tell whether the next one repeats it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Likeness {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[rustfmt::skip]
+pub(crate) struct PageFingerprint {
     /// Part of its body's digest.
-    pub digest: Option<u32>,
+    #[n(0)] pub digest: Option<u32>,
     /// A hash of its text with numbers and dates masked, if that was worth reading.
-    pub outline: Option<u64>,
+    #[n(1)] pub text_fingerprint: Option<u64>,
 }
 
-impl Likeness {
+impl PageFingerprint {
     fn repeats(self, other: Self) -> bool {
         (self.digest.is_some() && self.digest == other.digest)
-            || (self.outline.is_some() && self.outline == other.outline)
+            || (self.text_fingerprint.is_some() && self.text_fingerprint == other.text_fingerprint)
     }
 }
 
 /// What the pages on the way to a URL had in common.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Lineage {
-    referrer: Likeness,
-    echoes: u16,
-    growth: u16,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[rustfmt::skip]
+pub struct TrapState {
+    #[n(0)] pub(crate) referrer: PageFingerprint,
+    #[n(1)] pub(crate) echoes: u16,
+    #[n(2)] pub(crate) growth: u16,
+    /// How deep it lies in assets of assets; 0 for a page.
+    #[n(3)] pub(crate) nesting: u8,
 }
 
-impl Lineage {
-    /// Whether this page's outline is worth reading.
-    pub(crate) fn wants_outline(self, url: Parts, depth: u32) -> bool {
+impl TrapState {
+    /// Whether this page's text fingerprint is worth reading.
+    pub(crate) fn wants_text_fingerprint(self, url: Parts, depth: u32) -> bool {
         depth >= WATCHED_DEPTH
             || self.echoes > 0
             || repeats(url).words > 1
@@ -81,14 +89,28 @@ impl Lineage {
             .fold(0, u64::wrapping_add)
     }
 
-    /// The lineage of a link on the page that has this one.
-    pub(crate) fn pass_on(self, page: &str, likeness: Likeness, link: &str) -> Self {
+    /// The state of a link on the page that has this one.
+    pub(crate) fn pass_on(self, page: &str, fingerprint: PageFingerprint, link: &str) -> Self {
         let count_on =
             |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
         Self {
-            referrer: likeness,
-            echoes: count_on(self.echoes, likeness.repeats(self.referrer)),
+            referrer: fingerprint,
+            echoes: count_on(self.echoes, fingerprint.repeats(self.referrer)),
             growth: count_on(self.growth, link.len() > page.len()),
+            nesting: 0,
+        }
+    }
+
+    /// The state of an asset of the document that has this one.
+    pub(crate) fn of_asset(self, document: &str, is_css: bool, asset: &str) -> Self {
+        let step = if is_css || self.nesting == 0 {
+            1
+        } else {
+            EMBEDDED_PAGE_NESTING
+        };
+        Self {
+            nesting: self.nesting.saturating_add(step),
+            ..self.pass_on(document, PageFingerprint::default(), asset)
         }
     }
 
@@ -99,7 +121,9 @@ impl Lineage {
         } else {
             MOST_REPEATS
         };
-        if words > most_words || numbers > MOST_NUMBER_REPEATS {
+        if self.nesting > MOST_NESTING {
+            Some(Reason::NestedAsset)
+        } else if words > most_words || numbers > MOST_NUMBER_REPEATS {
             Some(Reason::RepeatingPath)
         } else if self.growth > MOST_GROWTH {
             Some(Reason::GrowingUrl)

@@ -2,46 +2,39 @@
 
 use std::fs::File;
 
+use minicbor::Encode;
 use serde::Serialize;
 
 use super::{Seen, SeenSnapshot, Value};
-use crate::store::{Checkpoints, Position, Store, StoreError};
-
-/// Why a checkpoint is made.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Occasion {
-    /// The journal has grown.
-    Routine,
-    /// The writer is leaving, and nothing will follow.
-    Closing,
-}
+use crate::store::{Checkpoints, Offset, Save, Store, StoreError};
 
 impl<V: Value> Seen<V> {
-    /// Saves the state at the last commit, which reads back as a [`SeenSnapshot`] and then `rest`.
-    /// `outputs` are the files that the journal vouches for. With no commit since the last
-    /// checkpoint there is nothing to sync or save.
-    pub fn checkpoint(
+    /// Saves the state at the last commit. `outputs` are the files that the journal vouches for. A
+    /// checkpoint reads back as a [`SeenSnapshot`] and then `rest`.
+    pub fn save<R: Serialize>(
         &mut self,
         store: &mut Store,
-        occasion: Occasion,
+        save: Save,
         outputs: Vec<File>,
-        rest: impl Serialize,
-        totals: &impl Serialize,
+        rest: impl FnOnce() -> R,
+        totals: &(impl Serialize + Encode<()>),
     ) -> Result<(), StoreError> {
         if store.since_checkpoint() == 0 {
             return Ok(());
         }
         let committed = store.journal.committed();
         store.start_sync(outputs)?;
-        if occasion == Occasion::Closing {
-            self.exact.settle()?;
+        match save {
+            Save::Sync => return self.publish(store, totals),
+            Save::Checkpoint => {}
+            Save::Close => self.exact.finish_merging()?,
         }
         let snapshot = self.snapshot(committed, &mut store.checkpoints)?;
-        store.checkpoint(&(snapshot, rest))?;
+        store.checkpoint(totals, &(snapshot, rest()))?;
         // Readers learn of the new runs before the old ones go.
         self.publish(store, totals)?;
         self.exact.sweep()?;
-        if occasion == Occasion::Closing {
+        if save == Save::Close {
             self.publish_filter(&store.directory, committed)?;
         }
         Ok(())
@@ -55,7 +48,7 @@ impl<V: Value> Seen<V> {
     /// Writes the runs and the filter's changed chunks.
     fn snapshot(
         &mut self,
-        committed: Position,
+        committed: Offset,
         checkpoints: &mut Checkpoints,
     ) -> Result<SeenSnapshot, StoreError> {
         self.chunks.resize(self.filter.chunk_count(), None);

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::merge::Merge;
-use super::run::{Cursor, Place, Run, RunInfo, Window};
+use super::run::{Cursor, Location, Run, RunInfo, Window};
 use super::table::Table;
 use super::{Fingerprint, PREFETCH_AHEAD, Value};
-use crate::store::{At, Position, StoreError, files};
+use crate::store::{At, Offset, StoreError, files};
 
 /// With more runs than this, the writer waits for the merge.
 const MOST_RUNS: usize = 16;
@@ -22,16 +22,16 @@ const QUICK_MERGE: u64 = 2_000_000;
 pub(crate) struct RunList {
     runs: Vec<RunInfo>,
     /// Events from here on are not in the runs.
-    pub covers: Position,
+    pub covers: Offset,
 }
 
 pub(crate) struct ExactSet<V: Value> {
-    place: Place,
+    location: Location,
     table: Table<V>,
     /// The table's length after the last [`ExactSet::maintain`].
     maintained_len: usize,
     runs: Vec<Arc<Run<V>>>,
-    covers: Position,
+    covers: Offset,
     /// The runs that the last checkpoint names. They are on disk, and stay until the next one.
     durable: Vec<RunInfo>,
     merge: Option<Merge<V>>,
@@ -47,19 +47,19 @@ impl<V: Value> ExactSet<V> {
             .map(|&info| Run::open(folder, info).map(Arc::new));
         let mut set = Self::temporary(memory);
         set.runs = runs.collect::<Result<_, _>>()?;
-        (set.place, set.covers, set.durable) =
-            (Place::Folder(folder.into()), list.covers, list.runs);
+        (set.location, set.covers, set.durable) =
+            (Location::Lasting(folder.into()), list.covers, list.runs);
         Ok(set)
     }
 
     /// An empty set that spills to temporary files.
     pub fn temporary(memory: u64) -> Self {
         Self {
-            place: Place::Temporary,
+            location: Location::Temporary,
             table: Table::new(memory),
             maintained_len: 0,
             runs: Vec::new(),
-            covers: Position::default(),
+            covers: Offset::default(),
             durable: Vec::new(),
             merge: None,
             window: Window::default(),
@@ -91,7 +91,7 @@ impl<V: Value> ExactSet<V> {
     /// Like [`ExactSet::maintain`], call it only right after a commit.
     pub(super) fn all_entries(
         &mut self,
-        committed: Position,
+        committed: Offset,
     ) -> Result<Vec<Cursor<'_, V>>, StoreError> {
         self.spill(committed)?;
         Ok(self.runs.iter().map(|run| run.cursor()).collect())
@@ -175,7 +175,7 @@ impl<V: Value> ExactSet<V> {
 
     /// Spills a full table and keeps the merges going. Call it after each commit, which ends at
     /// `committed`, and never between commits: a run must hold nothing that the journal lacks.
-    pub fn maintain(&mut self, committed: Position) -> Result<(), StoreError> {
+    pub fn maintain(&mut self, committed: Offset) -> Result<(), StoreError> {
         // The next batch is taken to add as much as the last, and must fit too.
         let added = self.table.len().saturating_sub(self.maintained_len);
         if self.table.len() + added >= self.table.capacity() {
@@ -186,13 +186,13 @@ impl<V: Value> ExactSet<V> {
             self.finish_merge()?;
         }
         if self.merge.is_none() {
-            self.merge = Merge::start_if_due(&self.place, &self.runs)?;
+            self.merge = Merge::start_if_due(&self.location, &self.runs)?;
         }
         Ok(())
     }
 
     /// Ends the merge in progress, before the last checkpoint of a run of the program.
-    pub fn settle(&mut self) -> Result<(), StoreError> {
+    pub fn finish_merging(&mut self) -> Result<(), StoreError> {
         if let Some(long) = self
             .merge
             .take_if(|merge| merge.entries > QUICK_MERGE && !merge.is_finished())
@@ -203,7 +203,7 @@ impl<V: Value> ExactSet<V> {
     }
 
     /// Puts every entry in a run and every run on disk, for a checkpoint to name.
-    pub fn persist(&mut self, committed: Position) -> Result<RunList, StoreError> {
+    pub fn persist(&mut self, committed: Offset) -> Result<RunList, StoreError> {
         self.spill(committed)?;
         for run in self
             .runs
@@ -212,7 +212,7 @@ impl<V: Value> ExactSet<V> {
         {
             run.sync()?;
         }
-        if let Place::Folder(folder) = &self.place {
+        if let Location::Lasting(folder) = &self.location {
             files::if_present(files::sync_folder(folder)).at(folder)?;
         }
         Ok(self.list())
@@ -221,7 +221,7 @@ impl<V: Value> ExactSet<V> {
     /// Deletes the files that are not current runs. Call it when a checkpoint has just been saved
     /// or loaded.
     pub fn sweep(&mut self) -> Result<(), StoreError> {
-        let Place::Folder(folder) = &self.place else {
+        let Location::Lasting(folder) = &self.location else {
             return Ok(());
         };
         let retired = std::mem::replace(
@@ -250,10 +250,10 @@ impl<V: Value> ExactSet<V> {
         }
     }
 
-    fn spill(&mut self, committed: Position) -> Result<(), StoreError> {
+    fn spill(&mut self, committed: Offset) -> Result<(), StoreError> {
         if self.table.len() > 0 {
             let run = Run::write(
-                &self.place,
+                &self.location,
                 self.table.len() as u64,
                 self.table.sorted().map(Ok),
             )?;
@@ -284,7 +284,7 @@ impl<V: Value> ExactSet<V> {
     }
 
     fn remove(&self, name: &str) -> Result<(), StoreError> {
-        let Place::Folder(folder) = &self.place else {
+        let Location::Lasting(folder) = &self.location else {
             return Ok(());
         };
         let path = folder.join(name);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use super::Value;
-use super::run::{Cursor, Place, Run};
+use super::run::{Cursor, Location, Run};
 use crate::store::{At, StoreError};
 
 pub(super) struct Merge<V> {
@@ -20,7 +20,10 @@ pub(super) struct Merge<V> {
 impl<V: Value> Merge<V> {
     /// Starts on the newest runs if they have caught up with the one before them. Sizes then about
     /// double from run to run, so there are few runs and each entry is rewritten few times.
-    pub fn start_if_due(place: &Place, runs: &[Arc<Run<V>>]) -> Result<Option<Self>, StoreError> {
+    pub fn start_if_due(
+        location: &Location,
+        runs: &[Arc<Run<V>>],
+    ) -> Result<Option<Self>, StoreError> {
         let entries_from = |first: usize| {
             runs[first..]
                 .iter()
@@ -34,12 +37,12 @@ impl<V: Value> Merge<V> {
         };
         let entries = entries_from(first);
         let cancelled = Arc::new(AtomicBool::new(false));
-        let (inputs, target, stop) = (runs[first..].to_vec(), place.clone(), cancelled.clone());
+        let (inputs, target, stop) = (runs[first..].to_vec(), location.clone(), cancelled.clone());
         let work = move || merge(&target, &inputs, entries, &stop);
         let job = thread::Builder::new()
             .name("merge".into())
             .spawn(work)
-            .at(&place.path())?;
+            .at(&location.path())?;
         Ok(Some(Self {
             inputs: first..runs.len(),
             entries,
@@ -66,7 +69,7 @@ impl<V: Value> Merge<V> {
 }
 
 fn merge<V: Value>(
-    place: &Place,
+    location: &Location,
     runs: &[Arc<Run<V>>],
     entries: u64,
     cancelled: &AtomicBool,
@@ -75,7 +78,7 @@ fn merge<V: Value>(
     let mut cursors: Vec<_> = runs.iter().rev().map(|run| run.cursor()).collect();
     let mut next = || {
         if cancelled.load(Ordering::Relaxed) {
-            return Err(std::io::ErrorKind::Interrupted.into()).at(&place.path());
+            return Err(std::io::ErrorKind::Interrupted.into()).at(&location.path());
         }
         // Every run has been read as far as the least of these keys.
         let read = cursors
@@ -85,13 +88,13 @@ fn merge<V: Value>(
         let Some(last) = read.into_iter().flatten().min() else {
             return Ok(None);
         };
-        let mut lot = Vec::new();
+        let mut batch = Vec::new();
         for cursor in &mut cursors {
-            lot.extend(cursor.take_through(last));
+            batch.extend(cursor.take_through(last));
         }
-        lot.sort_by_key(|&(key, _)| key);
-        lot.dedup_by_key(|&mut (key, _)| key);
-        Ok(Some(lot))
+        batch.sort_by_key(|&(key, _)| key);
+        batch.dedup_by_key(|&mut (key, _)| key);
+        Ok(Some(batch))
     };
-    Run::write(place, entries, std::iter::from_fn(|| next().transpose()))
+    Run::write(location, entries, std::iter::from_fn(|| next().transpose()))
 }

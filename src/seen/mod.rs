@@ -1,6 +1,6 @@
 //! The filter and the exact set behind one batch call, and a cache of recent answers for in front.
 //!
-//! The filter says "new" for certain and "seen" only as a maybe. The exact set settles each maybe,
+//! The filter says "new" for certain and "seen" only as a maybe. The exact set resolves each maybe,
 //! so a false positive costs one read and never a URL.
 
 mod bins;
@@ -21,7 +21,6 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use checkpoint::Occasion;
 pub(crate) use exact::{ExactSet, RunList};
 pub(crate) use published::PublishedFilter;
 pub(crate) use recent::Recent;

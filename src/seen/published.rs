@@ -1,15 +1,16 @@
 //! A copy of the filter for readers, who cannot open the one in sled.
 //!
-//! The file is the journal position that the filter stands for, and then the saved filter. It is
+//! The file is the journal offset that the filter stands for, and then the saved filter. It is
 //! only ever a short cut, so a reader passes over one that is stale or damaged.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use super::{Seen, Value};
 use crate::bloom::ScalableBloom;
-use crate::store::{At, Directory, Position, StoreError};
+use crate::store::files::{self, Durability};
+use crate::store::{At, Directory, Offset, StoreError};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -22,17 +23,15 @@ impl<V: Value> Seen<V> {
     pub(super) fn publish_filter(
         &self,
         directory: &Directory,
-        committed: Position,
+        committed: Offset,
     ) -> Result<(), StoreError> {
         let path = path_in(directory);
-        let draft = path.with_extension("tmp");
-        let write = || -> io::Result<()> {
-            let mut file = BufWriter::with_capacity(BUFFER_BYTES, File::create(&draft)?);
+        let write = |file: &mut File| {
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
             file.write_all(&committed.0.to_le_bytes())?;
-            self.filter.save(file)?;
-            fs::rename(&draft, &path)
+            self.filter.save(file)
         };
-        write().at(&path)
+        files::replace(&path, Durability::Cached, write).at(&path)
     }
 }
 
@@ -46,10 +45,10 @@ impl PublishedFilter {
     /// `None` if there is none, or if the journal has moved on since.
     pub fn open(directory: &Directory) -> Option<Self> {
         let mut file = File::open(path_in(directory)).ok()?;
-        let mut position = [0; 8];
-        file.read_exact(&mut position).ok()?;
+        let mut offset = [0; 8];
+        file.read_exact(&mut offset).ok()?;
         let is_current =
-            u64::from_le_bytes(position) == fs::metadata(directory.journal()).ok()?.len();
+            u64::from_le_bytes(offset) == fs::metadata(directory.journal()).ok()?.len();
         let bytes = file.metadata().ok()?.len();
         is_current.then_some(Self { file, bytes })
     }

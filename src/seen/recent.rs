@@ -1,4 +1,4 @@
-//! A small exact cache of recent fingerprints. Most links are repeats, which no filter can settle.
+//! A small exact cache of recent fingerprints. Most links are repeats, which no filter can resolve.
 
 use super::{Fingerprint, scale};
 
@@ -68,17 +68,17 @@ impl Recent {
                 ways.into_iter()
                     .rev()
                     .filter(|&entry| entry != 0)
-                    .for_each(|entry| self.place(entry));
+                    .for_each(|entry| self.put(entry));
             }
         }
-        self.place(key.0 & !0xFF | u128::from(value));
+        self.put(key.0 & !0xFF | u128::from(value));
     }
 
     pub fn clear(&mut self) {
         self.sets.fill(Set::default());
     }
 
-    fn place(&mut self, entry: u128) {
+    fn put(&mut self, entry: u128) {
         let index = self.index(entry);
         let Set(ways) = &mut self.sets[index];
         ways.copy_within(..WAYS - 1, 1);

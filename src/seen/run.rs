@@ -42,24 +42,24 @@ impl RunInfo {
 
 /// Where runs are written.
 #[derive(Clone)]
-pub(super) enum Place {
+pub(super) enum Location {
     /// A folder that holds nothing else.
-    Folder(PathBuf),
+    Lasting(PathBuf),
     /// Nameless temporary files, which the system removes however the program ends.
     Temporary,
 }
 
-impl Place {
+impl Location {
     /// The folder, for messages.
     pub fn path(&self) -> PathBuf {
         match self {
-            Self::Folder(folder) => folder.clone(),
+            Self::Lasting(folder) => folder.clone(),
             Self::Temporary => std::env::temp_dir(),
         }
     }
 
     fn create(&self, name: &str) -> Result<(File, PathBuf), StoreError> {
-        let Self::Folder(folder) = self else {
+        let Self::Lasting(folder) = self else {
             let folder = self.path();
             return Ok((tempfile::tempfile_in(&folder).at(&folder)?, folder));
         };
@@ -100,9 +100,9 @@ impl<V: Value> Run<V> {
         Self::home_blocks(entries) * BLOCK as u64
     }
 
-    /// Writes sorted entries, which come in lots and of which there are `at_most`, as a new run.
+    /// Writes sorted entries, which come in batches and of which there are `at_most`, as a new run.
     pub fn write(
-        place: &Place,
+        location: &Location,
         at_most: u64,
         entries: impl Iterator<Item = Result<Vec<(Fingerprint, V)>, StoreError>>,
     ) -> Result<Self, StoreError> {
@@ -113,8 +113,8 @@ impl<V: Value> Run<V> {
             home_blocks,
             blocks: 0,
         };
-        let (file, path) = place.create(&info.file_name())?;
-        let is_summed = matches!(place, Place::Folder(_));
+        let (file, path) = location.create(&info.file_name())?;
+        let is_summed = matches!(location, Location::Lasting(_));
         let mut out = BufWriter::with_capacity(256 << 10, &file);
         let mut seal = |block: &mut [u8; BLOCK], blocks: &mut u64| {
             if is_summed {
@@ -125,8 +125,8 @@ impl<V: Value> Run<V> {
             out.write_all(&mem::replace(block, [0; BLOCK]))
         };
         let mut block = [0; BLOCK];
-        for lot in entries {
-            for (key, value) in lot? {
+        for batch in entries {
+            for (key, value) in batch? {
                 while info.blocks < scale(key.0, home_blocks)
                     || usize::from(block[HEADER - 1]) == Self::PER_BLOCK
                 {

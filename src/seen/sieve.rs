@@ -1,7 +1,7 @@
 //! Looks up more keys than memory holds, in one pass over the exact set.
 //!
 //! Keys are dealt into bins on disk by their first bits. A bin, with the stretch of the runs that
-//! has the same first bits, is small enough to settle in memory. Its answers are kept in the
+//! has the same first bits, is small enough to resolve in memory. Its answers are kept in the
 //! order of its keys, so asking for the keys again in their first order finds each one's answer.
 
 use std::marker::PhantomData;
@@ -11,12 +11,12 @@ use std::{io, vec};
 use super::bins::Bins;
 use super::table::Table;
 use super::{ExactSet, Fingerprint, Value, entry, scale};
-use crate::store::{At, Position, StoreError, files};
+use crate::store::{At, Offset, StoreError, files};
 
 const BIN_BITS: u32 = 8;
 const BINS: usize = 1 << BIN_BITS;
-/// What settling a bin takes for each of its keys: a slot in a table that is half full, and bits.
-const SETTLING_BYTES: u64 = 48;
+/// What resolving a bin takes for each of its keys: a slot in a table that is half full, and bits.
+const RESOLVING_BYTES: u64 = 48;
 
 fn bin_of(key: Fingerprint) -> usize {
     (key.0 >> (u128::BITS - BIN_BITS)) as usize
@@ -51,7 +51,7 @@ impl<V: Value> Sieve<V> {
             chunk_keys,
             keys: Bins::new(folder, BINS, chunk_keys * size).at(folder)?,
             len: 0,
-            most: memory / SETTLING_BYTES * BINS as u64,
+            most: memory / RESOLVING_BYTES * BINS as u64,
             value: PhantomData,
         })
     }
@@ -73,13 +73,13 @@ impl<V: Value> Sieve<V> {
     }
 
     /// Works out what `exact` will hold for each key when its turn comes, and changes no entry.
-    /// `vacant` is the answer for a key that it lacks, and an entry of that value counts as none.
+    /// `absent` is the answer for a key that it lacks, and an entry of that value counts as none.
     /// Like [`ExactSet::maintain`], call it only right after the commit that ends at `committed`.
     pub fn sift(
         self,
         exact: &mut ExactSet<V>,
-        committed: Position,
-        vacant: V,
+        committed: Offset,
+        absent: V,
     ) -> Result<Sifted<V>, StoreError> {
         let folder = self.folder;
         let mut answers = Bins::new(&folder, BINS, self.chunk_keys * V::BYTES).at(&folder)?;
@@ -88,11 +88,11 @@ impl<V: Value> Sieve<V> {
         for bin in 0..BINS {
             // Distinct keys spread evenly over the bins, however often each one comes.
             let mut asked = Hints::new(self.len / BINS as u64);
-            let note = |chunk: &[u8]| {
+            let add = |chunk: &[u8]| {
                 entry::decode_all::<V>(chunk).for_each(|(key, _)| asked.add(key));
                 Ok(())
             };
-            self.keys.each_chunk(bin, note).at(&folder)?;
+            self.keys.each_chunk(bin, add).at(&folder)?;
 
             table.clear();
             for run in &mut runs {
@@ -105,8 +105,8 @@ impl<V: Value> Sieve<V> {
 
             let answer = |chunk: &[u8]| {
                 entry::decode_all::<V>(chunk).try_for_each(|(key, value)| {
-                    let held = table.get(turned(key)).unwrap_or(vacant).to_bits();
-                    if held == vacant.to_bits() {
+                    let held = table.get(turned(key)).unwrap_or(absent).to_bits();
+                    if held == absent.to_bits() {
                         table.set(turned(key), value);
                     }
                     answers.push(bin, &held.to_le_bytes()[..V::BYTES])
@@ -132,18 +132,18 @@ impl Hints {
     }
 
     /// The word and the bit. Words follow the keys' order, as the runs do.
-    fn place(&self, key: Fingerprint) -> (usize, u64) {
+    fn bit_of(&self, key: Fingerprint) -> (usize, u64) {
         let word = scale(key.0 << BIN_BITS, self.0.len() as u64);
         (word as usize, 1 << (key.0 % 64))
     }
 
     fn add(&mut self, key: Fingerprint) {
-        let (word, bit) = self.place(key);
+        let (word, bit) = self.bit_of(key);
         self.0[word] |= bit;
     }
 
     fn may_have(&self, key: Fingerprint) -> bool {
-        let (word, bit) = self.place(key);
+        let (word, bit) = self.bit_of(key);
         self.0[word] & bit != 0
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ExactSet, RunList, Seen, Value};
 use crate::bloom::LayerStats;
-use crate::store::{Directory, Position, Scan, Store, StoreError};
+use crate::store::{Directory, Offset, Record, Scan, Store, StoreError, Unread, files};
 
 /// How often a reader tries again when a merge has just deleted the runs that it was told of.
 const ATTEMPTS: usize = 20;
@@ -13,7 +13,7 @@ const ATTEMPTS: usize = 20;
 /// How things stood at the commit that ends at `committed`.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Summary<T> {
-    pub committed: Position,
+    pub committed: Offset,
     pub runs: RunList,
     pub layers: Vec<LayerStats>,
     pub totals: T,
@@ -31,20 +31,34 @@ impl<V: Value> Seen<V> {
     }
 }
 
-impl<T: Default + DeserializeOwned> Summary<T> {
-    /// The last summary, with the totals of the journal's last commit, whose events are `E`.
-    pub fn latest<E: DeserializeOwned>(directory: &Directory) -> Result<Self, StoreError> {
+impl<T: Default + DeserializeOwned + Record> Summary<T> {
+    /// The last summary, with the totals of the journal's last commit.
+    pub fn latest(directory: &Directory) -> Result<Self, StoreError> {
         let mut summary = Self::published(directory);
         let mut scan = Scan::open(&directory.journal(), summary.committed)?;
-        while let Some(commit) = scan.next_commit::<E, T>()? {
+        while let Some(commit) = scan.next_commit::<Unread, T>()? {
             summary.totals = commit.totals;
         }
         summary.committed = scan.end();
         Ok(summary)
     }
 
-    /// The published runs, and the journal from where they end. A reader applies that tail to them.
-    pub fn exact_set<V: Value>(directory: &Directory) -> Result<(ExactSet<V>, Scan), StoreError> {
+    /// The exact set as of the last commit, and where that ends: the published runs, with `apply`
+    /// called on each later event.
+    pub fn exact_set<V: Value, E: Record>(
+        directory: &Directory,
+        apply: impl Fn(&mut ExactSet<V>, Offset, E),
+    ) -> Result<(ExactSet<V>, Offset), StoreError> {
+        let (mut exact, mut tail) = Self::open_runs(directory)?;
+        while let Some(commit) = tail.next_commit::<E, Unread>()? {
+            (commit.events.into_iter())
+                .for_each(|(offset, event)| apply(&mut exact, offset, event));
+        }
+        Ok((exact, tail.end()))
+    }
+
+    /// The published runs, and the journal from where they end.
+    fn open_runs<V: Value>(directory: &Directory) -> Result<(ExactSet<V>, Scan), StoreError> {
         let open = |runs: RunList| {
             let tail = Scan::open(&directory.journal(), runs.covers)?;
             Ok((ExactSet::open(&directory.runs(), runs, u64::MAX)?, tail))
@@ -60,10 +74,9 @@ impl<T: Default + DeserializeOwned> Summary<T> {
 
     /// One that is ahead of the journal, as after a power cut, is of no use.
     fn published(directory: &Directory) -> Self {
-        let length = || std::fs::metadata(directory.journal()).map_or(0, |file| file.len());
         directory
             .read_summary()
-            .filter(|summary: &Self| summary.committed.0 <= length())
+            .filter(|summary: &Self| summary.committed.0 <= files::len_of(&directory.journal()))
             .unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::store::Position;
+use crate::store::Offset;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Number(u32);
@@ -62,7 +62,7 @@ fn step(
             None => seen.add(key, value),
         }
     }
-    seen.exact.maintain(Position(0)).unwrap();
+    seen.exact.maintain(Offset(0)).unwrap();
     false_positives
 }
 
@@ -87,7 +87,7 @@ fn a_temporary_set_answers_as_a_map_does() {
 
 #[test]
 fn a_sieve_foresees_what_adding_its_keys_in_order_would_find() {
-    const VACANT: Number = Number(0);
+    const ABSENT: Number = Number(0);
     let mut seen = Seen::temporary(Seed(1), SMALL).unwrap();
     let (mut model, mut random) = (HashMap::new(), fastrand::Rng::with_seed(3));
     for _ in 0..40 {
@@ -95,7 +95,7 @@ fn a_sieve_foresees_what_adding_its_keys_in_order_would_find() {
     }
     // In the table, over the values that the runs have.
     for n in (0..50_000).step_by(50) {
-        seen.exact.set(key(n), VACANT);
+        seen.exact.set(key(n), ABSENT);
         model.remove(&key(n));
     }
     // One key is a third of all, as in a log, and fills many chunks of its bin.
@@ -114,11 +114,11 @@ fn a_sieve_foresees_what_adding_its_keys_in_order_would_find() {
     for &(key, value) in &keys {
         sieve.push(key, value).unwrap();
     }
-    let mut sifted = sieve.sift(&mut seen.exact, Position(0), VACANT).unwrap();
+    let mut sifted = sieve.sift(&mut seen.exact, Offset(0), ABSENT).unwrap();
     for (key, value) in keys {
         assert_eq!(
             sifted.next(key).unwrap(),
-            *model.get(&key).unwrap_or(&VACANT)
+            *model.get(&key).unwrap_or(&ABSENT)
         );
         model.entry(key).or_insert(value);
     }
@@ -133,10 +133,7 @@ fn reopened_runs_answer_as_at_their_checkpoint() {
         for _ in 0..20 {
             step(&mut seen, &mut model, &mut random);
         }
-        let (runs, filter) = (
-            seen.exact.persist(Position(0)).unwrap(),
-            seen.filter.clone(),
-        );
+        let (runs, filter) = (seen.exact.persist(Offset(0)).unwrap(), seen.filter.clone());
         seen.exact.sweep().unwrap();
         // What follows a checkpoint is lost in a kill, and its merges must spare the checkpoint's runs.
         let mut lost = model.clone();
@@ -156,7 +153,7 @@ fn a_damaged_run_is_an_error_and_never_an_answer() {
     let folder = tempfile::tempdir().unwrap();
     let mut seen = Seen::empty(folder.path(), Seed(1), SMALL).unwrap();
     seen.add(key(500), Number(7));
-    seen.exact.persist(Position(0)).unwrap();
+    seen.exact.persist(Offset(0)).unwrap();
     let run = std::fs::read_dir(folder.path())
         .unwrap()
         .next()

@@ -11,7 +11,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::routes::Refusal;
+use super::rejection::Rejection;
 use crate::input::{Batch, Format, List};
 
 /// The largest body of a request, as sent and also unpacked.
@@ -24,12 +24,12 @@ pub(super) const BODIES_IN_FLIGHT_BYTES: usize = 2 * MAX_BODY_BYTES;
 const LEAST_SHARE_BYTES: usize = 128 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-fn too_large() -> Refusal {
+fn too_large() -> Rejection {
     let limits = format!(
         "a request takes at most {MAX_LINES} lines and {} MiB; send smaller batches",
         MAX_BODY_BYTES >> 20
     );
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, limits)
+    Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, limits)
 }
 
 /// Receives the body once there is memory for it, which is held until the permit is dropped.
@@ -37,13 +37,13 @@ pub(super) async fn receive(
     headers: &HeaderMap,
     body: Body,
     memory: &Arc<Semaphore>,
-) -> Result<(Bytes, OwnedSemaphorePermit), Refusal> {
+) -> Result<(Bytes, OwnedSemaphorePermit), Rejection> {
     // Either would otherwise be taken for odd lines of text, and get a wrong answer.
     let kind = headers
         .get(CONTENT_TYPE)
         .and_then(|kind| kind.to_str().ok()?.parse::<mime::Mime>().ok());
     if kind.is_some_and(|kind| kind.subtype() == mime::JSON || kind.type_() == mime::MULTIPART) {
-        return Err(Refusal::new(
+        return Err(Rejection::new(
             StatusCode::UNSUPPORTED_MEDIA_TYPE,
             "send plain text, one URL a line",
         ));
@@ -57,13 +57,13 @@ pub(super) async fn receive(
         .clone()
         .acquire_many_owned(share)
         .await
-        .map_err(|_| Refusal::stopping())?;
+        .map_err(|_| Rejection::stopping())?;
 
     let read = async {
         let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk
-                .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
+                .map_err(|_| Rejection::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
             if bytes.len() + chunk.len() > MAX_BODY_BYTES {
                 return Err(too_large());
             }
@@ -72,7 +72,7 @@ pub(super) async fn receive(
         Ok((bytes.into(), permit))
     };
     let too_slow = |_| {
-        Refusal::new(
+        Rejection::new(
             StatusCode::REQUEST_TIMEOUT,
             format!("the body took over {BODY_TIMEOUT:?} to arrive"),
         )
@@ -83,8 +83,8 @@ pub(super) async fn receive(
 }
 
 /// Reads the body as `dedup` reads a list, so it may be gzipped or in UTF-16.
-pub(super) fn lines(body: Bytes) -> Result<Vec<Batch>, Refusal> {
-    let bad = |error| Refusal::new(StatusCode::BAD_REQUEST, format!("{error}"));
+pub(super) fn lines(body: Bytes) -> Result<Vec<Batch>, Rejection> {
+    let bad = |error| Rejection::new(StatusCode::BAD_REQUEST, format!("{error}"));
     let mut list = List::from_reader("the body", Cursor::new(body), &Format::Lines).map_err(bad)?;
     list.stop_after(MAX_BODY_BYTES as u64);
     let (mut batches, mut lines) = (Vec::new(), 0);

@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode};
 use sha1::{Digest, Sha1};
 
 use super::ServiceError;
-use super::routes::Refusal;
+use super::rejection::Rejection;
 
 /// The secret that clients send as `Authorization: Bearer TOKEN`. Only its hash is kept, and
 /// comparing hashes gives a timing attack nothing to learn from.
@@ -52,13 +52,13 @@ impl Gate {
 
     /// Any web page can make a browser send to loopback. The browser then names the page's origin
     /// or, if the page's own name was pointed at loopback, gives that name as the host.
-    pub fn refuse_pages(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn refuse_pages(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         let from_page = headers.contains_key(ORIGIN)
             || headers
                 .get("sec-fetch-site")
                 .is_some_and(|site| site != "none");
         if from_page {
-            return Err(Refusal::new(
+            return Err(Rejection::new(
                 StatusCode::FORBIDDEN,
                 "requests from web pages are refused",
             ));
@@ -69,7 +69,7 @@ impl Gate {
                 .get(HOST)
                 .is_none_or(|host| names_loopback(host.as_bytes()))
         {
-            return Err(Refusal::new(
+            return Err(Rejection::new(
                 StatusCode::FORBIDDEN,
                 "without a token, the Host must be localhost or a loopback address",
             ));
@@ -77,9 +77,9 @@ impl Gate {
         Ok(())
     }
 
-    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Rejection> {
         match &self.0 {
-            Some(token) if !token.is_in(headers) => Err(Refusal::new(
+            Some(token) if !token.is_in(headers) => Err(Rejection::new(
                 StatusCode::UNAUTHORIZED,
                 "send the service's token as `Authorization: Bearer TOKEN`",
             )),

@@ -6,6 +6,7 @@
 mod body;
 mod gate;
 mod meters;
+mod rejection;
 mod routes;
 mod shared;
 

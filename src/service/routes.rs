@@ -1,6 +1,5 @@
 //! The endpoints.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,10 +8,11 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, StatusCode};
 
 use super::body;
+use super::rejection::Rejection;
 use super::shared::Shared;
 use crate::dedup::{Change, SetStats};
 use crate::input::Batch;
@@ -20,30 +20,6 @@ use crate::input::Batch;
 const HEALTH: &str = "/health";
 const ENDPOINTS: &str =
     "the endpoints are POST /dedup, /lookup and /forget, and GET /stats and /health";
-
-/// An answer that is not 200, with a line that says why.
-pub(super) struct Refusal(StatusCode, Cow<'static, str>);
-
-impl Refusal {
-    pub fn new(status: StatusCode, why: impl Into<Cow<'static, str>>) -> Self {
-        Self(status, why.into())
-    }
-
-    pub fn stopping() -> Self {
-        Self::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the service is stopping; send this again when it is back",
-        )
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        let challenge =
-            (self.0 == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (self.0, challenge, format!("{}\n", self.1)).into_response()
-    }
-}
 
 pub(super) fn router(shared: Arc<Shared>) -> Router {
     let lines = |change| post(move |State(shared), request| answer_lines(shared, change, request));
@@ -53,9 +29,9 @@ pub(super) fn router(shared: Arc<Shared>) -> Router {
         .route("/lookup", lines(None))
         .route("/stats", get(stats))
         .route(HEALTH, get(async || "ok\n"))
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, ENDPOINTS))
+        .fallback(async || Rejection::new(StatusCode::NOT_FOUND, ENDPOINTS))
         .method_not_allowed_fallback(async || {
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, ENDPOINTS)
+            Rejection::new(StatusCode::METHOD_NOT_ALLOWED, ENDPOINTS)
         })
         .layer(middleware::from_fn_with_state(
             shared.clone(),
@@ -85,7 +61,7 @@ async fn guard_and_meter(
         });
     let mut response = match admitted {
         Ok(()) => next.run(request).await,
-        Err(refusal) => refusal.into_response(),
+        Err(rejection) => rejection.into_response(),
     };
     response
         .headers_mut()
@@ -101,7 +77,7 @@ async fn answer_lines(
     shared: Arc<Shared>,
     change: Option<Change>,
     request: Request,
-) -> Result<Response, Refusal> {
+) -> Result<Response, Rejection> {
     let (head, body) = request.into_parts();
     let (bytes, memory) = body::receive(&head.headers, body, &shared.bodies).await?;
     let name = head
@@ -119,12 +95,12 @@ async fn answer_lines(
             None => set.contains_keys(&keys).map(Some),
         });
         let reused = || {
-            Refusal::new(
+            Rejection::new(
                 StatusCode::UNPROCESSABLE_ENTITY,
                 "this Idempotency-Key was used for another request",
             )
         };
-        let chosen = chosen.ok_or_else(Refusal::stopping)?.ok_or_else(reused)?;
+        let chosen = chosen.ok_or_else(Rejection::stopping)?.ok_or_else(reused)?;
         let mut answer = Vec::new();
         for (row, _) in rows().zip(chosen).filter(|&(_, chosen)| chosen) {
             answer.extend_from_slice(row.text);
@@ -139,9 +115,9 @@ async fn answer_lines(
         .into_response())
 }
 
-async fn stats(State(shared): State<Arc<Shared>>) -> Result<Json<SetStats>, Refusal> {
+async fn stats(State(shared): State<Arc<Shared>>) -> Result<Json<SetStats>, Rejection> {
     let stats = shared
         .off_thread(|shared| shared.with_set(|set| Ok(set.stats())))
         .await;
-    stats.map(Json).ok_or_else(Refusal::stopping)
+    stats.map(Json).ok_or_else(Rejection::stopping)
 }

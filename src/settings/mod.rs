@@ -1,5 +1,6 @@
 //! Every setting with its default, and how files and flags are layered over the defaults.
 
+mod file;
 mod layers;
 mod limit;
 mod stored;
@@ -52,7 +53,8 @@ impl SettingsError {
 }
 
 /// Which hosts a crawl stays on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum ScopeKind {
     /// A seed's host and port, with or without `www.`

@@ -1,11 +1,12 @@
 //! The settings that a directory keeps for its next run, less the secrets.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use super::{Settings, SettingsError, layers};
+use super::{Settings, SettingsError, file};
 use crate::store::files::{self, Durability};
 use crate::store::{At, Directory, StoreError};
 
@@ -26,7 +27,7 @@ pub(super) fn read(directory: &Directory) -> Result<(Table, Withheld), SettingsE
     if !path.exists() {
         return Ok(Default::default());
     }
-    let mut table: Table = layers::parse(&path, &layers::read_text(&path)?)?;
+    let mut table: Table = file::parse(&path, &file::read_text(&path)?)?;
     let withheld = table
         .remove(WITHHELD)
         .map(Withheld::deserialize)
@@ -53,7 +54,10 @@ impl Settings {
         if std::fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(());
         }
-        files::replace(&path, text.as_bytes(), Durability::Synced).at(&path)
+        files::replace(&path, Durability::Synced, |file| {
+            file.write_all(text.as_bytes())
+        })
+        .at(&path)
     }
 
     fn stored_text(&self, withheld: &Withheld) -> Result<String, toml::ser::Error> {

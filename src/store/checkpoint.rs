@@ -7,14 +7,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use minicbor::Encode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
 
-use super::{At, Position, StoreError, files, sparse};
+use super::{At, Offset, Record, StoreError, cbor, files, sparse};
 
 /// The most that one chunk holds.
 pub(crate) const CHUNK_BYTES: usize = 4096;
+
+/// Seeds the manifest's hash. Raise it when a type in any snapshot changes: checkpoints are never
+/// migrated, and one with another layout is rebuilt from the journal.
+const LAYOUT: u64 = 1;
 
 const WRITES_PER_FLUSH: usize = 128;
 const EXTRA_ACCESSES: usize = 16;
@@ -49,9 +54,11 @@ struct Root {
 
 #[derive(Serialize, Deserialize)]
 struct Manifest<S> {
-    position: Position,
+    offset: Offset,
     /// Chunks that only earlier checkpoints need.
     released: Vec<u64>,
+    /// As the commit has them, so that a new counter is no new layout.
+    totals: Vec<u8>,
     snapshot: S,
 }
 
@@ -75,10 +82,10 @@ impl Checkpoints {
         }
     }
 
-    /// The last whole checkpoint, and the journal position that it stands for.
-    pub(super) fn load<S: DeserializeOwned>(
+    /// The last whole checkpoint, and the journal offset that it stands for.
+    pub(super) fn load<T: Record, S: DeserializeOwned>(
         &mut self,
-    ) -> Result<Option<(Position, S)>, StoreError> {
+    ) -> Result<Option<(Offset, T, S)>, StoreError> {
         if !self.path.exists() {
             return Ok(None);
         }
@@ -90,7 +97,7 @@ impl Checkpoints {
         for number in chunks.clone() {
             bytes.extend_from_slice(&self.read(number)?);
         }
-        if xxh3_64(&bytes) != hash {
+        if xxh3_64_with_seed(&bytes, LAYOUT) != hash {
             return Err(self.damaged("a checksum is wrong"));
         }
         let manifest: Manifest<S> =
@@ -100,18 +107,21 @@ impl Checkpoints {
         }
         self.next = chunks.end;
         self.released.extend(chunks);
-        Ok(Some((manifest.position, manifest.snapshot)))
+        let totals = minicbor::decode(&manifest.totals).map_err(|why| self.damaged(why))?;
+        Ok(Some((manifest.offset, totals, manifest.snapshot)))
     }
 
-    /// Makes `snapshot`, and the chunks that it names, the checkpoint for `position`.
+    /// Makes `snapshot`, and the chunks that it names, the checkpoint for `offset`.
     pub(super) fn save(
         &mut self,
-        position: Position,
+        offset: Offset,
+        totals: &impl Encode<()>,
         snapshot: &impl Serialize,
     ) -> Result<(), StoreError> {
         let manifest = Manifest {
-            position,
+            offset,
             released: std::mem::take(&mut self.released),
+            totals: cbor::to_vec(totals),
             snapshot,
         };
         // Streamed, since a wide crawl's manifest is tens of megabytes.
@@ -119,7 +129,7 @@ impl Checkpoints {
         let mut writer = ChunkWriter {
             checkpoints: self,
             chunk: Vec::new(),
-            hasher: Xxh3Default::new(),
+            hasher: Xxh3::with_seed(LAYOUT),
             failure: None,
         };
         let written = postcard::to_io(&manifest, &mut writer).map(drop);
@@ -262,7 +272,7 @@ impl Checkpoints {
 struct ChunkWriter<'a> {
     checkpoints: &'a mut Checkpoints,
     chunk: Vec<u8>,
-    hasher: Xxh3Default,
+    hasher: Xxh3,
     /// The cause of an error, which postcard does not pass on.
     failure: Option<StoreError>,
 }

@@ -1,6 +1,7 @@
 //! A directory's identity, its lock, and the names of its files.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -12,7 +13,7 @@ use crate::bloom::Seed;
 use crate::canon::KeyRules;
 
 /// The version of everything in a directory. It covers the key rules and the hash too.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 const IDENTITY: &str = "bloomcrawl.json";
 const JOURNAL: &str = "journal";
@@ -48,6 +49,15 @@ pub struct Identity {
 struct Version {
     format: u32,
     written_by: String,
+}
+
+impl Version {
+    fn current() -> Self {
+        Self {
+            format: FORMAT,
+            written_by: env!("CARGO_PKG_VERSION").into(),
+        }
+    }
 }
 
 /// An open directory. One opened for writing is locked until it is dropped.
@@ -130,6 +140,16 @@ impl Directory {
         Ok(directory)
     }
 
+    /// Marks an older directory with this format, and returns the one that it had. This must be on
+    /// disk before any new record, which an older release would take for a torn tail and cut.
+    pub(super) fn upgrade(&mut self) -> Result<Option<u32>, StoreError> {
+        let old = std::mem::replace(&mut self.identity.version, Version::current()).format;
+        if old == FORMAT {
+            return Ok(None);
+        }
+        write_identity(&self.path, &self.identity).map(|()| Some(old))
+    }
+
     /// Fails unless the directory holds `wanted`.
     pub fn expect(&self, wanted: Kind) -> Result<(), StoreError> {
         let found = self.identity.kind;
@@ -179,7 +199,7 @@ impl Directory {
     pub(crate) fn write_summary(&self, summary: &impl Serialize) -> Result<(), StoreError> {
         let path = self.summary();
         let json = serde_json::to_vec(summary).map_err(Into::into).at(&path)?;
-        files::replace(&path, &json, Durability::Cached).at(&path)
+        files::replace(&path, Durability::Cached, |file| file.write_all(&json)).at(&path)
     }
 
     /// The last summary. Without a readable one, a reader starts from the top of the journal.
@@ -219,20 +239,17 @@ fn lock(path: &Path) -> Result<File, StoreError> {
 
 /// The identity is written last: a directory that has one is whole.
 fn create(path: &Path, kind: Kind, keys: KeyRules, seed: Seed) -> Result<Identity, StoreError> {
-    let version = Version {
-        format: FORMAT,
-        written_by: env!("CARGO_PKG_VERSION").into(),
-    };
     let identity = Identity {
-        version,
+        version: Version::current(),
         kind,
         seed,
         keys,
     };
     File::create(path.join(JOURNAL)).at(path)?;
-    let json = serde_json::to_vec_pretty(&identity)
-        .map_err(Into::into)
-        .at(path)?;
-    files::replace(&path.join(IDENTITY), &json, Durability::Synced).at(path)?;
-    Ok(identity)
+    write_identity(path, &identity).map(|()| identity)
+}
+
+fn write_identity(path: &Path, identity: &Identity) -> Result<(), StoreError> {
+    let json = |file: &mut File| file.write_all(&serde_json::to_vec_pretty(identity)?);
+    files::replace(&path.join(IDENTITY), Durability::Synced, json).at(path)
 }

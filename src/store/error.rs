@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{FORMAT, Kind, Position};
+use super::{FORMAT, Kind, Offset};
 
 /// A failure to open, read or write a directory.
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +37,9 @@ pub enum StoreError {
         given: String,
     },
     #[error("{} is damaged at byte {at}, before its end. Restore it from a backup, or cut it there (`truncate -s {at}`) and run again, which redoes all that came after", path.display())]
-    JournalDamaged { path: PathBuf, at: Position },
+    JournalDamaged { path: PathBuf, at: Offset },
+    #[error("{} has a record at byte {} of a kind that only a later release writes; upgrade bloomcrawl", .0.display(), .1)]
+    UnknownRecord(PathBuf, Offset),
     #[error("{} is damaged: {why}", path.display())]
     Damaged { path: PathBuf, why: String },
     #[error(transparent)]

@@ -1,29 +1,43 @@
 //! File operations that the standard library leaves to each platform.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 /// Whether a replaced file must also survive a power cut.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Durability {
     Synced,
+    /// Synced, and readable only by its owner.
+    Secret,
     Cached,
 }
 
 /// Replaces a file so that a reader sees the old contents or the new, never a mix.
-pub(crate) fn replace(path: &Path, contents: &[u8], durability: Durability) -> io::Result<()> {
+pub(crate) fn replace(
+    path: &Path,
+    durability: Durability,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    // A fixed name, so that kills leave no pile of drafts.
     let draft = path.with_extension("tmp");
-    let mut file = File::create(&draft)?;
-    file.write_all(contents)?;
-    if durability == Durability::Synced {
-        file.sync_data()?;
+    let mut options = File::options();
+    #[cfg(unix)]
+    if durability == Durability::Secret {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     }
+    let mut file = options
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .open(&draft)?;
+    write(&mut file)?;
+    if durability == Durability::Cached {
+        return fs::rename(&draft, path);
+    }
+    file.sync_data()?;
     fs::rename(&draft, path)?;
-    match path.parent() {
-        Some(folder) if durability == Durability::Synced => sync_folder(folder),
-        _ => Ok(()),
-    }
+    path.parent().map_or(Ok(()), sync_folder)
 }
 
 /// Makes the names in a folder durable. Windows has no such call and needs none.
@@ -79,4 +93,9 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 pub(crate) fn close_aside(files: impl Send + 'static) {
     // A thread that cannot start drops them here.
     std::thread::Builder::new().spawn(move || drop(files)).ok();
+}
+
+/// A missing file has length 0.
+pub(crate) fn len_of(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
 }

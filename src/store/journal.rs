@@ -1,14 +1,13 @@
-//! The journal's writer, and reading one event by its position.
+//! The journal's writer, and reading one event by its offset.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use minicbor::Encode;
 
-use super::record::{self, Tag};
-use super::{At, Position, StoreError, files};
+use super::record::{self, Record, Tag};
+use super::{At, Offset, StoreError, files};
 
 /// Most events fit, so most take one read.
 const FIRST_READ: usize = 512;
@@ -18,13 +17,13 @@ pub(crate) struct Journal {
     path: PathBuf,
     file: File,
     /// Where the last commit ends, and `pending` begins.
-    committed: Position,
+    committed: Offset,
     pending: Vec<u8>,
 }
 
 impl Journal {
     /// Opens the journal for appending, cutting the torn tail that follows `end`.
-    pub(super) fn append_from(path: &Path, end: Position) -> Result<Self, StoreError> {
+    pub(super) fn append_from(path: &Path, end: Offset) -> Result<Self, StoreError> {
         let file = files::append_from(path, end.0).at(path)?;
         Ok(Self {
             path: path.into(),
@@ -40,22 +39,21 @@ impl Journal {
         Ok(Self {
             path: path.into(),
             file,
-            committed: Position(u64::MAX),
+            committed: Offset(u64::MAX),
             pending: Vec::new(),
         })
     }
 
     /// Adds an event to the next commit.
-    pub fn append(&mut self, event: &impl Serialize) -> Position {
-        let position = self.end();
-        record::encode(&mut self.pending, position, Tag::Event, event);
-        position
+    pub fn append(&mut self, event: &impl Encode<()>) -> Offset {
+        let offset = self.end();
+        record::encode(&mut self.pending, offset, Tag::Event, event);
+        offset
     }
 
-    /// Hands the appended events to the operating system, with the totals that they lead to.
-    pub fn commit(&mut self, totals: &impl Serialize) -> Result<(), StoreError> {
-        let position = self.end();
-        record::encode(&mut self.pending, position, Tag::Commit, totals);
+    pub(super) fn commit(&mut self, totals: &impl Encode<()>) -> Result<(), StoreError> {
+        let offset = self.end();
+        record::encode(&mut self.pending, offset, Tag::Commit, totals);
         self.file.write_all(&self.pending).at(&self.path)?;
         self.committed = self.end();
         self.pending.clear();
@@ -64,12 +62,12 @@ impl Journal {
     }
 
     /// Where the next event will lie.
-    pub fn end(&self) -> Position {
-        Position(self.committed.0 + self.pending.len() as u64)
+    pub fn end(&self) -> Offset {
+        Offset(self.committed.0 + self.pending.len() as u64)
     }
 
     /// Where the last commit ends.
-    pub fn committed(&self) -> Position {
+    pub fn committed(&self) -> Offset {
         self.committed
     }
 
@@ -77,30 +75,31 @@ impl Journal {
         self.pending.len()
     }
 
-    /// The event at `position`, committed or not.
-    pub fn get<E: DeserializeOwned>(&self, position: Position) -> Result<E, StoreError> {
+    /// The event at `offset`, committed or not.
+    pub fn get<E: Record>(&self, offset: Offset) -> Result<E, StoreError> {
         let decode = |bytes: &[u8]| {
-            record::payload(bytes, position)
-                .and_then(|payload| postcard::from_bytes(payload).ok())
-                .ok_or_else(|| self.damaged(position))
+            let (tag, payload) =
+                record::payload(bytes, offset).ok_or_else(|| self.damaged(offset))?;
+            tag.decode(payload)
+                .ok_or_else(|| StoreError::UnknownRecord(self.path.clone(), offset))
         };
-        if let Some(offset) = position.0.checked_sub(self.committed.0) {
-            return decode(self.pending.get(offset as usize..).unwrap_or_default());
+        if let Some(start) = offset.0.checked_sub(self.committed.0) {
+            return decode(self.pending.get(start as usize..).unwrap_or_default());
         }
         let mut start = [0; FIRST_READ];
-        let read = files::read_at(&self.file, &mut start, position.0).at(&self.path)?;
+        let read = files::read_at(&self.file, &mut start, offset.0).at(&self.path)?;
         match record::peek(&start[..read]) {
             Some((_, size)) if size > read => {
                 let mut whole = vec![0; size];
-                files::read_at(&self.file, &mut whole, position.0).at(&self.path)?;
+                files::read_at(&self.file, &mut whole, offset.0).at(&self.path)?;
                 decode(&whole)
             }
             _ => decode(&start[..read]),
         }
     }
 
-    /// The error for a position that does not hold what it should.
-    pub fn damaged(&self, at: Position) -> StoreError {
+    /// The error for a offset that does not hold what it should.
+    pub fn damaged(&self, at: Offset) -> StoreError {
         StoreError::JournalDamaged {
             path: self.path.clone(),
             at,

@@ -4,15 +4,13 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Take};
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
-
-use super::record::{self, HEADER, Tag};
-use super::{At, Position, StoreError, files};
+use super::record::{self, HEADER, Record};
+use super::{At, Offset, StoreError, files};
 
 /// Events that count together, and the totals after them.
 pub struct Commit<E, T> {
-    /// The events in order, each with its position.
-    pub events: Vec<(Position, E)>,
+    /// The events in order, each with its offset.
+    pub events: Vec<(Offset, E)>,
     /// How things stand after them.
     pub totals: T,
 }
@@ -22,13 +20,13 @@ pub(crate) struct Scan {
     path: PathBuf,
     reader: BufReader<Take<File>>,
     length: u64,
-    end: Position,
+    end: Offset,
     record: Vec<u8>,
 }
 
 impl Scan {
     /// Starts at `from`, which is the top or the end of a commit.
-    pub fn open(path: &Path, from: Position) -> Result<Self, StoreError> {
+    pub fn open(path: &Path, from: Offset) -> Result<Self, StoreError> {
         let mut file = File::open(path).at(path)?;
         let length = file.metadata().at(path)?.len();
         file.seek(SeekFrom::Start(from.0)).at(path)?;
@@ -43,51 +41,48 @@ impl Scan {
     }
 
     /// Where the last commit that was read ends.
-    pub fn end(&self) -> Position {
+    pub fn end(&self) -> Offset {
         self.end
     }
 
     /// The next whole commit. A torn tail is the end; damage with a commit after it is an error.
-    pub fn next_commit<E, T>(&mut self) -> Result<Option<Commit<E, T>>, StoreError>
-    where
-        E: DeserializeOwned,
-        T: DeserializeOwned,
-    {
+    pub fn next_commit<E: Record, T: Record>(
+        &mut self,
+    ) -> Result<Option<Commit<E, T>>, StoreError> {
         let mut events = Vec::new();
         let mut at = self.end;
         loop {
-            let tag = self.read_record(at)?;
-            let damaged = || StoreError::JournalDamaged {
-                path: self.path.clone(),
-                at,
-            };
-            let Some((tag, payload)) = tag.zip(record::payload(&self.record, at)) else {
-                return if self.commit_follows(at)? {
-                    Err(damaged())
-                } else {
-                    Ok(None)
+            let is_whole = self.read_record(at)?;
+            let path = || self.path.clone();
+            let Some((tag, payload)) = record::payload(&self.record, at).filter(|_| is_whole)
+            else {
+                return match self.commit_follows(at)? {
+                    true => Err(StoreError::JournalDamaged { path: path(), at }),
+                    false => Ok(None),
                 };
             };
-            let next = Position(at.0 + self.record.len() as u64);
-            if tag == Tag::Commit {
-                let totals = postcard::from_bytes(payload).map_err(|_| damaged())?;
+            let unknown = || StoreError::UnknownRecord(path(), at);
+            let next = Offset(at.0 + self.record.len() as u64);
+            if tag.is_commit() {
+                let totals = tag.decode(payload).ok_or_else(unknown)?;
                 self.end = next;
                 return Ok(Some(Commit { events, totals }));
             }
-            events.push((at, postcard::from_bytes(payload).map_err(|_| damaged())?));
+            events.push((at, tag.decode(payload).ok_or_else(unknown)?));
             at = next;
         }
     }
 
-    fn read_record(&mut self, at: Position) -> Result<Option<Tag>, StoreError> {
+    /// Says whether the file holds as many bytes as the record's header promises.
+    fn read_record(&mut self, at: Offset) -> Result<bool, StoreError> {
         let left = self.length.saturating_sub(at.0);
         self.record.clear();
         if left < HEADER as u64 || !self.fill(HEADER)? {
-            return Ok(None);
+            return Ok(false);
         }
         match record::peek(&self.record) {
-            Some((tag, size)) if size as u64 <= left && self.fill(size)? => Ok(Some(tag)),
-            _ => Ok(None),
+            Some((_, size)) if size as u64 <= left => self.fill(size),
+            _ => Ok(false),
         }
     }
 
@@ -102,7 +97,7 @@ impl Scan {
     }
 
     /// Tries every offset, since the bad record's own length cannot be trusted.
-    fn commit_follows(&self, bad: Position) -> Result<bool, StoreError> {
+    fn commit_follows(&self, bad: Offset) -> Result<bool, StoreError> {
         const STEP: usize = 1 << 20;
         const LARGEST_COMMIT: usize = 64 << 10;
         let file = self.reader.get_ref().get_ref();
@@ -112,8 +107,8 @@ impl Scan {
             let read = files::read_at(file, &mut window, start).at(&self.path)?;
             let is_commit = |offset: usize| {
                 let bytes = &window[offset..read];
-                matches!(record::peek(bytes), Some((Tag::Commit, size)) if size <= LARGEST_COMMIT)
-                    && record::payload(bytes, Position(start + offset as u64)).is_some()
+                matches!(record::peek(bytes), Some((tag, size)) if tag.is_commit() && size <= LARGEST_COMMIT)
+                    && record::payload(bytes, Offset(start + offset as u64)).is_some()
             };
             if (0..read.min(STEP)).any(is_commit) {
                 return Ok(true);

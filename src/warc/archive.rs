@@ -5,12 +5,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use minicbor::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use super::capture::warc_date;
 use super::read::Referent;
-use super::record::{RecordHeader, new_id};
+use super::record::{RecordHeader, new_id, warc_date};
 use super::{Capture, Original, Stored, file_name, file_number, file_path, index};
+use crate::store::files::{self, len_of};
 
 /// The size that the WARC standard recommends.
 const FILE_BYTES: u64 = 1_000_000_000;
@@ -24,12 +25,13 @@ const WARCINFO: &str = concat!(
 );
 
 /// How much of an archive has been written. The default is an empty archive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[rustfmt::skip]
 pub struct ArchiveEnd {
     /// The number of the last file, and its length.
-    file: u32,
-    len: u64,
-    index_len: u64,
+    #[n(0)] pub(crate) file: u32,
+    #[n(1)] pub(crate) len: u64,
+    #[n(2)] pub(crate) index_len: u64,
 }
 
 impl ArchiveEnd {
@@ -185,15 +187,8 @@ impl Archive {
     }
 }
 
-/// A missing file has length 0.
-pub(super) fn len_of(path: &Path) -> u64 {
-    path.metadata().map_or(0, |metadata| metadata.len())
-}
-
 fn append_at(path: &Path, len: u64) -> io::Result<BufWriter<File>> {
-    let file = File::options().create(true).append(true).open(path)?;
-    file.set_len(len)?;
-    Ok(BufWriter::with_capacity(BUFFER_BYTES, file))
+    files::append_from(path, len).map(|file| BufWriter::with_capacity(BUFFER_BYTES, file))
 }
 
 fn write_warcinfo(file_name: &str, out: &mut impl Write) -> io::Result<u64> {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::net::IpAddr;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use http::header::{self, HeaderName, HeaderValue};
 use http::{StatusCode, Version};
@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::index::Entry;
 use super::read::Referent;
-use super::record::{RecordHeader, digest_label, new_id};
+use super::record::{RecordHeader, digest_label, new_id, warc_date};
 use super::surt::surt;
 use crate::fetch::{Cut, Head, Reply};
 
@@ -210,10 +210,6 @@ impl Subject {
             .with_some("WARC-IP-Address", self.peer)
             .with_some("WARC-Protocol", protocol)
     }
-}
-
-pub(super) fn warc_date(at: SystemTime) -> String {
-    humantime::format_rfc3339_millis(at.max(UNIX_EPOCH)).to_string()
 }
 
 fn request_head(url: &Url, head: &Head) -> io::Result<Vec<u8>> {

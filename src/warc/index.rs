@@ -5,17 +5,16 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use serde::Serialize;
 
-use super::archive::len_of;
+use crate::store::files::{self, Durability, len_of};
 
 pub(super) const LOG: &str = "index.unsorted";
 pub(super) const SORTED: &str = "index.cdxj";
-const DRAFT: &str = "index.new";
 
 /// How much is sorted in memory at once.
 pub(super) const RUN_BYTES: u64 = 8 << 20;
@@ -23,7 +22,7 @@ pub(super) const RUN_BYTES: u64 = 8 << 20;
 /// How many runs of one size are merged into a larger one, which bounds the open files.
 const FAN_IN: usize = 16;
 
-/// What the index says of a record, apart from its place.
+/// What the index says of a record, apart from its file and offset.
 #[derive(Serialize)]
 pub(super) struct Entry<'a> {
     #[serde(skip)]
@@ -98,11 +97,12 @@ pub(super) fn sort(dir: &Path, run_bytes: u64) -> io::Result<()> {
 
     let older = (sorted_len > 0).then(|| File::open(dir.join(SORTED)));
     let runs = levels.into_iter().flatten().chain(older.transpose()?);
-    merge(runs, File::create(dir.join(DRAFT))?)?.sync_data()?;
-    fs::rename(dir.join(DRAFT), dir.join(SORTED))
+    files::replace(&dir.join(SORTED), Durability::Synced, |file| {
+        merge(runs, file).map(drop)
+    })
 }
 
-fn merge(runs: impl Iterator<Item = File>, into: File) -> io::Result<File> {
+fn merge<W: Write>(runs: impl Iterator<Item = File>, into: W) -> io::Result<W> {
     let mut out = BufWriter::with_capacity(64 << 10, into);
     let mut readers = Vec::new();
     let mut heads = BinaryHeap::new();
@@ -119,7 +119,7 @@ fn merge(runs: impl Iterator<Item = File>, into: File) -> io::Result<File> {
             heads.push(Reverse((line, index)));
         }
     }
-    Ok(out.into_inner()?)
+    out.into_inner().map_err(io::IntoInnerError::into_error)
 }
 
 #[cfg(test)]
@@ -133,11 +133,11 @@ mod tests {
         let mut lines = Vec::new();
         for added in [3000, 0, 1, 500] {
             lines.extend((0..added).map(|_| format!("{}\n", rng.u32(..10_000))));
-            fs::write(dir.path().join(LOG), lines.concat()).unwrap();
+            std::fs::write(dir.path().join(LOG), lines.concat()).unwrap();
             sort(dir.path(), 40).unwrap();
             let mut expected = lines.clone();
             expected.sort();
-            let sorted = fs::read_to_string(dir.path().join(SORTED)).unwrap();
+            let sorted = std::fs::read_to_string(dir.path().join(SORTED)).unwrap();
             assert!(sorted == expected.concat());
         }
     }

@@ -14,18 +14,19 @@ mod surt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use minicbor::{Decode, Encode};
 
 pub use archive::{Archive, ArchiveEnd};
 pub use capture::Capture;
 pub use read::read_body;
 
-/// The place of the response record that holds a page's payload. For a revisit, that is the
+/// The file and offset of the response record that holds a page's payload. For a revisit, that is the
 /// record it refers to, so revisits never form chains.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[rustfmt::skip]
 pub struct Stored {
-    file: u32,
-    offset: u64,
+    #[n(0)] pub(crate) file: u32,
+    #[n(1)] pub(crate) offset: u64,
 }
 
 /// An earlier capture with the same payload.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::GzDecoder;
 
-use super::capture::warc_date;
+use super::record::warc_date;
 use super::{Original, Stored, file_name, file_path};
 
 /// The payload of a stored page, whether it was written as a response or as a revisit.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fmt::{Display, Write as _};
 use std::io::{self, Read, Write};
+use std::time::SystemTime;
 
 use flate2::{Compress, Compression, FlushCompress, Status};
 use sha1::{Digest, Sha1};
@@ -116,4 +117,8 @@ impl Gzip {
             }
         }
     }
+}
+
+pub(super) fn warc_date(at: SystemTime) -> String {
+    humantime::format_rfc3339_millis(at.max(SystemTime::UNIX_EPOCH)).to_string()
 }

@@ -108,41 +108,74 @@ fn cookies_survive_a_resume_in_a_private_file() {
     );
 }
 
-#[test]
-fn a_header_for_one_site_never_reaches_the_earlier_seeds_of_its_directory() {
-    let old = site(|target| (target == "/").then(|| links(["/queued".to_owned()])));
-    let (new, dir) = (site(|_| None), Dir::new());
-    dir.crawl(&[&old.url("/"), "--max-pages", "1"]);
-    let (old_seed, new_seed) = (old.url("/"), new.url("/"));
-    let with_key = ["--header", "X-Key: swordfish", "--max-pages", "none"];
+fn sent(server: &Server, header: &str) -> Vec<(String, Option<String>)> {
+    let hits = page_hits(server).into_iter();
+    hits.map(|hit| (hit.target.clone(), hit.header(header).map(String::from)))
+        .collect()
+}
 
-    let refusal = dir.crawl_to(1, &[&[new_seed.as_str()][..], &with_key].concat());
-    assert!(refusal.contains(&old.addr().to_string()), "{refusal}");
-    // The refused run left neither its seed, its limit nor the need for its header.
-    dir.crawl(&[]);
-    assert_eq!(
-        (requested(&old), new.connections_accepted()),
-        (vec!["/".to_owned()], 0)
-    );
-
-    dir.crawl(&[&[new_seed.as_str(), &old_seed][..], &with_key].concat());
-    assert_eq!(page_hits(&new)[0].header("x-key"), Some("swordfish"));
-    assert_eq!(page_hits(&old)[1].header("x-key"), Some("swordfish"));
-    // Now another value under the same name could spread.
-    dir.crawl_to(1, &[&new_seed, "--header", "X-Key: other"]);
-    assert!(dir.crawl_to(1, &[]).contains("--header x-key"));
+fn with_queued_page() -> Server {
+    site(|target| (target == "/").then(|| links(["/queued"])))
 }
 
 #[test]
-fn a_header_reaches_neither_an_excluded_seed_nor_the_plain_twin_of_a_new_one() {
-    let (old, new, dir) = (site(|_| None), site(|_| None), Dir::new());
-    dir.crawl_to(1, &[&old.url("/private"), "--exclude", "private"]);
-    for seed in [new.url("/"), old.url("/").replace("http:", "https:")] {
-        let refusal = dir.crawl_to(1, &[&seed, "--header", "X-Key: swordfish"]);
+fn a_secret_for_one_site_never_reaches_the_earlier_seeds_of_its_directory() {
+    let (old, new, dir) = (with_queued_page(), with_queued_page(), Dir::new());
+    let jar = dir.beside("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t1\n");
+    dir.crawl(&[&old.url("/"), "--max-pages", "1"]);
+    dir.crawl(&[
+        &new.url("/"),
+        "-H",
+        "X-Key: k",
+        "--cookies",
+        &jar,
+        "--max-pages",
+        "2",
+    ]);
+    dir.crawl(&["-H", "X-Key: k", "--max-pages", "none"]);
+    assert_eq!(dir.records().len(), 4);
+    for (header, value) in [("x-key", "k"), ("cookie", "session=1")] {
+        assert!(sent(&old, header).iter().all(|(_, sent)| sent.is_none()));
         assert!(
-            refusal.contains(&format!("also crawls {},", old.url(""))),
-            "{refusal}"
+            sent(&new, header)
+                .iter()
+                .all(|(_, sent)| sent.as_deref() == Some(value))
         );
     }
-    assert_eq!(old.connections_accepted() + new.connections_accepted(), 0);
+}
+
+#[test]
+fn two_sites_with_their_own_headers_each_wait_for_theirs() {
+    let (a, b, dir) = (with_queued_page(), with_queued_page(), Dir::new());
+    dir.crawl(&[&a.url("/"), "-H", "X-Key: a", "--max-pages", "1"]);
+    let messages = dir.crawl_to(3, &[&b.url("/"), "-H", "X-Key: b", "--max-pages", "none"]);
+    assert!(messages.contains("name it again"), "{messages}");
+    assert!(dir.crawl_to(2, &["-H", "X-Key: a"]).contains("name them"));
+    dir.crawl(&[&a.url("/"), "-H", "X-Key: a"]);
+    for (server, key) in [(a, "a"), (b, "b")] {
+        let both = ["/", "/queued"].map(|path| (path.to_owned(), Some(key.to_owned())));
+        assert_eq!(sent(&server, "x-key"), both);
+    }
+}
+
+#[test]
+fn a_secret_that_was_named_for_https_never_goes_over_http() {
+    let (server, dir) = (with_queued_page(), Dir::new());
+    let jar = dir.beside("cookies.txt", "127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t1\n");
+    dir.crawl(&[&server.url("/"), "--max-pages", "1"]);
+    let safe = server.url("/").replace("http://", "https://user:pw@");
+    let secrets = [&safe, "-H", "X-Key: k", "--cookies", &jar];
+    // The port speaks no TLS, so the https seed stays queued.
+    dir.crawl_to(
+        3,
+        &[
+            &secrets[..],
+            &["--max-pages", "none", "--retries", "0", "--timeout", "3"],
+        ]
+        .concat(),
+    );
+    assert_eq!(server.hits("/queued"), 1);
+    for header in ["authorization", "x-key", "cookie"] {
+        assert!(server.log().iter().all(|hit| hit.header(header).is_none()));
+    }
 }

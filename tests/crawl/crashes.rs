@@ -1,6 +1,7 @@
 //! Stops, kills, damage and full disks. After each, the same command finishes the crawl.
 
 use std::fs;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,8 +20,11 @@ const TIGHT: [&str; 6] = [
     "1MiB",
 ];
 
+/// The requests in flight, and the replies that may wait for a commit.
+const MOST_REPEATS: usize = 32 + 64;
+
 struct Site {
-    _server: Server,
+    server: Server,
     seed: String,
     pages: usize,
     served: Arc<AtomicUsize>,
@@ -35,7 +39,7 @@ impl Site {
         });
         Self {
             seed: server.url("/0"),
-            _server: server,
+            server,
             pages,
             served,
         }
@@ -43,6 +47,16 @@ impl Site {
 
     fn args(&self) -> Vec<&str> {
         [&[self.seed.as_str()][..], &TIGHT].concat()
+    }
+
+    /// Connections are accepted in order, so this request comes after all that were sent before it.
+    fn is_idle(&self) -> bool {
+        let mut socket = std::net::TcpStream::connect(self.server.addr()).unwrap();
+        socket
+            .write_all(b"GET /robots.txt HTTP/1.1\r\n\r\n")
+            .unwrap();
+        socket.read_exact(&mut [0]).unwrap();
+        self.server.connections_open() == 1
     }
 
     fn served(&self) -> usize {
@@ -137,6 +151,8 @@ fn survive_kills(pages: usize, kills: usize, mut harm: impl FnMut(&Dir, &mut fas
             ));
         }
         kill(child);
+        // The server may have yet to read what was sent last.
+        wait_until(|| site.is_idle());
         if let Ok(progress) = bloomcrawl::store::Directory::read(&dir.file(""))
             .and_then(|dir| bloomcrawl::crawl::Progress::read(&dir))
         {
@@ -149,7 +165,11 @@ fn survive_kills(pages: usize, kills: usize, mut harm: impl FnMut(&Dir, &mut fas
     site.finish(&dir);
     let repeated = site.served() - pages;
     println!("{kills} kills repeated {repeated} requests, at most {worst} for one");
-    assert!(repeated <= kills * 300, "{repeated} repeats");
+    assert!(worst <= MOST_REPEATS, "{worst} repeats for one kill");
+    assert_eq!(
+        repeated, repeats,
+        "a request was repeated that no kill had lost"
+    );
 }
 
 fn overwrite_part(path: &Path, random: &mut fastrand::Rng) {

@@ -72,3 +72,39 @@ fn metrics_and_json_logs_tell_of_a_running_crawl() {
     });
     kill(child);
 }
+
+#[tokio::test]
+async fn a_reader_that_takes_no_page_slows_the_crawl_and_does_not_block_its_deadline() {
+    let (server, dir) = (tree(5000), Dir::new());
+    let max_time = Some(std::time::Duration::from_secs(2));
+    let settings = Settings {
+        rate: 0.0,
+        max_time,
+        ..Settings::default()
+    };
+    let crawl = Crawl::new(dir.file(""), settings).seeds([server.url("/0")]);
+    let mut crawl = crawl.stream_pages().start().unwrap();
+    // Only a clean stop leaves this file.
+    wait_until(|| dir.file("filter").exists());
+    let mut streamed = 0;
+    while crawl.next_page().await.is_some() {
+        streamed += 1;
+    }
+    assert!(
+        streamed == dir.records().len() && streamed < 400,
+        "{streamed}"
+    );
+    assert_eq!(crawl.finish().await.unwrap().end, End::TimeLimit);
+}
+
+#[test]
+fn a_deadline_ends_a_rescan_and_the_next_run_goes_on_with_it() {
+    let (server, dir) = (tree(3000), Dir::new());
+    dir.crawl(&[&server.url("/0"), "--per-host", "8"]);
+    assert!(
+        dir.crawl(&["--refresh", "--max-time", "1us"])
+            .contains("--max-time with 0 URLs")
+    );
+    dir.crawl(&[]);
+    assert_eq!(dir.stats()["refresh"]["unchanged"], 3000);
+}

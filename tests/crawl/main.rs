@@ -16,6 +16,7 @@ mod manuals;
 mod politeness;
 mod redirects;
 mod refresh;
+mod roles;
 mod settings;
 mod sitemaps;
 mod traps;

@@ -107,7 +107,7 @@ fn a_very_long_rest_is_left_for_a_later_run() {
     let (server, dir) = (busy_once(429, || "86400".into()), Dir::new());
     assert!(
         dir.crawl_to(3, &[&server.url("/"), "--per-host", "1"])
-            .contains("asked for a rest")
+            .contains("asked for a pause")
     );
     let requests = server.log().len();
     dir.crawl_to(3, &[]);

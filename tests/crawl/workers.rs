@@ -339,3 +339,24 @@ fn crawls_are_kept_apart_by_name_and_unfit_workers_and_servers_are_refused() {
             .contains("maxmemory-policy noeviction")
     );
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_workers_header_goes_only_to_the_origins_that_it_named() {
+    let (redis, theirs, ours) = (Redis::start(&[]), tree(40), tree(5));
+    let (url, first, second) = (redis.url(), Dir::new(), Dir::new());
+    first.crawl(&[&theirs.url("/0"), "--redis", &url, "--max-pages", "3"]);
+    assert!(
+        Dir::new()
+            .crawl_to(2, &["--redis", &url, "-H", "X-Key: k"])
+            .contains("name them")
+    );
+    second.crawl(&[&ours.url("/0"), "--redis", &url, "-H", "X-Key: k"]);
+    assert_eq!(requests(&theirs).len(), 40);
+    assert!(theirs.log().iter().all(|hit| hit.header("x-key").is_none()));
+    assert!(
+        ours.log()
+            .iter()
+            .all(|hit| hit.header("x-key") == Some("k"))
+    );
+}

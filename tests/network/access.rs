@@ -1,28 +1,17 @@
 //! Secrets go only where a seed names, and the guard keeps found URLs out of private addresses.
 
-use bloomcrawl::fetch::{Failure, Header, Trust};
+use bloomcrawl::fetch::{Failure, Header};
 
 use crate::common::*;
 use crate::support::server::{Response, Server};
 
 #[tokio::test]
-async fn headers_and_logins_go_only_to_named_origins() {
-    let [server, other] = [(); 2].map(|()| Server::start(|_| Response::status(200)));
-    let fetcher = fetcher_with(|settings| settings.headers = vec!["X-Key: k1".parse().unwrap()]);
-    fetcher.add_login(&format!("http://ann:p%40ss@{}/", server.addr()));
-    let reply = get(&fetcher, &server.url("/")).await;
-    let address_only = get_as(&fetcher, &server.url("/"), Trust::Address).await;
-    address_only.unwrap();
-    get(&fetcher, &other.url("/")).await;
-
-    let log = [server.log(), other.log()].concat();
-    let sent: Vec<_> = (log.iter())
-        .map(|hit| (hit.header("x-key"), hit.header("authorization")))
-        .collect();
-    let (key, login) = (Some("k1"), Some("Basic YW5uOnBAc3M="));
-    assert_eq!(sent, [(key, login), (None, None), (key, None)]);
-    let recorded = reply.head.request_headers();
-    assert!(!recorded.contains_key("x-key") && !recorded.contains_key("authorization"));
+async fn a_request_carries_the_headers_that_it_is_given_and_records_none_of_them() {
+    let (server, mut trust) = (Server::start(|_| Response::status(200)), NAMED.clone());
+    trust.headers.insert("x-key", "k1".parse().unwrap());
+    let reply = get_as(&fetcher(), &server.url("/"), &trust).await.unwrap();
+    assert_eq!(server.log()[0].header("x-key"), Some("k1"));
+    assert!(!reply.head.request_headers().contains_key("x-key"));
 }
 
 #[test]
@@ -56,13 +45,13 @@ async fn no_spelling_of_a_private_address_gets_past_the_guard() {
         "localhost",
     ] {
         let url = format!("http://{host}:{port}/found");
-        let fetched = get_as(&fetcher, &url, Trust::Found).await.unwrap_err();
-        let located = fetcher.locate(&url, Trust::Found).await.unwrap_err();
+        let fetched = get_as(&fetcher, &url, &FOUND).await.unwrap_err();
+        let located = fetcher.locate(&url, &FOUND).await.unwrap_err();
         assert_eq!([fetched.kind, located.kind], [Failure::PrivateAddress; 2]);
     }
     assert_eq!(server.hits("/found"), 0);
 
     let open = fetcher_with(|settings| settings.allow_private = true);
-    let reply = get_as(&open, &server.url("/found"), Trust::Found).await;
+    let reply = get_as(&open, &server.url("/found"), &FOUND).await;
     assert_eq!(reply.unwrap().head.status, 200);
 }

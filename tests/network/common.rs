@@ -1,6 +1,6 @@
 //! Settings and requests that most tests start from.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bloomcrawl::fetch::{Connection, FetchError, FetchSettings, Fetcher, Reply, Request, Trust};
@@ -12,7 +12,6 @@ pub fn settings() -> FetchSettings {
         max_body: 8 << 20,
         allow_private: false,
         per_host: 2,
-        headers: Vec::new(),
         proxy: None,
         ca_file: None,
         body_memory: 16 << 20,
@@ -31,10 +30,22 @@ pub fn fetcher() -> Fetcher {
     fetcher_with(|_| {})
 }
 
+/// A seed's origin, which gets the user's cookies.
+pub static NAMED: LazyLock<Trust> = LazyLock::new(|| Trust {
+    cookies: true,
+    ..ADDRESS.clone()
+});
+/// An origin that may be private, and gets no secret.
+pub static ADDRESS: LazyLock<Trust> = LazyLock::new(|| Trust {
+    may_be_private: true,
+    ..Trust::default()
+});
+pub static FOUND: LazyLock<Trust> = LazyLock::new(Trust::default);
+
 pub fn request(url: &str) -> Request<'_> {
     Request {
         url,
-        trust: Trust::Named,
+        trust: &NAMED,
         connection: Connection::Keep,
         validators: None,
         keep: |_| true,
@@ -42,7 +53,7 @@ pub fn request(url: &str) -> Request<'_> {
     }
 }
 
-pub async fn get_as(fetcher: &Fetcher, url: &str, trust: Trust) -> Result<Reply, FetchError> {
+pub async fn get_as(fetcher: &Fetcher, url: &str, trust: &Trust) -> Result<Reply, FetchError> {
     let mut request = request(url);
     request.trust = trust;
     fetcher.get(request).await

@@ -13,6 +13,7 @@ use crate::support::server::{Response, Server};
 /// A fetcher whose every request sets the cookie in its query and echoes the cookies it carried.
 struct Browser {
     fetcher: Fetcher,
+    named: Trust,
     _proxy: Server,
 }
 
@@ -29,24 +30,31 @@ impl Browser {
         });
         let mut settings = settings();
         settings.proxy = Some(proxy.url("").parse().unwrap());
-        settings.headers = headers.iter().map(|h| h.parse().unwrap()).collect();
+        let mut named = NAMED.clone();
+        for (name, value) in headers.iter().filter_map(|header| header.split_once(": ")) {
+            named.headers.insert(
+                name.parse::<http::HeaderName>().unwrap(),
+                value.parse().unwrap(),
+            );
+        }
         Self {
             fetcher: Fetcher::new(settings, Arc::clone(jar)).unwrap(),
+            named,
             _proxy: proxy,
         }
     }
 
-    async fn visit(&self, place: &str, trust: Trust) -> String {
+    async fn visit(&self, place: &str, trust: &Trust) -> String {
         let url = format!("http://{place}");
         text(&get_as(&self.fetcher, &url, trust).await.unwrap())
     }
 
     async fn found(&self, place: &str) -> String {
-        self.visit(place, Trust::Found).await
+        self.visit(place, &FOUND).await
     }
 
     async fn named(&self, place: &str) -> String {
-        self.visit(place, Trust::Named).await
+        self.visit(place, &self.named).await
     }
 }
 

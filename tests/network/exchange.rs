@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::time::{Duration, Instant, SystemTime};
 
-use bloomcrawl::fetch::{Connection, Cut, Failure, IDLE_TIMEOUT, Reply, Trust};
+use bloomcrawl::fetch::{Connection, Cut, Failure, IDLE_TIMEOUT, Reply};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::common::*;
@@ -170,7 +170,7 @@ async fn connections_are_reused_or_not_as_asked_and_none_stays_open() {
 #[tokio::test]
 async fn names_on_one_address_and_port_are_one_server() {
     let fetcher = fetcher();
-    let id = async |url| fetcher.locate(url, Trust::Address).await.unwrap();
+    let id = async |url| fetcher.locate(url, &ADDRESS).await.unwrap();
     let server = id("http://127.0.0.1/").await;
     assert_eq!(id("https://localhost/").await, server);
     assert_eq!(id("http://[::ffff:127.0.0.1]:443/").await, server);

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 use std::thread;
 
-use bloomcrawl::fetch::{Failure, Fetcher, ProxyUrl, Trust};
+use bloomcrawl::fetch::{Failure, Fetcher, ProxyUrl};
 
 use crate::common::*;
 use crate::support::server::{Response, Server};
@@ -47,9 +47,9 @@ fn socks5_mock() -> SocketAddr {
 async fn a_private_http_proxy_carries_found_urls_but_not_private_ones() {
     let proxy = Server::start(|_| Response::text("via proxy"));
     let fetcher = through(format!("http://ann:pw@localhost:{}", proxy.addr().port()));
-    let reply = get_as(&fetcher, "http://site.test/a", Trust::Found).await;
+    let reply = get_as(&fetcher, "http://site.test/a", &FOUND).await;
     assert_eq!(reply.unwrap().head.peer, None);
-    let refused = get_as(&fetcher, &proxy.url("/"), Trust::Found).await;
+    let refused = get_as(&fetcher, &proxy.url("/"), &FOUND).await;
     assert_eq!(refused.unwrap_err().kind, Failure::PrivateAddress);
 
     let [hit] = &proxy.log()[..] else {
@@ -76,7 +76,7 @@ async fn a_socks_proxy_resolves_the_names() {
     let reply = get(&fetcher, "http://site.test/").await;
     assert_eq!(text(&reply), "ann p@%41 site.test");
 
-    let id = async |url| fetcher.locate(url, Trust::Found).await.unwrap();
+    let id = async |url| fetcher.locate(url, &FOUND).await.unwrap();
     let site = id("http://a.site.test/").await;
     assert_eq!(id("https://b.site.test/").await, site);
     assert_ne!(id("http://a.other.test/").await, site);

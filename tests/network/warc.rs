@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use bloomcrawl::fetch::Fetcher;
+use bloomcrawl::fetch::{Fetcher, Trust};
 use bloomcrawl::warc::{Archive, ArchiveEnd, Capture, Original, Stored, read_body};
 use flate2::bufread::GzDecoder;
 use sha1::{Digest, Sha1};
@@ -21,6 +21,7 @@ const PAGE: &str = "<h1>A page</h1>\r\n\r\n";
 struct Session {
     server: Server,
     fetcher: Fetcher,
+    trust: Trust,
     dir: TempDir,
     archive: Archive,
     clock: SystemTime,
@@ -41,6 +42,7 @@ impl Session {
         let dir = TempDir::new().unwrap();
         Self {
             server,
+            trust: NAMED.clone(),
             fetcher: fetcher_with(|settings| settings.body_memory = 100_000),
             archive: Archive::open(dir.path(), ArchiveEnd::default()).unwrap(),
             dir,
@@ -51,7 +53,9 @@ impl Session {
     /// Archives the reply for `path` as that of `url`.
     async fn store_as(&mut self, url: &str, path: &str, original: Option<&Original>) -> Original {
         self.clock += Duration::from_secs(60);
-        let reply = get(&self.fetcher, &self.server.url(path)).await;
+        let reply = get_as(&self.fetcher, &self.server.url(path), &self.trust)
+            .await
+            .unwrap();
         let capture = Capture::of(url, self.clock, &reply, self.dir.path()).unwrap();
         Original {
             url: url.to_owned(),
@@ -212,7 +216,11 @@ async fn the_users_secrets_stay_out() {
     assert!(split_head(&anonymous.block).0.contains("set-cookie"));
 
     let mut session = Session::new();
-    session.fetcher = fetcher_with(|s| s.headers = vec!["X-Key: hunter2".parse().unwrap()]);
+    session.trust.signed_in = true;
+    session
+        .trust
+        .headers
+        .insert("x-key", "hunter2".parse().unwrap());
     for _ in 0..2 {
         let url = "http://ann:hunter2@site.test/";
         session.store_as(url, "/", None).await;

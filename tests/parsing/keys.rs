@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bloomcrawl::canon::Rule::*;
 use bloomcrawl::canon::RuleSet::{Aggressive, Safe, Standard};
 use bloomcrawl::canon::{
-    Fired, KeyRules, MAX_URL_BYTES, Normalizer, Parts, Resolver, Rule, RuleSet, UrlError,
+    AppliedRules, KeyRules, MAX_URL_BYTES, Normalizer, Parts, Resolver, Rule, RuleSet, UrlError,
     request_url,
 };
 use encoding_rs::UTF_8;
@@ -163,7 +163,7 @@ fn resolving_reports_only_what_was_respelled() {
     let resolver = Resolver::new("http://h/d/p", UTF_8).unwrap();
     let fired = |href| resolver.resolve(href, &mut String::new()).unwrap();
     for href in ["../a b", " http://h/a ", "//H/a", "http://[::1]/"] {
-        assert_eq!(fired(href), Fired::default(), "{href}");
+        assert_eq!(fired(href), AppliedRules::default(), "{href}");
     }
     assert_eq!(fired("#top"), Fragment.into());
     let both = fired("HTTP://h:80/#top");

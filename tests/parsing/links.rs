@@ -169,7 +169,11 @@ fn nofollow_counts_only_when_meant_for_us() {
         ("otherbot: noindex, nofollow", false),
         ("max-image-preview: none", false),
     ] {
-        assert_eq!(header_says_nofollow(directives), expected, "{directives}");
+        assert_eq!(
+            header_says_nofollow(directives, "bloomcrawl"),
+            expected,
+            "{directives}"
+        );
     }
     assert!(read("<meta name=ROBOTS content='noindex nofollow'>").nofollow);
     assert!(read("<meta name=bloomcrawl content=none><meta name=robots content=all>").nofollow);

@@ -17,7 +17,11 @@ pub fn normalizer(rules: RuleSet) -> Normalizer {
 }
 
 pub fn read_as(body: impl AsRef<[u8]>, content_type: Option<&str>) -> Document {
-    page::read(body.as_ref(), PAGE_URL, content_type, &Wants::default())
+    let wants = Wants {
+        agent: "bloomcrawl".into(),
+        ..Wants::default()
+    };
+    page::read(body.as_ref(), PAGE_URL, content_type, &wants)
 }
 
 pub fn read(body: impl AsRef<[u8]>) -> Document {

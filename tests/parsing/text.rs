@@ -1,6 +1,6 @@
-//! Readable text, and the outline by which traps are recognised.
+//! Readable text, and the text_fingerprint by which traps are recognised.
 
-use bloomcrawl::page::{decode, outline, readable_text};
+use bloomcrawl::page::{decode, readable_text, text_fingerprint};
 
 use crate::support::HTML;
 
@@ -32,7 +32,7 @@ fn the_months_of_an_empty_calendar_share_an_outline() {
     let month = |title: &str, days: u32, note: &str| {
         let cells: String = (1..=days).map(|day| format!("<td>{day}")).collect();
         let html = format!("<h1>Events in {title}</h1><table>{cells}</table><p>{note}");
-        outline(html.as_bytes(), HTML)
+        text_fingerprint(html.as_bytes(), HTML)
     };
     let empty = month("February 2031, from Sat 1st", 28, "Nothing in W5");
     assert_eq!(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bloomcrawl::crawl::End;
-use bloomcrawl::ledger::Counts;
+use bloomcrawl::crawldb::Counts;
 use bloomcrawl::report::{Stats, counted};
 use indicatif::HumanCount;
 use tracing::{error, info, warn};
@@ -39,7 +39,7 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
         End::Stalled { hosts, reasons } => {
             reasons.iter().for_each(|reason| warn!("{reason}"));
             info!(
-                "Kept {queued} for later, on {} down or resting. To try again, run the same command, or: bloomcrawl crawl --dir {dir}",
+                "Kept {queued} for later, on {} down or backing off. To try again, run the same command, or: bloomcrawl crawl --dir {dir}",
                 counted(*hosts, "host")
             );
             Exit::Unfinished
@@ -88,7 +88,7 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
     }
     let stopped = || {
         counts
-            .stopped
+            .not_fetched
             .iter()
             .map(|(reason, &count)| (reason, count))
             .filter(|&(_, count)| count > 0)

@@ -49,9 +49,11 @@ pub struct Args {
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
     /// Be one worker of a crawl that is shared through this Redis or Valkey, alone or a cluster
+    #[cfg(feature = "redis")]
     #[arg(long, value_name = "URL", help_heading = "Workers")]
     redis: Option<String>,
     /// The shared crawl's name, so that several can use one server
+    #[cfg(feature = "redis")]
     #[arg(
         long,
         default_value = "default",
@@ -96,6 +98,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if args.retry_failed {
         crawl = crawl.retry_failed();
     }
+    #[cfg(feature = "redis")]
     if let Some(url) = &args.redis {
         crawl = crawl.shared(url, &args.name);
     }

@@ -103,16 +103,16 @@ type Row = (&'static str, Vec<String>);
 impl Answer {
     fn rows(&self) -> Vec<Row> {
         let Explanation { url, key, rules } = &self.explanation;
-        let mut fired: Vec<_> = (rules.iter())
+        let mut applied: Vec<_> = (rules.iter())
             .map(|rule| format!("{rule}: {}", rule.describe()))
             .collect();
-        if fired.is_empty() {
-            fired.push("none fired".into());
+        if applied.is_empty() {
+            applied.push("none applied".into());
         }
         let mut rows = vec![
             ("URL", vec![url.clone()]),
             ("Key", vec![key.clone()]),
-            ("Rules", fired),
+            ("Rules", applied),
         ];
         let seen = |seen| if seen { "seen" } else { "not seen" };
         rows.extend(self.seen.map(|is| ("Fate", vec![seen(is).into()])));
@@ -134,7 +134,7 @@ fn trace_rows(url: &str, trace: &Trace) -> [Row; 5] {
     [
         ("Fate", fate(url, trace)),
         ("Reply", trace.page.iter().flat_map(reply).collect()),
-        ("Refused", refused.collect()),
+        ("Skipped", refused.collect()),
         ("Linked from", sources),
         ("Spellings", others.map(with_rule).collect()),
     ]

@@ -12,7 +12,8 @@ use cookie_store::Cookie;
 use http::HeaderValue;
 use url::Url;
 
-use super::{Trust, site_of};
+use super::site_of;
+use crate::store::files::{self, Durability};
 use sites::{Entry, Sites};
 
 /// The limit on a `Set-Cookie` value, attributes included. Browsers allow 4,096 without them.
@@ -81,7 +82,7 @@ impl CookieJar {
     }
 
     /// Adds the unexpired cookies of a Netscape cookie file, and counts them. They go only with
-    /// [`Trust::Named`] requests. Importing the same file again keeps the values that servers
+    /// requests whose [`Trust`](super::Trust) says so. Importing the same file again keeps the values that servers
     /// have sent since.
     pub fn import(&self, netscape_file: &Path) -> Result<usize, CookieError> {
         let cookies = netscape::read(netscape_file)?;
@@ -108,19 +109,10 @@ impl CookieJar {
 
     fn save(&self, path: &Path) -> io::Result<()> {
         let json = serde_json::to_vec(&self.sites().unexpired().collect::<Vec<_>>())?;
-        // A fixed name, so that kills leave no pile of drafts.
-        let draft = path.with_added_extension("new");
-        let mut options = std::fs::File::options();
-        options.write(true).create(true).truncate(true);
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.open(&draft)?;
-        file.write_all(&json)?;
-        file.sync_data()?;
-        std::fs::rename(draft, path)
+        files::replace(path, Durability::Secret, |file| file.write_all(&json))
     }
 
-    pub(super) fn has_user_cookies(&self) -> bool {
+    pub(crate) fn has_user_cookies(&self) -> bool {
         self.has_user_cookies.load(Relaxed)
     }
 
@@ -128,7 +120,7 @@ impl CookieJar {
     pub(super) fn store<'a>(
         &self,
         url: &Url,
-        trust: Trust,
+        gets_users: bool,
         values: impl IntoIterator<Item = &'a HeaderValue>,
     ) {
         let site = site_of(url.host_str().unwrap_or_default());
@@ -139,7 +131,7 @@ impl CookieJar {
             // A cookie for a public suffix, such as `Domain=co.uk`, belongs to another site.
             .filter(|cookie| sites::home_of(cookie) == site);
         for cookie in cookies {
-            self.change().receive(cookie.into_owned(), trust);
+            self.change().receive(cookie.into_owned(), gets_users);
         }
     }
 
@@ -147,14 +139,14 @@ impl CookieJar {
     pub(super) fn header_for(
         &self,
         url: &Url,
-        trust: Trust,
+        gets_users: bool,
         given: Option<&HeaderValue>,
     ) -> Option<HeaderValue> {
         if !self.in_use.load(Relaxed) {
             return None;
         }
         let mut sites = self.sites();
-        let cookies = sites.matching(url, trust);
+        let cookies = sites.matching(url, gets_users);
         if cookies.is_empty() {
             return None;
         }

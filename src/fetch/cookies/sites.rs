@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::fetch::{Trust, site_of};
+use crate::fetch::site_of;
 
 /// The most cookies that one site's servers may set, as in browsers.
 const MAX_PER_SITE: usize = 180;
@@ -81,8 +81,8 @@ impl Sites {
     }
 
     /// Only an origin that gets the user's cookie may replace it.
-    pub(super) fn receive(&mut self, cookie: Cookie<'static>, trust: Trust) {
-        let replaced = (self.users_version(&cookie)).filter(|_| trust == Trust::Named);
+    pub(super) fn receive(&mut self, cookie: Cookie<'static>, gets_users: bool) {
+        let replaced = (self.users_version(&cookie)).filter(|_| gets_users);
         let owner = replaced.unwrap_or(Owner::Server);
         self.put(Entry { cookie, owner });
     }
@@ -140,7 +140,7 @@ impl Sites {
     }
 
     /// The cookies to send to a URL, longest path first.
-    pub(super) fn matching(&mut self, url: &Url, trust: Trust) -> Vec<&Cookie<'static>> {
+    pub(super) fn matching(&mut self, url: &Url, gets_users: bool) -> Vec<&Cookie<'static>> {
         let home = site_of(url.host_str().unwrap_or_default());
         let Some(site) = self.by_domain.get_mut(home) else {
             return Vec::new();
@@ -153,7 +153,7 @@ impl Sites {
                 .map(|entry| &entry.cookie)
                 .filter(|cookie| cookie.matches(url) && !cookie.is_expired())
         };
-        let users: Vec<_> = live(true).filter(|_| trust == Trust::Named).collect();
+        let users: Vec<_> = live(true).filter(|_| gets_users).collect();
         let mut cookies: Vec<_> = live(false)
             .filter(|cookie| !users.iter().any(|user| same_cookie(user, cookie)))
             .collect();
@@ -173,7 +173,7 @@ mod tests {
     use super::*;
 
     fn set(sites: &mut Sites, url: &Url, text: String) {
-        sites.receive(Cookie::parse(text, url).unwrap(), Trust::Found);
+        sites.receive(Cookie::parse(text, url).unwrap(), false);
     }
 
     #[test]
@@ -182,7 +182,7 @@ mod tests {
         for n in 0..MAX_PER_SITE + 20 {
             set(&mut sites, &url, format!("c{n}=1"));
         }
-        let kept = sites.matching(&url, Trust::Found);
+        let kept = sites.matching(&url, false);
         assert_eq!((kept.len(), kept[0].name()), (MAX_PER_SITE, "c20"));
     }
 
@@ -197,10 +197,10 @@ mod tests {
         for n in 0..3000 {
             let url = format!("http://s{n}.test/").parse().unwrap();
             set(&mut sites, &url, format!("a={}", "x".repeat(4000)));
-            assert_eq!(sites.matching(&busy, Trust::Found).len(), 1);
+            assert_eq!(sites.matching(&busy, false).len(), 1);
         }
         assert!(sites.unexpired().count() * 4000 < MAX_BYTES);
-        assert_eq!(sites.matching(&idle, Trust::Named).len(), 0);
-        assert_eq!(sites.matching(&user, Trust::Named).len(), 1);
+        assert_eq!(sites.matching(&idle, true).len(), 0);
+        assert_eq!(sites.matching(&user, true).len(), 1);
     }
 }

@@ -3,26 +3,26 @@
 local answers, pushed, fresh = {}, {}, 0
 
 while read < #ARGV do
-  local kind, key, note, spelling, host, level, task = text(), text(), text(), text(), text(), text(), text()
+  local kind, key, index, spelling, host, level, task = text(), text(), text(), text(), text(), text(), text()
   local known = call('HGET', seen, key)
   local state = known and known:sub(1, 1)
-  -- A refused spelling leaves its key to any other, and to itself once the settings have changed.
+  -- A skipped spelling leaves its key to any other, and to itself once the settings have changed.
   if state == 'v' and (kind == 'again' or known:sub(2) ~= spelling) then
     known = false
   end
 
   local pushes = false
   if kind == 'stopped' then
-    known = known or (call('HSETNX', seen, note, '') == 0 and 'n' .. spelling)
+    known = known or (call('HSETNX', seen, index, '') == 0 and 'n' .. spelling)
   elseif not known then
     call('HSET', seen, key, 'q' .. spelling)
     pushes = true
   elseif kind == 'hop' then
     -- Whoever leases the host decides whether a chain may request it again.
-    pushes = state ~= 'd' and state ~= 'v' and call('HSETNX', seen, note, '') == 1
+    pushes = state ~= 'd' and state ~= 'v' and call('HSETNX', seen, index, '') == 1
   elseif state == 'q' and known:sub(2) ~= spelling then
-    -- robots.txt may yet refuse the first spelling.
-    pushes = call('HSETNX', seen, note, '') == 1
+    -- robots.txt may yet disallow the first spelling.
+    pushes = call('HSETNX', seen, index, '') == 1
   end
 
   if pushes then
@@ -36,7 +36,7 @@ end
 
 for host, levels in pairs(pushed) do
   local is_down = call('SISMEMBER', down, host) == 1
-  call('ZADD', hosts, 'NX', call('HGET', rests, host) or 0, host)
+  call('ZADD', hosts, 'NX', call('HGET', backoffs, host) or 0, host)
   for level, count in pairs(levels) do
     add(queued, host, count)
     add(counts, 'queued', count)

@@ -25,7 +25,7 @@ call('HSET', base .. 'stamps', worker, stamp)
 local seen = base .. 'seen'         -- fingerprint -> state, then how its first spelling went
 local hosts = base .. 'hosts'       -- host -> when it may next be leased
 local leases = base .. 'leases'     -- host -> expiry and worker
-local rests = base .. 'rests'       -- host with no URLs -> when it may next be asked
+local backoffs = base .. 'rests'       -- host with no URLs -> when it may next be asked
 local down = base .. 'down'         -- hosts that nobody waits for
 local queued = base .. 'queued'     -- host -> its URLs
 local open = base .. 'open'         -- level -> URLs on hosts that are not down

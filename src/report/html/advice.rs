@@ -16,7 +16,7 @@ pub struct Advice {
 pub enum Weight {
     Fix,
     Improve,
-    Note,
+    Index,
 }
 
 pub fn of(survey: &Survey) -> Vec<Advice> {
@@ -31,7 +31,7 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
     };
     let (lists, stats) = (&survey.lists, &survey.stats);
     add(
-        Weight::Note,
+        Weight::Index,
         Table::Hosts,
         stats.queued as usize,
         ("URL", " still to fetch"),
@@ -51,11 +51,14 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
         ("page", " with a conflicting canonical"),
         "Point each rel=canonical at a working page that names itself.",
     );
-    let traps = lists.stopped.iter().filter(|(reason, _)| reason.is_trap());
+    let traps = lists
+        .not_fetched
+        .iter()
+        .filter(|(reason, _)| reason.is_trap());
     add(
         Weight::Fix,
         Table::Traps,
-        traps.map(|(_, places)| places.len()).sum(),
+        traps.map(|(_, ids)| ids.len()).sum(),
         ("URL", " in a crawler trap"),
         "End the chain of links, or disallow it in robots.txt. If the pages are real, crawl with --allow-trap.",
     );
@@ -110,14 +113,14 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
         "Leave these parameters out of internal links: other crawlers and caches take each for a new page.",
     );
     add(
-        Weight::Note,
+        Weight::Index,
         Table::SitemapOnly,
         lists.sitemap_only.len(),
         ("page", " that only a sitemap names"),
         "Link each from the site, or take it out of the sitemap.",
     );
     add(
-        Weight::Note,
+        Weight::Index,
         Table::Changes,
         lists.changed.values().map(Vec::len).sum(),
         ("page", " new, changed or gone"),

@@ -41,9 +41,9 @@ impl Chart {
         let points = || lines.iter().flat_map(|(_, points)| points);
         let right = points().map(|point| point.0).fold(1e-9, f64::max);
         let top = round_up(points().map(|point| point.1).fold(2.0, f64::max));
-        let place =
+        let id =
             |&(x, y): &(f64, f64)| format!("{:.1},{:.1} ", 1e3 * x / right, 1e3 - 1e3 * y / top);
-        let line = |(name, points): &(_, Points)| (*name, points.iter().map(place).collect());
+        let line = |(name, points): &(_, Points)| (*name, points.iter().map(id).collect());
         Self {
             title,
             y_labels: [top, top / 2.0, 0.0].map(y_label),

@@ -116,7 +116,7 @@ impl Survey {
         let [(_, only)] = &self.hosts[..] else {
             return Ok(String::new());
         };
-        let first = only.first.map(|place| crawls.visit(place)).transpose()?;
+        let first = only.first.map(|id| crawls.visit(id)).transpose()?;
         let origin = first.map(|visit| Parts::of(&visit.page.url).origin().into());
         Ok(origin.unwrap_or_default())
     }

@@ -1,10 +1,6 @@
 //! Numbers as a reader wants them.
 
-use indicatif::HumanCount;
-
-pub fn count(number: u64) -> String {
-    HumanCount(number).to_string()
-}
+pub(super) use crate::bloom::thousands as count;
 
 /// A number with a noun whose plural takes an s.
 pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {

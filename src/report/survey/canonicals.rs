@@ -1,14 +1,14 @@
 //! Pages whose `rel=canonical` names a URL that cannot be the canonical one.
 
 use super::is_broken;
-use crate::ledger::Visit;
+use crate::crawldb::Visit;
 use crate::report::Crawls;
-use crate::report::crawls::Place;
+use crate::report::crawls::EventId;
 use crate::scope::Reason;
 use crate::store::StoreError;
 
 pub struct Conflict {
-    pub page: Place,
+    pub page: EventId,
     /// What is wrong with the URL that it names.
     pub problem: Problem,
 }
@@ -30,22 +30,22 @@ pub enum Problem {
 impl Conflict {
     pub(super) fn of(
         crawls: &mut Crawls,
-        page: Place,
+        page: EventId,
         visit: &Visit,
     ) -> Result<Option<Self>, StoreError> {
         let Some(canonical) = other_canonical(visit) else {
             return Ok(None);
         };
         let problem = match crawls.outcome(canonical)? {
-            None => (crawls.stop_reason(canonical)? == Some(Reason::Robots))
+            None => (crawls.skip_reason(canonical)? == Some(Reason::Robots))
                 .then_some(Problem::Disallowed),
-            Some((place, _)) if place == page => None,
+            Some((id, _)) if id == page => None,
             Some((_, target)) if is_broken(&target) => Some(Problem::Broken),
             Some((_, target)) if target.page.location.is_some() => Some(Problem::Redirects),
-            Some((place, target)) => match other_canonical(&target) {
+            Some((id, target)) => match other_canonical(&target) {
                 None => None,
                 Some(next) => match crawls.outcome(next)?.map(|(next, _)| next) {
-                    Some(next) if next == place => None,
+                    Some(next) if next == id => None,
                     Some(next) if next == page => Some(Problem::Loop),
                     _ => Some(Problem::Chain),
                 },

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::bloom::Fingerprint;
 use crate::report::Crawls;
-use crate::report::crawls::Place;
+use crate::report::crawls::EventId;
 use crate::store::StoreError;
 
 /// A crawl follows ten in a row, but a chain that runs into another is longer.
@@ -16,36 +16,36 @@ const MOST_HOPS: usize = 20;
 /// A URL that redirects.
 pub struct Redirect {
     /// Its own record, and those of the redirects that follow it.
-    pub hops: Vec<Place>,
+    pub hops: Vec<EventId>,
     /// The record that they end at, unless the last target was not fetched or was passed before.
-    pub end: Option<Place>,
+    pub end: Option<EventId>,
 }
 
 pub struct Broken {
-    pub page: Place,
+    pub page: EventId,
     pub sources: Vec<Source>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Source {
     /// The source's own list of links, or else the record that has it for its referrer.
-    pub named_at: Place,
+    pub named_at: EventId,
     /// What it links: the broken page, or a redirect that ends there.
-    pub target: Place,
+    pub target: EventId,
 }
 
 /// The chain from each of `redirects`, the longest first. Both lists are sorted.
 pub(super) fn follow_redirects(
     crawls: &mut Crawls,
-    redirects: &[Place],
-    broken: &[Place],
+    redirects: &[EventId],
+    broken: &[EventId],
 ) -> Result<Vec<Redirect>, StoreError> {
     let mut targets = Vec::with_capacity(redirects.len());
-    for &place in redirects {
-        let location = crawls.visit(place)?.page.location.unwrap_or_default();
+    for &id in redirects {
+        let location = crawls.visit(id)?.page.location.unwrap_or_default();
         targets.push(crawls.outcome(&location)?.map(|(target, _)| target));
     }
-    let follow = |(&first, &target): (&Place, &Option<Place>)| {
+    let follow = |(&first, &target): (&EventId, &Option<EventId>)| {
         let (mut hops, mut end) = (vec![first], target);
         while let Some(next) = end
             && broken.binary_search(&next).is_err()
@@ -69,21 +69,21 @@ pub(super) fn follow_redirects(
 pub(super) struct SourceSearch {
     broken: Vec<Broken>,
     /// By the fingerprint that it has in any directory: a target, and its index in `broken`.
-    targets: HashMap<Fingerprint, (usize, Place)>,
+    targets: HashMap<Fingerprint, (usize, EventId)>,
     /// Each target that has a referrer, with a hash of that.
-    firsts: Vec<(usize, Place, u64)>,
+    firsts: Vec<(usize, EventId, u64)>,
     /// The referrers that no list of links speaks for: all of them without `--links`.
     unlisted: HashSet<u64>,
     /// Lists of links that are known to be current, in order.
-    current: Vec<Place>,
+    current: Vec<EventId>,
 }
 
 impl SourceSearch {
     pub fn new(
         crawls: &Crawls,
-        broken: &[Place],
+        broken: &[EventId],
         redirects: &[Redirect],
-        current: Vec<Place>,
+        current: Vec<EventId>,
     ) -> Result<Self, StoreError> {
         let mut search = Self {
             current,
@@ -120,7 +120,7 @@ impl SourceSearch {
     pub fn take(
         &mut self,
         crawls: &mut Crawls,
-        named_at: Place,
+        named_at: EventId,
         from: &str,
         to: &[Fingerprint],
     ) -> Result<(), StoreError> {

@@ -1,6 +1,6 @@
 //! What an audit looks for, found in one pass over the journals and a few looks back.
 //!
-//! A survey keeps places and not text, so it takes some tens of bytes a page. A table reads the
+//! A survey keeps ids and not text, so it takes some tens of bytes a page. A table reads the
 //! text of just the rows that it shows.
 
 mod canonicals;
@@ -19,12 +19,11 @@ pub(super) use links::{Broken, Redirect};
 pub use suggestions::Suggestion;
 pub(super) use timeline::{Sample, Timeline};
 
-use super::crawls::Place;
-use super::skim::Skimmed;
+use super::crawls::EventId;
 use super::stats::PageCounts;
 use super::{Crawls, ReportError, Stats};
 use crate::canon::{Parts, Rule};
-use crate::ledger::{Fact, Visit};
+use crate::crawldb::{Event, Visit};
 use crate::output::{Change, Digest};
 use crate::page::{Signature, near_groups};
 use crate::scope::{Reason, Role};
@@ -43,28 +42,28 @@ pub struct Survey {
     pub(super) timelines: Vec<Timeline>,
     /// Here and in the groups, the largest come first.
     pub(super) hosts: Vec<(String, HostCounts)>,
-    pub(super) duplicates: Vec<Vec<Place>>,
-    pub(super) similar: Vec<Vec<Place>>,
+    pub(super) duplicates: Vec<Vec<EventId>>,
+    pub(super) similar: Vec<Vec<EventId>>,
     pub(super) conflicts: Vec<Conflict>,
     pub(super) redirects: Vec<Redirect>,
     pub(super) broken: Vec<Broken>,
     pub(super) lists: Lists,
 }
 
-/// The findings that need no more than a look at one fact.
+/// The findings that need no more than a look at one event.
 #[derive(Default)]
 pub(super) struct Lists {
-    pub merged: EnumMap<Rule, Vec<Place>>,
-    pub stopped: EnumMap<Reason, Vec<Place>>,
-    pub sitemap_only: Vec<Place>,
+    pub merged: EnumMap<Rule, Vec<EventId>>,
+    pub not_fetched: EnumMap<Reason, Vec<EventId>>,
+    pub sitemap_only: Vec<EventId>,
     /// The last reading of each, if that had a problem.
-    pub bad_sitemaps: Vec<Place>,
-    pub changed: EnumMap<Change, Vec<Place>>,
+    pub bad_sitemaps: Vec<EventId>,
+    pub changed: EnumMap<Change, Vec<EventId>>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct HostCounts {
-    pub first: Option<Place>,
+    pub first: Option<EventId>,
     pub pages: u64,
     pub redirects: u64,
     pub broken: u64,
@@ -78,19 +77,19 @@ struct Gathered {
     counts: PageCounts,
     evidence: Evidence,
     hosts: HashMap<String, HostCounts>,
-    bodies: Vec<(Digest, Place)>,
-    texts: Vec<(Digest, Place, Signature)>,
-    bad_sitemaps: HashMap<String, Place>,
+    bodies: Vec<(Digest, EventId)>,
+    texts: Vec<(Digest, EventId, Signature)>,
+    bad_sitemaps: HashMap<String, EventId>,
     conflicts: Vec<Conflict>,
-    redirects: Vec<Place>,
-    broken: Vec<Place>,
-    with_query: Vec<Place>,
+    redirects: Vec<EventId>,
+    broken: Vec<EventId>,
+    with_query: Vec<EventId>,
     has_links: bool,
     is_shared: bool,
     /// The URL of the last record that was its page's latest.
     last_page: Option<String>,
     /// The lists of links that came right after such a record, and so need no looking up.
-    current_links: Vec<Place>,
+    current_links: Vec<EventId>,
 }
 
 impl Survey {
@@ -103,8 +102,8 @@ impl Survey {
             for commit in crawls.histories[dir].commits()? {
                 let commit = commit?;
                 timeline.add(&commit);
-                for (position, entry) in commit.events {
-                    all.take(crawls, Place { dir, position }, entry.fact)?;
+                for (offset, entry) in commit.events {
+                    all.take(crawls, EventId { dir, offset }, entry.event)?;
                 }
             }
             timelines.push(timeline);
@@ -116,14 +115,14 @@ impl Survey {
         let redirects = links::follow_redirects(crawls, &all.redirects, &all.broken)?;
         let mut sources = SourceSearch::new(crawls, &all.broken, &redirects, all.current_links)?;
         if all.has_links && !all.broken.is_empty() {
-            crawls.skim(|crawls, place, entry| match entry {
-                Skimmed::Links { from, to } => sources.take(crawls, place, &from, &to),
+            crawls.skim(|crawls, id, entry| match entry {
+                Event::Links { from, to } => sources.take(crawls, id, &from, &to),
                 _ => Ok(()),
             })?;
         }
         let mut savings = all.evidence.conclude(crawls);
         if !savings.is_empty() {
-            (all.with_query.iter()).try_for_each(|&place| savings.take(crawls, place))?;
+            (all.with_query.iter()).try_for_each(|&id| savings.take(crawls, id))?;
         }
 
         let mut hosts = Vec::from_iter(all.hosts);
@@ -158,38 +157,38 @@ impl Survey {
 }
 
 impl Gathered {
-    fn take(&mut self, crawls: &mut Crawls, place: Place, fact: Fact) -> Result<(), StoreError> {
-        match fact {
-            Fact::Recorded(visit) if crawls.is_latest(place, &visit)? => {
-                self.take_page(crawls, place, &visit)?;
+    fn take(&mut self, crawls: &mut Crawls, id: EventId, event: Event) -> Result<(), StoreError> {
+        match event {
+            Event::Recorded(visit) if crawls.is_latest(id, &visit)? => {
+                self.take_page(crawls, id, &visit)?;
                 self.last_page = Some(visit.page.url);
             }
-            Fact::Links { from, .. } => {
+            Event::Links { from, .. } => {
                 self.has_links = true;
                 if self.last_page.take() == Some(from) {
-                    self.current_links.push(place);
+                    self.current_links.push(id);
                 }
             }
-            Fact::Stopped { reason, .. }
-                if crawls.histories[place.dir].is_current(place.position, &fact)? =>
+            Event::NotFetched { reason, .. }
+                if crawls.histories[id.dir].is_current(id.offset, &event)? =>
             {
-                self.lists.stopped[reason].push(place);
+                self.lists.not_fetched[reason].push(id);
             }
-            Fact::Merged { task, rule, .. } => {
+            Event::Merged { task, rule, .. } => {
                 // It may have been requested after all, as a redirect's target or a stand-in.
-                let history = &mut crawls.histories[place.dir];
-                if history.mark(history.keys.record(&task.url))?.is_none() {
-                    self.lists.merged[rule].push(place);
+                let history = &mut crawls.histories[id.dir];
+                if history.state_of(history.keys.record(&task.url))?.is_none() {
+                    self.lists.merged[rule].push(id);
                 }
             }
-            Fact::Sitemap { task, problem, .. } => {
+            Event::Sitemap { task, problem, .. } => {
                 match problem {
-                    Some(_) => self.bad_sitemaps.insert(task.url, place),
+                    Some(_) => self.bad_sitemaps.insert(task.url, id),
                     None => self.bad_sitemaps.remove(&task.url),
                 };
             }
-            Fact::Forwarded(_) => self.is_shared = true,
-            Fact::Compared {
+            Event::Forwarded(_) => self.is_shared = true,
+            Event::Compared {
                 subject,
                 sample,
                 urls,
@@ -202,7 +201,7 @@ impl Gathered {
     fn take_page(
         &mut self,
         crawls: &mut Crawls,
-        place: Place,
+        id: EventId,
         visit: &Visit,
     ) -> Result<(), StoreError> {
         let page = &visit.page;
@@ -212,28 +211,27 @@ impl Gathered {
             Some(host) => host,
             None => self.hosts.entry(name.into()).or_default(),
         };
-        host.first.get_or_insert(place);
+        host.first.get_or_insert(id);
         host.pages += 1;
         host.bytes += page.bytes;
         if is_broken(visit) {
             host.broken += 1;
-            self.broken.push(place);
+            self.broken.push(id);
         } else if page.location.is_some() {
             host.redirects += 1;
-            self.redirects.push(place);
+            self.redirects.push(id);
         }
         if let Some(digest) = page.digest.filter(|_| visit.has_content()) {
-            self.bodies.push((digest, place));
-            (self.texts).extend(visit.signature.map(|text| (digest, place, text)));
+            self.bodies.push((digest, id));
+            (self.texts).extend(visit.signature.map(|text| (digest, id, text)));
         }
-        self.with_query
-            .extend(page.url.contains('?').then_some(place));
-        self.conflicts.extend(Conflict::of(crawls, place, visit)?);
+        self.with_query.extend(page.url.contains('?').then_some(id));
+        self.conflicts.extend(Conflict::of(crawls, id, visit)?);
         if visit.role == Role::Listed && !orphans::is_linked(crawls, &page.url)? {
-            self.lists.sitemap_only.push(place);
+            self.lists.sitemap_only.push(id);
         }
         if let Some(change) = page.change.filter(|&change| change != Change::Unchanged) {
-            self.lists.changed[change].push(place);
+            self.lists.changed[change].push(id);
         }
         Ok(())
     }
@@ -241,32 +239,32 @@ impl Gathered {
 
 /// Whether a visitor gets no page: no reply, an error status, or a redirect that leads nowhere.
 fn is_broken(visit: &Visit) -> bool {
-    match visit.standing {
+    match visit.effective_status {
         None | Some(400..) => true,
         Some(300..=399) => visit.page.error.is_some(),
         Some(_) => false,
     }
 }
 
-fn same_bodies(mut bodies: Vec<(Digest, Place)>) -> Vec<Vec<Place>> {
+fn same_bodies(mut bodies: Vec<(Digest, EventId)>) -> Vec<Vec<EventId>> {
     bodies.sort_unstable();
     let groups = bodies.chunk_by(|a, b| a.0 == b.0);
-    let places = |group: &[(Digest, Place)]| group.iter().map(|&(_, place)| place).collect();
-    largest_first(groups.filter(|group| group.len() > 1).map(places))
+    let ids = |group: &[(Digest, EventId)]| group.iter().map(|&(_, id)| id).collect();
+    largest_first(groups.filter(|group| group.len() > 1).map(ids))
 }
 
 /// The first page with a body stands for its exact copies, which are a finding of their own.
-fn similar_texts(mut texts: Vec<(Digest, Place, Signature)>) -> Vec<Vec<Place>> {
-    texts.sort_unstable_by_key(|&(digest, place, _)| (digest, place));
+fn similar_texts(mut texts: Vec<(Digest, EventId, Signature)>) -> Vec<Vec<EventId>> {
+    texts.sort_unstable_by_key(|&(digest, id, _)| (digest, id));
     texts.dedup_by_key(|&mut (digest, ..)| digest);
-    texts.sort_unstable_by_key(|&(_, place, _)| place);
-    let (places, signatures): (Vec<_>, Vec<_>) =
+    texts.sort_unstable_by_key(|&(_, id, _)| id);
+    let (ids, signatures): (Vec<_>, Vec<_>) =
         texts.into_iter().map(|text| (text.1, text.2)).unzip();
-    let of_group = |group: Vec<u32>| group.iter().map(|&at| places[at as usize]).collect();
+    let of_group = |group: Vec<u32>| group.iter().map(|&at| ids[at as usize]).collect();
     largest_first(near_groups(&signatures).into_iter().map(of_group))
 }
 
-fn largest_first(groups: impl Iterator<Item = Vec<Place>>) -> Vec<Vec<Place>> {
+fn largest_first(groups: impl Iterator<Item = Vec<EventId>>) -> Vec<Vec<EventId>> {
     let mut groups = Vec::from_iter(groups);
     groups.sort_unstable_by_key(|group| (Reverse(group.len()), group.first().copied()));
     groups

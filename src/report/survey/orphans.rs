@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::ledger::{Fact, Forward, Note};
+use crate::crawldb::{Event, Forward, Index};
 use crate::report::Crawls;
-use crate::report::crawls::Place;
+use crate::report::crawls::EventId;
 use crate::scope::Role;
 use crate::store::StoreError;
 
@@ -14,8 +14,10 @@ pub(super) fn is_linked(crawls: &mut Crawls, url: &str) -> Result<bool, StoreErr
         let Some(key) = history.key(url) else {
             continue;
         };
-        if history.mark(Note::Linked.on(key))?.is_some()
-            || history.mark(key)?.is_some_and(|mark| !mark.status().listed)
+        if history.state_of(Index::Linked.on(key))?.is_some()
+            || history
+                .state_of(key)?
+                .is_some_and(|state| !state.status().listed)
         {
             return Ok(true);
         }
@@ -27,7 +29,7 @@ pub(super) fn is_linked(crawls: &mut Crawls, url: &str) -> Result<bool, StoreErr
 /// and makes no note of it. The links that it sent to Redis show it.
 pub(super) fn drop_forwarded(
     crawls: &mut Crawls,
-    pages: &mut Vec<Place>,
+    pages: &mut Vec<EventId>,
 ) -> Result<(), StoreError> {
     let mut by_key = HashMap::default();
     for &page in pages.iter() {
@@ -36,12 +38,12 @@ pub(super) fn drop_forwarded(
         by_key.extend(keys.map(|key| (key, page)));
     }
     let mut linked = HashSet::default();
-    crawls.each_fact::<StoreError>(|crawls, place, fact| {
-        let Fact::Forwarded(links) = fact else {
+    crawls.each_event::<StoreError>(|crawls, id, event| {
+        let Event::Forwarded(links) = event else {
             return Ok(());
         };
         for Forward { task, .. } in links {
-            let source = |url: String| crawls.histories[place.dir].key(&url);
+            let source = |url: String| crawls.histories[id.dir].key(&url);
             if let Some(&page) = by_key.get(&task.key)
                 && task.role != Role::Listed
                 && task.referrer.and_then(source) != Some(task.key)

@@ -9,8 +9,8 @@ use foldhash::HashSet;
 use crate::canon::{HostParams, KeyRules, Normalizer, Parts};
 
 use crate::report::Crawls;
-use crate::report::crawls::Place;
-use crate::scope::{Lessons, Sample, Subject, lessons};
+use crate::report::crawls::EventId;
+use crate::scope::{LearnedRules, Sample, Subject, learned};
 use crate::settings::Settings;
 use crate::store::StoreError;
 
@@ -30,7 +30,7 @@ pub struct Suggestion {
 /// The comparisons that a crawl made.
 #[derive(Default)]
 pub(super) struct Evidence {
-    lessons: Lessons,
+    learned: LearnedRules,
     /// For each subject, the pair that tells most: one that differed, if any did.
     examples: BTreeMap<Subject, [String; 2]>,
 }
@@ -47,8 +47,8 @@ pub(super) struct Savings {
 
 impl Evidence {
     pub fn add(&mut self, subject: Subject, sample: Sample, urls: [String; 2]) {
-        self.lessons.add(&subject, sample);
-        if self.lessons.tally(&subject) == Default::default() {
+        self.learned.add(&subject, sample);
+        if self.learned.tally(&subject) == Default::default() {
             return;
         }
         if matches!(sample, Sample::Different | Sample::DifferentFromBare) {
@@ -60,7 +60,7 @@ impl Evidence {
 
     pub fn conclude(mut self, crawls: &Crawls) -> Savings {
         let (mut suggestions, mut rules) = (BTreeMap::new(), KeyRules::default());
-        for (subject, tally) in self.lessons.iter().filter(|(_, tally)| tally.is_junk()) {
+        for (subject, tally) in self.learned.iter().filter(|(_, tally)| tally.is_junk()) {
             let host = rules.hosts.entry(subject.host.clone()).or_default();
             host.ignore_params.push(entry(subject));
             let suggestion = Suggestion {
@@ -74,7 +74,7 @@ impl Evidence {
 
         // In a setting `/item/*` also covers `/item/all`, where the parameter may have mattered.
         let (before, after) = (Normalizer::default(), Normalizer::new(&rules));
-        for (subject, tally) in self.lessons.iter() {
+        for (subject, tally) in self.learned.iter() {
             let merges = |rules: &Normalizer| {
                 let pair = self.examples.get(subject);
                 pair.is_some_and(|[a, b]| {
@@ -112,9 +112,9 @@ impl Savings {
     }
 
     /// Counts a request as saved if, under the suggestions, another one would have had its key.
-    pub fn take(&mut self, crawls: &mut Crawls, place: Place) -> Result<(), StoreError> {
-        let visit = crawls.visit(place)?;
-        let ((before, after), url) = (&self.rules[place.dir], &visit.page.url);
+    pub fn take(&mut self, crawls: &mut Crawls, id: EventId) -> Result<(), StoreError> {
+        let visit = crawls.visit(id)?;
+        let ((before, after), url) = (&self.rules[id.dir], &visit.page.url);
         let (Ok(before), Ok(after)) = (before.key(url), after.key(url)) else {
             return Ok(());
         };
@@ -123,7 +123,7 @@ impl Savings {
         }
         let is_repeat = !(self.keys).insert(xxhash_rust::xxh3::xxh3_128(after.text.as_bytes()));
         if (is_repeat || crawls.outcome(&after.text)?.is_some())
-            && let Some((subject, _)) = lessons::subjects(Parts::of(&before.text))
+            && let Some((subject, _)) = learned::subjects(Parts::of(&before.text))
                 .find(|(subject, _)| self.suggestions.contains_key(subject))
             && let Some(suggestion) = self.suggestions.get_mut(&subject)
         {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::ledger::{Entry, Fact, Moment, Totals};
+use crate::crawldb::{Entry, Event, Moment, Totals};
 use crate::store::Commit;
 
 /// More than a chart has room for.
@@ -37,8 +37,8 @@ impl Timeline {
     pub(super) fn add(&mut self, commit: &Commit<Entry, Totals>) {
         let (last, counts) = (&mut self.last, &commit.totals.counts);
         for (_, entry) in &commit.events {
-            last.pages += u64::from(matches!(entry.fact, Fact::Recorded(_)));
-            last.keys += entry.marks.iter().filter(|mark| mark.is_new).count() as u64;
+            last.pages += u64::from(matches!(entry.event, Event::Recorded(_)));
+            last.keys += entry.updates.iter().filter(|update| update.is_new).count() as u64;
         }
         (last.at, last.false_positives) = (commit.totals.at, counts.false_positives);
         (last.links, last.duplicates) = (counts.links.found, counts.links.duplicate);

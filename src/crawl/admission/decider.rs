@@ -1,0 +1,343 @@
+//! What becomes of one URL: queued, held, skipped, or merged into one that is known.
+
+use crate::bloom::Fingerprint;
+use crate::canon::{AppliedRules, Parts, Rule};
+use crate::crawldb::{CrawlDb, Event, Index, KeyState, Task, UrlState};
+use crate::frontier::Priority;
+use crate::page::Format;
+use crate::scope::{Policy, Reason, Role, learned};
+use crate::store::{Moment, Offset, StoreError};
+
+/// How many of a key's other spellings are tried when the first is skipped.
+const MOST_STAND_INS: usize = 10_000;
+/// One in this many of the URLs that a learned rule would hold is fetched, to check the rule.
+const SPOT_CHECK: u128 = 10;
+
+#[derive(Clone, Copy)]
+pub(in crate::crawl) struct Verdict {
+    pub is_new: bool,
+    /// The key's state now. That of a skipped spelling is `Indexed`.
+    pub state: UrlState,
+    /// The rule that merged it, unless it is spelled like the first.
+    pub rule: Option<Rule>,
+    /// The key has just been given to this task.
+    took_key: bool,
+}
+
+/// Applies the policy to what the crawl DB knows.
+pub(in crate::crawl) struct Decider<'a> {
+    pub db: &'a mut CrawlDb,
+    pub policy: &'a Policy,
+}
+
+/// A skipped spelling is remembered apart from its key, which it must not use up.
+pub(super) fn lookup_key(key: Fingerprint, skip: Option<Reason>) -> Fingerprint {
+    skip.map_or(key, |_| Index::Skipped.on(key))
+}
+
+/// Whether a chain's hop may be requested while its key is in `state`.
+pub(in crate::crawl) fn may_request(task: &Task, state: UrlState) -> bool {
+    match state {
+        UrlState::Queued
+        | UrlState::Forgotten
+        | UrlState::Unclaimed
+        | UrlState::TemporaryRedirect => true,
+        UrlState::PermanentRedirect => task.hops().iter().any(|hop| hop.key == task.key),
+        UrlState::Held | UrlState::Done | UrlState::Failed | UrlState::Indexed => false,
+    }
+}
+
+impl Decider<'_> {
+    /// Why this spelling is not to be requested, as far as can be told now.
+    pub fn skip_reason(&self, url: &str, role: Role) -> Option<Reason> {
+        let permission = self.db.frontier().permission(Parts::of(url), Moment::now());
+        self.policy.skip(url, role, self.db.roots(), permission)
+    }
+
+    /// Why this page has to wait. Nothing holds back a URL that has been requested before.
+    pub fn hold_reason(&mut self, task: &Task) -> Result<Option<Reason>, StoreError> {
+        let limit = self.policy.max_pages_per_host.0;
+        let host_pages = limit.map_or(0, |_| {
+            self.db.frontier().pages_of_host(Parts::of(&task.url))
+        });
+        let mut reason = self.policy.hold(&task.url, task.way(host_pages));
+        if reason.is_none() && self.is_learned_duplicate(task)? {
+            reason = Some(Reason::LearnedParam);
+        }
+        Ok(if reason.is_some() && self.db.was_requested(&task.url)? {
+            None
+        } else {
+            reason
+        })
+    }
+
+    pub fn priority(&self, task: &Task) -> Priority {
+        match self.policy.max_depth.0 {
+            Some(_) => Priority::of_depth(task.level()),
+            None if task.is_page() => Priority::of_depth(0),
+            None => Priority::LAST,
+        }
+    }
+
+    /// Decides for one task, which may be a chain's next hop or a sitemap.
+    pub fn admit(&mut self, task: Task) -> Result<Verdict, StoreError> {
+        let (key, applied) = (task.key, self.db.keys().applied(&task.url));
+        if !task.is_page() {
+            let known = self.db.state_of(key)?;
+            let took_key = matches!(
+                known.unwrap_or_default().state(),
+                UrlState::Unclaimed | UrlState::Held
+            );
+            if took_key {
+                let priority = self.priority(&task);
+                self.db.queue(task, applied, known, priority)?;
+            }
+            return Ok(Verdict {
+                is_new: false,
+                state: UrlState::Queued,
+                rule: None,
+                took_key,
+            });
+        }
+        let skip = self.skip_reason(&task.url, task.role);
+        let known = self.db.states_of(&[lookup_key(key, skip)])?.pop().flatten();
+        let verdict = self.decide(|| task.clone(), task.role, applied, skip, known)?;
+        let Some(known) = known.filter(|_| !verdict.took_key && task.chain.is_some()) else {
+            return Ok(verdict);
+        };
+        if known.status().listed && task.hops().iter().all(|hop| hop.key != key) {
+            self.db
+                .link(key, task.referrer.as_deref().unwrap_or_default())?;
+        }
+        match may_request(&task, known.state()) {
+            // The key stays with its own task. Whichever of the two comes first makes the request.
+            true => self.db.queue_hop(task)?,
+            false => self.db.end_chain(task.chain)?,
+        }
+        Ok(verdict)
+    }
+
+    /// Decides for a URL whose [`lookup_key`] has the state `known`.
+    /// `task` is called only if it is needed, so a plain repeat allocates nothing.
+    pub(super) fn decide(
+        &mut self,
+        task: impl Fn() -> Task,
+        role: Role,
+        applied: AppliedRules,
+        skip: Option<Reason>,
+        known: Option<KeyState>,
+    ) -> Result<Verdict, StoreError> {
+        let Some(first) = known.filter(|known| known.is_claimed()) else {
+            let task = task();
+            let is_new = skip.is_some() || !self.unskip_nofollow(task.key)?;
+            let state = match skip {
+                Some(reason) => self
+                    .db
+                    .skip(task, known, reason)
+                    .map(|()| UrlState::Indexed),
+                None => self.queue_or_hold(task, applied, known),
+            }?;
+            return Ok(Verdict {
+                is_new,
+                state,
+                rule: None,
+                took_key: true,
+            });
+        };
+        let rule = self.merge(&task, applied, first)?;
+        let mut verdict = Verdict {
+            is_new: false,
+            state: first.state(),
+            rule,
+            took_key: false,
+        };
+        if skip.is_some() {
+            return Ok(verdict);
+        }
+        // A shorter way, or one that is no trap, releases a held page.
+        verdict.took_key = match first.state() {
+            UrlState::Held => self.hold_reason(&task())?.is_none(),
+            _ => self.is_promotion(role, first)?,
+        };
+        if verdict.took_key {
+            let mut task = task();
+            task.is_promoted = first.state().is_fetched();
+            verdict.state = self.queue_or_hold(task, applied, known)?;
+        }
+        Ok(verdict)
+    }
+
+    /// Takes back a queued task that turns out to be skipped or held. Its entry is at `offset`.
+    pub fn withdraw(
+        &mut self,
+        task: &Task,
+        offset: Offset,
+        reason: Reason,
+    ) -> Result<(), StoreError> {
+        if !task.is_page() {
+            let problem =
+                (task.referrer.as_ref()).map(|_| format!("not read, since {}", reason.describe()));
+            return self
+                .db
+                .record_sitemap(task.clone(), UrlState::Held, 0, problem);
+        }
+        let known = self
+            .db
+            .state_of(task.key)?
+            .filter(|known| known.offset() == offset);
+        match (reason.is_hold(), known) {
+            (true, Some(_)) => self.db.hold(
+                task.clone(),
+                self.db.keys().applied(&task.url),
+                known,
+                reason,
+            ),
+            (true, None) => self.db.end_chain(task.chain.clone()),
+            (false, _) => {
+                let skipped = self.db.state_of(Index::Skipped.on(task.key))?;
+                self.db.skip(task.clone(), skipped, reason)?;
+                known.map_or(Ok(()), |_| {
+                    self.db
+                        .unclaim(task)
+                        .and_then(|()| self.find_stand_in(task))
+                })
+            }
+        }
+    }
+
+    /// Gives a free key to the newest of its other spellings that is not skipped.
+    pub(super) fn find_stand_in(&mut self, skipped: &Task) -> Result<(), StoreError> {
+        let mut next = self
+            .db
+            .state_of(Index::Merged.on(skipped.key))?
+            .map(KeyState::offset);
+        for _ in 0..MOST_STAND_INS {
+            let Some(Event::Merged { task, earlier, .. }) =
+                next.map(|at| self.db.event(at)).transpose()?
+            else {
+                break;
+            };
+            // Each spelling stands in once, or two skipped ones could take turns for ever.
+            let spelling = Index::Spelling.on(self.db.keys().spelling(&task.url));
+            let is_unused =
+                self.db.state_of(spelling)?.unwrap_or_default().state() == UrlState::Indexed;
+            if is_unused
+                && task.url != skipped.url
+                && self.skip_reason(&task.url, task.role).is_none()
+            {
+                self.db.update(spelling, UrlState::Done)?;
+                let (applied, known) = (
+                    self.db.keys().applied(&task.url),
+                    self.db.state_of(task.key)?,
+                );
+                return self.queue_or_hold(task, applied, known).map(drop);
+            }
+            next = earlier;
+        }
+        Ok(())
+    }
+
+    fn queue_or_hold(
+        &mut self,
+        task: Task,
+        applied: AppliedRules,
+        known: Option<KeyState>,
+    ) -> Result<UrlState, StoreError> {
+        if let Some(reason) = self.hold_reason(&task)? {
+            return self
+                .db
+                .hold(task, applied, known, reason)
+                .map(|()| UrlState::Held);
+        }
+        let priority = if task.chain.is_some() {
+            Priority::FRONT
+        } else {
+            self.priority(&task)
+        };
+        self.db
+            .queue(task, applied, known, priority)
+            .map(|()| UrlState::Queued)
+    }
+
+    /// Whether a key is worth taking from a lower role: it still waits, or where it led was judged
+    /// by that role.
+    fn is_promotion(&mut self, role: Role, known: KeyState) -> Result<bool, StoreError> {
+        if !role.outranks(if known.status().is_asset {
+            Role::Asset
+        } else {
+            Role::Link
+        }) {
+            return Ok(false);
+        }
+        Ok(match self.db.event(known.offset())? {
+            Event::Queued { task, .. } => role.outranks(task.role),
+            Event::Redirected { visit, .. } => role.outranks(visit.role),
+            Event::Recorded(visit) if visit.role == Role::Asset && visit.is_success() => !matches!(
+                Format::of(visit.page.content_type.as_deref()),
+                Format::Css | Format::Other
+            ),
+            _ => false,
+        })
+    }
+
+    /// The rule that merges a spelling into the one that has its key.
+    fn merge(
+        &mut self,
+        task: impl Fn() -> Task,
+        applied: AppliedRules,
+        known: KeyState,
+    ) -> Result<Option<Rule>, StoreError> {
+        if applied.is_empty() && !known.status().respelled {
+            return Ok(None);
+        }
+        let (task, first) = (task(), self.db.task(known.offset())?.url);
+        let rule = applied
+            .merging(self.db.keys().applied(&first))
+            .filter(|_| first != task.url);
+        rule.map_or(Ok(()), |rule| self.db.merge(task, rule))
+            .map(|()| rule)
+    }
+
+    /// A URL that one page said not to follow is skipped no longer, once another page links it.
+    fn unskip_nofollow(&mut self, key: Fingerprint) -> Result<bool, StoreError> {
+        if self.db.totals().counts.not_fetched[Reason::Nofollow] > 0
+            && let Some(skipped) = self.db.state_of(Index::Skipped.on(key))?
+            && let Event::NotFetched {
+                reason: Reason::Nofollow,
+                ..
+            } = self.db.event(skipped.offset())?
+        {
+            return self.db.unskip(key, skipped).map(|()| true);
+        }
+        Ok(false)
+    }
+
+    /// Whether a learned rule says that this URL gives a page that has been fetched.
+    fn is_learned_duplicate(&mut self, task: &Task) -> Result<bool, StoreError> {
+        if !self.policy.learns
+            || !task.role.rights().may_be_held
+            || task.key.0.is_multiple_of(SPOT_CHECK)
+        {
+            return Ok(false);
+        }
+        for (subject, bare) in learned::subjects_of(&self.db.keys().normalizer, &task.url) {
+            let (tally, keys) = (self.db.learned().tally(&subject), self.db.keys());
+            let sibling = tally
+                .value_is_junk()
+                .then(|| keys.sibling(&bare, &subject.param));
+            for twin in sibling
+                .into_iter()
+                .chain(tally.is_junk().then(|| keys.spelling(&bare)))
+            {
+                if self
+                    .db
+                    .visit_of(twin)?
+                    .is_some_and(|(_, twin)| twin.has_content())
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,283 @@
+//! Links on their way in: through the cache of recent ones, the policy, and the route.
+
+mod decider;
+mod route;
+mod source;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+pub(super) use decider::{Decider, may_request};
+pub(super) use route::{Admitted, Local, Route, Screened};
+pub(super) use source::Source;
+
+use super::CrawlError;
+use super::config::{Config, Share};
+use crate::bloom::Fingerprint;
+use crate::canon::{AppliedRules, Rule};
+use crate::crawldb::{CrawlDb, Task, UrlState};
+use crate::page::{Document, Link, LinkKind, Links};
+use crate::scope::{PageFingerprint, Policy, Reason, Role, Rooted};
+use crate::seen::{PREFETCH_AHEAD, Recent};
+use crate::store::StoreError;
+
+/// A page with more links is taken in several batches, so that memory does not follow its size.
+const BATCH: usize = 4096;
+
+type Done = Result<(), StoreError>;
+
+pub(super) struct Admission {
+    policy: Arc<Policy>,
+    /// By spelling: the rule that makes it a duplicate, if it needs one.
+    recent: Recent,
+    pub route: Box<dyn Route>,
+}
+
+impl Admission {
+    pub fn new(config: &Config, route: Box<dyn Route>) -> Self {
+        let recent = Recent::new(config.memory(Share::RecentLinks));
+        Self {
+            policy: config.policy.clone(),
+            recent,
+            route,
+        }
+    }
+
+    pub fn decider<'a>(&'a self, db: &'a mut CrawlDb) -> Decider<'a> {
+        Decider {
+            db,
+            policy: &self.policy,
+        }
+    }
+
+    pub fn limit_cache(&mut self, memory: u64) {
+        self.recent.limit_to(memory);
+    }
+
+    pub fn clear_cache(&mut self) {
+        self.recent.clear();
+    }
+
+    pub fn step_route(&mut self, db: &mut CrawlDb) -> Result<(), CrawlError> {
+        self.route.step(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            &mut self.recent,
+        )
+    }
+
+    pub fn add_root(&mut self, db: &mut CrawlDb, url: &str, rooted: Rooted) -> Done {
+        db.add_root(url, rooted).map(|is_new| {
+            if is_new {
+                self.route.share_root(url, rooted)
+            }
+        })
+    }
+
+    pub fn admit_seeds(&mut self, db: &mut CrawlDb, seeds: &[String]) -> Done {
+        seeds
+            .iter()
+            .try_for_each(|seed| self.add_root(db, seed, Rooted::Seed))?;
+        let links = seeds.iter().map(|url| Link {
+            url,
+            kind: LinkKind::Page,
+            applied: AppliedRules::default(),
+        });
+        self.admit_links(db, links, Source::Seeds)
+    }
+
+    pub fn admit_listed(&mut self, db: &mut CrawlDb, sitemap: &str, pages: &Links) -> Done {
+        self.admit_links(db, pages.iter(), Source::Sitemap(sitemap))
+    }
+
+    pub fn admit_page(
+        &mut self,
+        db: &mut CrawlDb,
+        task: &Task,
+        document: &Document,
+        fingerprint: PageFingerprint,
+        is_css: bool,
+    ) -> Done {
+        db.count_invalid_links(document.invalid_links.into());
+        let source = Source::Page {
+            task,
+            fingerprint,
+            nofollow: document.nofollow,
+            is_css,
+        };
+        self.admit_links(db, document.links.iter(), source)
+    }
+
+    /// Admits a chain's next hop. `task.key` is still that of the hop before.
+    pub fn admit_hop(&mut self, db: &mut CrawlDb, mut task: Task) -> Done {
+        if task.role == Role::Seed {
+            self.add_root(db, &task.url, Rooted::Redirect)?;
+        }
+        let Ok((key, applied)) = db.keys().of(&task.url) else {
+            return db.end_chain(task.chain);
+        };
+        task.key = key;
+        self.route.admit_one(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            task,
+            applied,
+        )
+    }
+
+    /// Each is read once in a pass, which also ends a cycle of indexes.
+    pub fn admit_sitemap(&mut self, db: &mut CrawlDb, task: Task) -> Done {
+        if db.state_of(task.key)?.is_some() {
+            return Ok(());
+        }
+        self.route.admit_one(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            task,
+            AppliedRules::default(),
+        )
+    }
+
+    /// Lets in a URL that was skipped or held.
+    pub fn release(&mut self, db: &mut CrawlDb, task: Task) -> Done {
+        self.route.release(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            task,
+        )
+    }
+
+    pub fn replace_skipped(&mut self, db: &mut CrawlDb, skipped: &Task) -> Done {
+        self.route.replace_skipped(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            skipped,
+        )
+    }
+
+    fn admit_links<'a>(
+        &mut self,
+        db: &mut CrawlDb,
+        links: impl Iterator<Item = Link<'a>> + Clone,
+        source: Source,
+    ) -> Done {
+        let (mut batch, mut repeats) = (Vec::new(), Vec::new());
+        let mut index_of = HashMap::default();
+        let cache_keys: Vec<_> = links.clone().map(|link| cache_key(db, link)).collect();
+        // Most of a page's links are repeats. Most seeds are new, and may outrank what is cached.
+        let uses_cache = matches!(source, Source::Page { .. });
+        if !uses_cache {
+            batch.reserve(cache_keys.len().min(BATCH));
+            index_of.reserve(cache_keys.len().min(BATCH));
+        }
+        for (index, (link, &cache_key)) in links.zip(&cache_keys).enumerate() {
+            cache_keys
+                .get(index + PREFETCH_AHEAD)
+                .inspect(|&&later| self.recent.prefetch(later));
+            if uses_cache && let Some(rule) = self.recent.get(cache_key) {
+                let rule = Rule::ALL.get(usize::from(rule)).copied();
+                db.count_duplicate_link(Role::Link, rule.or(link.applied.strongest()));
+            } else if let Some(&index) = index_of.get(&cache_key) {
+                repeats.push((index, link.applied));
+            } else if let Some(screened) = self.screen(db, link, source)? {
+                index_of.insert(cache_key, batch.len());
+                batch.push(screened);
+            }
+            if batch.len() == BATCH || index + 1 == cache_keys.len() && !batch.is_empty() {
+                self.admit_batch(db, &batch, &repeats, source)?;
+                batch.clear();
+                repeats.clear();
+                index_of.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn screen<'a>(
+        &self,
+        db: &mut CrawlDb,
+        link: Link<'a>,
+        source: Source,
+    ) -> Result<Option<Screened<'a>>, StoreError> {
+        let Ok((key, applied)) = db.keys().of(link.url) else {
+            db.count_invalid_links(1);
+            return Ok(None);
+        };
+        let mut skip = self
+            .decider(db)
+            .skip_reason(link.url, source.role(link.kind));
+        if matches!(source, Source::Page { nofollow: true, .. })
+            && link.kind == LinkKind::Page
+            && skip.is_none()
+        {
+            let state = db.state_of(key)?.unwrap_or_default().state();
+            skip =
+                matches!(state, UrlState::Unclaimed | UrlState::Held).then_some(Reason::Nofollow);
+        }
+        Ok(Some(Screened {
+            link,
+            key,
+            applied,
+            skip,
+        }))
+    }
+
+    /// `repeats` are the later links of the same spelling, each with the index of the first.
+    fn admit_batch(
+        &mut self,
+        db: &mut CrawlDb,
+        batch: &[Screened],
+        repeats: &[(usize, AppliedRules)],
+        source: Source,
+    ) -> Done {
+        let admitted = self.route.admit(
+            Decider {
+                db,
+                policy: &self.policy,
+            },
+            batch,
+            source,
+        )?;
+        for (screened, Admitted { rule, is_held }) in batch.iter().zip(&admitted) {
+            // A later link could still matter if it is the first from another page, the first
+            // without `nofollow`, or a shorter way to a page that is held.
+            if !is_held
+                && source.page_other_than(screened.key).is_some()
+                && screened.skip != Some(Reason::Nofollow)
+            {
+                self.recent.insert(
+                    cache_key(db, screened.link),
+                    rule.map_or(u8::MAX, |rule| rule as u8),
+                );
+            }
+        }
+        for &(index, applied) in repeats {
+            db.count_duplicate_link(
+                source.role(LinkKind::Page),
+                admitted[index].rule.or(applied.strongest()),
+            );
+        }
+        Ok(())
+    }
+}
+
+/// An asset passes other rules than a page, so one's verdict is not the other's.
+fn cache_key(db: &CrawlDb, link: Link) -> Fingerprint {
+    let spelling = db.keys().spelling(link.url);
+    if link.kind == LinkKind::Asset {
+        Fingerprint(!spelling.0)
+    } else {
+        spelling
+    }
+}

@@ -1,0 +1,197 @@
+//! Settings, checked once and turned into what each stage needs.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::CrawlError;
+use crate::crawldb::StateSettings;
+use crate::fetch::{FetchSettings, Header, ProxyUrl, product_token};
+use crate::frontier::FrontierSettings;
+use crate::page::Wants;
+use crate::scope::Policy;
+use crate::seen::SeenSettings;
+use crate::settings::{Settings, SettingsError, Withheld};
+
+/// Its URL may hold a password, so it is withheld like any secret.
+pub(super) const REDIS: &str = "--redis";
+
+/// For the journal, runs, sled and the standard streams.
+const OTHER_FILES: u64 = 96;
+/// A socket, and a file for its body or a lookup.
+const FILES_PER_REQUEST: u64 = 2;
+
+/// The shares of `--memory`. The rest is for buffers, sled and the origins' names.
+#[derive(Clone, Copy)]
+pub(super) enum Share {
+    ExactSet,
+    RecentLinks,
+    /// Twice over: for queues, and for the hosts that are being crawled.
+    Frontier,
+    Bodies,
+    Parsing,
+}
+
+pub(super) struct Config {
+    pub settings: Settings,
+    pub policy: Arc<Policy>,
+    pub wants: Wants,
+    pub is_shared: bool,
+    pub headers: Vec<Header>,
+    proxy: Option<ProxyUrl>,
+    open_files: u64,
+}
+
+impl Config {
+    pub fn new(settings: Settings) -> Result<Self, CrawlError> {
+        settings.check()?;
+        let extractors = settings.extract.iter().map(|text| {
+            text.parse()
+                .map_err(|why| SettingsError::invalid("extract", why))
+        });
+        let headers = settings.headers.iter().map(|text| {
+            text.parse()
+                .map_err(|why| SettingsError::invalid("header", why))
+        });
+        let proxy = settings
+            .proxy
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|why| SettingsError::invalid("proxy", why))?;
+        Ok(Self {
+            policy: Policy::new(&settings)?.into(),
+            wants: Wants {
+                agent: product_token(&settings.user_agent).into(),
+                assets: settings.assets,
+                signature: settings.similar,
+                extractors: extractors.collect::<Result<_, _>>()?,
+            },
+            headers: headers.collect::<Result<_, _>>()?,
+            proxy,
+            is_shared: false,
+            open_files: rlimit::increase_nofile_limit(1 << 16)
+                .unwrap_or(1024)
+                .saturating_sub(OTHER_FILES),
+            settings,
+        })
+    }
+
+    pub fn memory(&self, share: Share) -> u64 {
+        let sixteenths = match share {
+            Share::ExactSet | Share::RecentLinks => 4,
+            Share::Bodies | Share::Parsing => 2,
+            Share::Frontier => 1,
+        };
+        self.settings.memory.as_u64() / 16 * sixteenths
+    }
+
+    /// `--concurrency`, or as much of it as the limit on open files allows.
+    pub fn concurrency(&self) -> usize {
+        self.settings
+            .concurrency
+            .get()
+            .min((self.open_files / FILES_PER_REQUEST).max(1) as usize)
+    }
+
+    fn per_host(&self) -> usize {
+        self.settings.per_host.get().min(self.concurrency())
+    }
+
+    pub fn state(&self) -> StateSettings {
+        let settings = &self.settings;
+        let spare_files = self
+            .open_files
+            .saturating_sub(self.concurrency() as u64 * FILES_PER_REQUEST);
+        let frontier = FrontierSettings {
+            period: if settings.rate > 0.0 {
+                Duration::from_secs_f64(1.0 / settings.rate)
+            } else {
+                Duration::ZERO
+            },
+            per_host: self.per_host() as u32,
+            per_address: settings
+                .per_address
+                .get()
+                .clamp(self.per_host(), self.concurrency()) as u32,
+            retries: settings.retries,
+            // In a shared crawl it is Redis that opens the levels.
+            by_level: settings.max_depth.0.is_some() && !self.is_shared,
+            keep_alive: (spare_files as usize / self.per_host()).clamp(1, self.most_keep_alive()),
+            memory: self.memory(Share::Frontier) as usize,
+        };
+        let seen = SeenSettings {
+            filter: settings.filter(),
+            memory: self.memory(Share::ExactSet),
+        };
+        StateSettings {
+            seen,
+            frontier,
+            scope: settings.scope,
+        }
+    }
+
+    /// An idle connection holds buffers too.
+    fn most_keep_alive(&self) -> usize {
+        const CONNECTION_BYTES: u64 = 32 << 10;
+        (self.memory(Share::Bodies) / CONNECTION_BYTES).max(1) as usize
+    }
+
+    pub fn fetch(&self, directory: &Path) -> FetchSettings {
+        let settings = &self.settings;
+        FetchSettings {
+            user_agent: settings.user_agent.clone(),
+            timeout: settings.timeout,
+            max_body: settings.max_body.as_u64(),
+            allow_private: settings.allow_private,
+            per_host: self.per_host(),
+            proxy: self.proxy.clone(),
+            ca_file: settings.ca_file.clone(),
+            body_memory: self.memory(Share::Bodies),
+            spool_dir: directory.into(),
+        }
+    }
+
+    /// The secrets among the settings, by name.
+    pub fn withheld(&self) -> Withheld {
+        let headers = self
+            .headers
+            .iter()
+            .map(|header| format!("--header {}", header.name()));
+        let has_login = self.proxy.as_ref().is_some_and(ProxyUrl::has_password);
+        Withheld(
+            headers
+                .chain(has_login.then(|| "--proxy with a login".into()))
+                .chain(self.is_shared.then(|| REDIS.into()))
+                .collect(),
+        )
+    }
+
+    /// Changes with any setting that may release a skipped or held URL.
+    pub fn admission(&self) -> u64 {
+        let s = &self.settings;
+        hash(&(
+            s.scope,
+            &s.include,
+            &s.exclude,
+            s.max_depth.0,
+            s.max_pages_per_host.0,
+            &s.allow_traps,
+            s.allow_private,
+            s.learn,
+            &s.user_agent,
+        ))
+    }
+
+    /// Changes with any setting that needs a page's body again.
+    pub fn reading(&self) -> u32 {
+        let s = &self.settings;
+        hash(&(&s.extract, s.links, s.similar, s.warc, s.assets)) as u32
+    }
+}
+
+fn hash(settings: &impl serde::Serialize) -> u64 {
+    xxh3_64(&postcard::to_stdvec(settings).unwrap_or_default())
+}

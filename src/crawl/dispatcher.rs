@@ -1,0 +1,179 @@
+//! Which job starts next. Settings and robots.txt may have changed since a URL was queued, so this
+//! is where it is judged for the last time.
+
+use std::sync::Arc;
+
+use super::admission::{Admission, Decider, may_request};
+use super::config::Config;
+use super::job::{Job, Work};
+use super::secrets::Secrets;
+use crate::crawldb::{CrawlDb, Refresh, Task};
+use crate::fetch::{Connection, Validators};
+use crate::frontier::{Candidate, Start};
+use crate::scope::Policy;
+use crate::store::{Moment, StoreError};
+
+/// After a rebuild, millions of entries in a row may need no request.
+const MOST_CANDIDATES: usize = 4096;
+
+pub(super) struct Dispatcher {
+    policy: Arc<Policy>,
+    reading: u32,
+    /// The last call stopped early, so as not to keep the loop from its other work.
+    has_more: bool,
+}
+
+impl Dispatcher {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            policy: config.policy.clone(),
+            reading: config.reading(),
+            has_more: false,
+        }
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.has_more
+    }
+
+    /// Counts what is in flight too, so that the limit is met exactly.
+    pub fn is_at_page_limit(&self, db: &CrawlDb) -> bool {
+        let requested =
+            db.totals().counts.pages + db.pending_count() as u64 + db.frontier().claimed();
+        !self.policy.max_pages.allows(requested + 1)
+    }
+
+    pub fn dispatch(
+        &mut self,
+        db: &mut CrawlDb,
+        admission: &mut Admission,
+        secrets: &Secrets,
+        room: usize,
+        jobs: &mut Vec<Job>,
+    ) -> Result<(), StoreError> {
+        let now = Moment::now();
+        self.has_more = false;
+        for _ in 0..MOST_CANDIDATES {
+            let is_at_limit = self.is_at_page_limit(db);
+            db.frontier_mut().set_front_only(is_at_limit);
+            let next = (jobs.len() < room).then(|| db.next_candidate(now));
+            let Some(candidate) = next.transpose()?.flatten() else {
+                return Ok(());
+            };
+            let task = db.task(candidate.offset)?;
+            if !admission.route.may_start(&task) {
+                db.frontier_mut().discard(candidate);
+                admission.route.give_back(db, &task, candidate.offset)?;
+            } else if is_wanted(admission.decider(db), candidate, &task, is_at_limit)? {
+                jobs.extend(self.start(db, secrets, candidate, task, now)?);
+            }
+        }
+        self.has_more = true;
+        Ok(())
+    }
+
+    fn start(
+        &self,
+        db: &mut CrawlDb,
+        secrets: &Secrets,
+        candidate: Candidate,
+        task: Task,
+        now: Moment,
+    ) -> Result<Option<Job>, StoreError> {
+        let Candidate { origin, offset, .. } = candidate;
+        let Some(mut trust) = secrets.trust(db, &task.url) else {
+            let why = "an earlier run named it with --header; name it again, with its own header";
+            db.frontier_mut().suspend(origin, why);
+            return Ok(None);
+        };
+        let (connection, work) = match db.frontier_mut().start(candidate, task.key, now) {
+            None => return Ok(None),
+            Some(Start::Locate) => (Connection::Close, Work::Locate(task.url)),
+            Some(Start::Robots { url, connection }) => {
+                // It may have moved to another origin.
+                trust = secrets.trust(db, &url).unwrap_or_default();
+                (connection, Work::Robots(url))
+            }
+            Some(Start::Probe { record }) => (Connection::Close, Work::Probe(db.task(record)?.url)),
+            Some(Start::Page { connection }) => {
+                let validators = self.validators(db, &task)?;
+                (
+                    connection,
+                    Work::Page {
+                        offset,
+                        task,
+                        validators,
+                    },
+                )
+            }
+        };
+        Ok(Some(Job {
+            origin,
+            trust,
+            connection,
+            work,
+        }))
+    }
+
+    fn validators(&self, db: &mut CrawlDb, task: &Task) -> Result<Option<Validators>, StoreError> {
+        if db.totals().upkeep.refresh == Refresh::Idle {
+            return Ok(None);
+        }
+        let previous = db
+            .visit_of(db.keys().record(&task.url))?
+            .map(|(_, visit)| visit);
+        let whole = previous.filter(|visit| {
+            visit.is_success()
+                && visit.page.error.is_none()
+                && visit.reading == self.reading
+                && !task.role.outranks(visit.role)
+        });
+        Ok(whole.map(|visit| visit.validators))
+    }
+}
+
+/// Whether the task is to be requested. If not, its candidate has been answered.
+fn is_wanted(
+    mut decider: Decider,
+    candidate: Candidate,
+    task: &Task,
+    is_at_limit: bool,
+) -> Result<bool, StoreError> {
+    let db = &mut *decider.db;
+    if !db
+        .state_of(task.id())?
+        .is_some_and(|known| known.is_queued_at(candidate.offset))
+    {
+        db.frontier_mut().discard(candidate);
+        return Ok(false);
+    }
+    if db.frontier_mut().follow_if_claimed(candidate, task.key) {
+        return Ok(false);
+    }
+    if task.chain.is_some()
+        && db
+            .state_of(task.key)?
+            .is_some_and(|known| !may_request(task, known.state()))
+    {
+        db.frontier_mut().discard(candidate);
+        return db.end_chain(task.chain.clone()).map(|()| false);
+    }
+    let reason = match decider.skip_reason(&task.url, task.role) {
+        // A retry is counted already, so no limit applies. robots.txt may have changed, though.
+        None if candidate.priority.is_none() => return Ok(true),
+        None => decider.hold_reason(task)?,
+        skip => skip,
+    };
+    if let Some(reason) = reason {
+        decider.db.frontier_mut().discard(candidate);
+        return decider
+            .withdraw(task, candidate.offset, reason)
+            .map(|()| false);
+    }
+    if is_at_limit && !decider.db.was_requested(&task.url)? {
+        let priority = decider.priority(task);
+        decider.db.frontier_mut().postpone(candidate, priority);
+        return Ok(false);
+    }
+    Ok(true)
+}

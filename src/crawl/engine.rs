@@ -1,0 +1,269 @@
+//! The parts of a crawl, joined. Calls go one way: the dispatcher, the recorder and the rescan call
+//! admission, and all of them call the crawl DB.
+
+use std::sync::Arc;
+
+use super::admission::{Admission, Route};
+use super::config::{Config, Share};
+use super::dispatcher::Dispatcher;
+use super::job::{Job, Outcome};
+use super::recorder::{Found, Recorder};
+use super::rescan::{Passes, Rescan};
+use super::secrets::Secrets;
+use super::{CrawlError, End};
+use crate::crawldb::{CrawlDb, Progress, Refresh};
+use crate::fetch::CookieJar;
+use crate::output::Page;
+use crate::settings::Withheld;
+use crate::store::{At, Moment, StoreError};
+
+/// The caches are sized again each time that the list of hosts has grown by this much.
+const ROOM_STEP: u64 = 1 << 20;
+
+pub(super) struct Engine {
+    config: Config,
+    admission: Admission,
+    dispatcher: Dispatcher,
+    recorder: Recorder,
+    rescan: Rescan,
+    secrets: Secrets,
+    cookies: Arc<CookieJar>,
+    next_cookie_save: Moment,
+    /// What the stored settings name as secrets.
+    withheld: Withheld,
+    /// What the list of hosts took when the caches were last sized.
+    host_bytes: u64,
+    db: CrawlDb,
+}
+
+impl Engine {
+    pub fn open(
+        mut db: CrawlDb,
+        route: Box<dyn Route>,
+        config: Config,
+        secrets: Secrets,
+        cookies: Arc<CookieJar>,
+        has_seeds: bool,
+    ) -> Result<Self, CrawlError> {
+        let (now, totals, is_first_run) = (Moment::now(), db.totals(), db.is_first_run());
+        if !has_seeds && totals.upkeep.lacks_seeds {
+            return Err(CrawlError::SeedsUnread);
+        }
+        if !has_seeds && is_first_run && !config.is_shared {
+            return Err(CrawlError::NoSeeds);
+        }
+        // After a kill there is no telling when the last request was.
+        let last_request = if totals.upkeep.is_running {
+            now
+        } else {
+            totals.at.min(now)
+        };
+        db.frontier_mut().keep_pace_since(last_request);
+        secrets.open(&mut db, has_seeds)?;
+        db.set_upkeep(|upkeep| {
+            let before = std::mem::replace(&mut upkeep.admission, config.admission());
+            upkeep.must_reconsider |= before != upkeep.admission && !is_first_run;
+        });
+        let withheld = secrets.withheld();
+        config.settings.store(db.directory(), &withheld)?;
+        Ok(Self {
+            admission: Admission::new(&config, route),
+            dispatcher: Dispatcher::new(&config),
+            recorder: Recorder::new(&config),
+            rescan: Rescan::default(),
+            config,
+            secrets,
+            cookies,
+            next_cookie_save: Moment::default(),
+            withheld,
+            host_bytes: 0,
+            db,
+        })
+    }
+
+    pub fn admit_seeds(&mut self, seeds: &[String], has_more: bool) -> Result<(), CrawlError> {
+        let take = |seed: &String| self.secrets.take_seed(&mut self.db, seed);
+        let seeds: Vec<_> = seeds.iter().map(take).collect::<Result<_, _>>()?;
+        if self.withheld != self.secrets.withheld() {
+            self.withheld = self.secrets.withheld();
+            self.config
+                .settings
+                .store(self.db.directory(), &self.withheld)?;
+        }
+        self.db.set_upkeep(|upkeep| upkeep.lacks_seeds = has_more);
+        self.admission.admit_seeds(&mut self.db, &seeds)?;
+        if !has_more {
+            self.secrets.note_header_owners(&mut self.db);
+        }
+        Ok(self.flush()?)
+    }
+
+    /// Called once all seeds are in, before the first request.
+    pub fn begin(&mut self, passes: Passes) -> Result<(), CrawlError> {
+        self.secrets.require_all()?;
+        self.rescan = Rescan::plan(&mut self.db, passes);
+        self.db.set_upkeep(|upkeep| upkeep.is_running = true);
+        self.db.commit()?;
+        Ok(self.save_cookies()?)
+    }
+
+    /// Adds to `jobs` up to `room` that may start now. None starts during a rescan, which would
+    /// otherwise meet that job's record after a kill.
+    pub fn dispatch(&mut self, room: usize, jobs: &mut Vec<Job>) -> Result<(), StoreError> {
+        if self.rescan.is_active() {
+            return self.rescan.advance(&mut self.db, &mut self.admission);
+        }
+        (self.dispatcher).dispatch(&mut self.db, &mut self.admission, &self.secrets, room, jobs)
+    }
+
+    /// Takes in what a job found. A record and its links commit together.
+    pub fn complete(&mut self, mut outcome: Outcome) -> Result<(), CrawlError> {
+        let (db, admission) = (&mut self.db, &mut self.admission);
+        let mut _memory = None;
+        if let Outcome::Page(_, attempt, memory) = &mut outcome {
+            _memory = memory.take();
+            if !admission.route.may_commit(&attempt.task) {
+                db.frontier_mut().abandon(attempt.offset);
+                return Ok(admission
+                    .route
+                    .give_back(db, &attempt.task, attempt.offset)?);
+            }
+        }
+        match self.recorder.take(db, outcome)? {
+            Found::Nothing => {}
+            Found::Links {
+                task,
+                document,
+                fingerprint,
+                is_css,
+            } => {
+                admission.admit_page(db, &task, &document, fingerprint, is_css)?;
+            }
+            Found::Hop { task, sets_cookie } => {
+                admission.admit_hop(db, task)?;
+                if sets_cookie {
+                    self.save_cookies_if_cheap()?;
+                }
+            }
+            Found::Sitemaps { sitemaps, listed } => {
+                sitemaps
+                    .into_iter()
+                    .try_for_each(|task| admission.admit_sitemap(db, task))?;
+                listed.map_or(Ok(()), |(url, pages)| {
+                    admission.admit_listed(db, &url, &pages)
+                })?;
+            }
+            Found::Skip {
+                task,
+                offset,
+                reason,
+            } => admission.decider(db).withdraw(&task, offset, reason)?,
+        }
+        Ok(self.flush()?)
+    }
+
+    /// Commits and saves what is due.
+    pub fn flush(&mut self) -> Result<(), StoreError> {
+        self.make_room_for_hosts();
+        if self.db.flush(Moment::now())? {
+            self.save_cookies()
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn route(&mut self) -> &mut dyn Route {
+        &mut *self.admission.route
+    }
+
+    pub fn step_route(&mut self) -> Result<(), CrawlError> {
+        self.admission.step_route(&mut self.db)
+    }
+
+    pub fn leave_route(&mut self) -> bool {
+        self.admission.route.leave(&mut self.db)
+    }
+
+    /// When there is next something to do, besides what jobs bring.
+    pub fn next_due(&self, has_room: bool) -> Option<Moment> {
+        let is_busy = self.dispatcher.has_more() || self.rescan.is_active();
+        let start = is_busy
+            .then(Moment::default)
+            .or(self.db.frontier().next_alarm());
+        let all = [
+            start.filter(|_| has_room),
+            self.db.next_flush(),
+            self.admission.route.next_call(),
+        ];
+        all.into_iter().flatten().min()
+    }
+
+    /// Asked when no job is running: whether and why the crawl is over.
+    pub fn end(&mut self) -> Option<End> {
+        if self.dispatcher.has_more()
+            || self.rescan.is_active()
+            || !self.db.frontier_mut().is_drained()
+        {
+            return None;
+        }
+        if self.db.totals().upkeep.must_reconsider {
+            self.rescan = Rescan::plan(&mut self.db, Passes::default());
+            return None;
+        }
+        self.admission
+            .route
+            .end(&self.db, self.dispatcher.is_at_page_limit(&self.db))
+    }
+
+    pub fn close(&mut self, end: &End) -> Result<(), StoreError> {
+        if !matches!(end, End::Stopped | End::TimeLimit) {
+            // These chains cannot end in this run, and their hops were requested all the same.
+            self.db.record_all_pending()?;
+            self.db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Idle);
+        }
+        self.db.set_upkeep(|upkeep| upkeep.is_running = false);
+        self.db.close()?;
+        self.save_cookies()
+    }
+
+    pub fn progress(&self) -> Progress {
+        let mut progress = self.db.progress();
+        progress.totals.counts.queued = self.admission.route.queued(&self.db);
+        progress
+    }
+
+    /// The pages that were committed since the last call, if they are streamed.
+    pub fn take_pages(&mut self) -> Vec<Page> {
+        self.db.take_pages()
+    }
+
+    /// The list of hosts cannot shrink, so in a wide crawl the caches give way to it.
+    fn make_room_for_hosts(&mut self) {
+        let hosts = self.db.frontier().origin_bytes();
+        if hosts >= self.host_bytes + ROOM_STEP {
+            self.host_bytes = hosts;
+            let less_hosts = |share: u64| share.saturating_sub(hosts / 2).max(share / 12);
+            self.admission
+                .limit_cache(less_hosts(self.config.memory(Share::RecentLinks)));
+            self.db
+                .limit_table(less_hosts(self.config.memory(Share::ExactSet)));
+        }
+    }
+
+    /// A redirect's next hop may need its cookie after a kill. With a jar so large that saving
+    /// would take a tenth of the time, some cookies wait for the next sync.
+    fn save_cookies_if_cheap(&mut self) -> Result<(), StoreError> {
+        let start = Moment::now();
+        if start >= self.next_cookie_save {
+            self.save_cookies()?;
+            self.next_cookie_save = start + Moment::now().since(start) * 10;
+        }
+        Ok(())
+    }
+
+    fn save_cookies(&self) -> Result<(), StoreError> {
+        self.cookies
+            .save_if_changed()
+            .at(self.db.directory().path())
+    }
+}

@@ -1,0 +1,154 @@
+//! An attempt, taken apart into its record and what is needed to go on from it.
+
+use crate::crawl::job::{Answer, Attempt, Content, Redirect};
+use crate::crawldb::{CrawlDb, Reply, Task, Visit};
+use crate::output::{Change, Page, Timestamp};
+use crate::page::Document;
+use crate::store::StoreError;
+
+pub(super) struct Draft {
+    pub task: Task,
+    pub reply: Reply,
+    pub redirect: Option<Redirect>,
+    pub document: Document,
+    pub text_fingerprint: Option<u64>,
+}
+
+impl Draft {
+    pub fn new(db: &mut CrawlDb, attempt: Attempt, reading: u32) -> Result<Self, StoreError> {
+        let Attempt {
+            task, at, answer, ..
+        } = attempt;
+        let record = db.keys().record(&task.url);
+        // Few URLs of the first pass can have a record, which spares most pages a read of each run.
+        let may_have_record =
+            task.chain.is_some() || task.is_promoted || db.totals().later_passes > 0;
+        let (offset, previous) = if may_have_record {
+            db.visit_of(record)?
+        } else {
+            None
+        }
+        .unzip();
+        // A chain that comes back to a URL is not how that URL was found.
+        let referrer = match (db.pending(record), &previous) {
+            (Some(first), _) => db.task(first)?.referrer,
+            (None, Some(previous)) => previous.page.referrer.clone(),
+            (None, None) => task.referrer.clone(),
+        };
+        let page = Page {
+            url: task.url.clone(),
+            depth: task.depth,
+            referrer,
+            fetched_at: Timestamp(at),
+            pass: db.totals().pass().max(
+                previous
+                    .as_ref()
+                    .map_or(0, |previous| previous.page.pass + 1),
+            ),
+            ..Page::default()
+        };
+        let Task {
+            key,
+            role,
+            trap_state,
+            ..
+        } = task;
+        let visit = Box::new(Visit {
+            page,
+            key,
+            role,
+            previous: offset,
+            trap_state,
+            reading,
+            ..Visit::default()
+        });
+        let mut draft = Self {
+            task,
+            reply: Reply {
+                visit,
+                previous,
+                capture: None,
+                indexes: Vec::new(),
+            },
+            redirect: None,
+            document: Document::default(),
+            text_fingerprint: None,
+        };
+        match answer {
+            Ok(answer) => draft.fill_in(answer),
+            Err(error) => draft.reply.visit.page.error = Some(error.message),
+        }
+        let Reply {
+            visit, previous, ..
+        } = &mut draft.reply;
+        visit.page.change =
+            change(visit, previous.as_deref()).filter(|_| db.totals().refreshes > 0);
+        Ok(draft)
+    }
+
+    fn fill_in(&mut self, answer: Answer) {
+        let visit = &mut *self.reply.visit;
+        self.reply.capture = answer.capture;
+        let previous = self.reply.previous.as_deref();
+        if let Some(unchanged) =
+            previous.filter(|previous| answer.status == 304 && previous.is_success())
+        {
+            let Page {
+                fetched_at, pass, ..
+            } = visit.page;
+            let page = Page {
+                status: Some(304),
+                fetched_at,
+                pass,
+                ..unchanged.page.clone()
+            };
+            *visit = Visit {
+                page,
+                previous: visit.previous,
+                ..unchanged.clone()
+            };
+            return;
+        }
+        let mut problem = None;
+        match answer.content {
+            Content::Page {
+                document,
+                text_fingerprint,
+                masked_digests,
+            } => {
+                problem = document.limit.map(|limit| limit.to_string());
+                (self.document, self.text_fingerprint, visit.masked_digests) =
+                    (document, text_fingerprint, masked_digests);
+            }
+            Content::Unreadable => problem = Some("the page could not be parsed".into()),
+            Content::Unread | Content::Sitemap(_) => {}
+        }
+        let (page, document) = (&mut visit.page, &mut self.document);
+        (page.status, visit.effective_status) = (Some(answer.status), Some(answer.status));
+        page.error = answer.cut.map(|cut| cut.to_string()).or(problem);
+        self.redirect = answer.redirect;
+        page.location = self
+            .redirect
+            .as_mut()
+            .and_then(|redirect| redirect.target.take());
+        (page.content_type, page.bytes, page.digest) =
+            (answer.content_type, answer.bytes, Some(answer.digest));
+        (page.title, page.canonical) = (document.title.take(), document.canonical.take());
+        page.fields = std::mem::take(&mut document.fields);
+        (visit.signature, visit.validators) = (document.signature, answer.validators);
+    }
+}
+
+fn change(visit: &Visit, previous: Option<&Visit>) -> Option<Change> {
+    let Some(previous) = previous else {
+        return Some(Change::New);
+    };
+    let is_same = visit.effective_status == previous.effective_status
+        && visit.page.location == previous.page.location
+        && (!visit.is_success() || visit.page.digest == previous.page.digest);
+    match visit.effective_status {
+        _ if is_same => Some(Change::Unchanged),
+        Some(404 | 410) => Some(Change::Gone),
+        _ => (!visit.is_inconclusive()).then_some(Change::Changed),
+    }
+}

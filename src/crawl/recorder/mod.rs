@@ -1,0 +1,298 @@
+//! What a job's outcome means: an address, a robots.txt, a failure to retry, or a final answer. The
+//! recorder returns what that leads to, and does not admit it.
+
+mod draft;
+mod learn;
+mod redirects;
+mod sitemaps;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use draft::Draft;
+
+use super::CrawlError;
+use super::config::Config;
+use super::job::{Attempt, Content, Outcome};
+use crate::canon::Parts;
+use crate::crawldb::{CrawlDb, Task, UrlState};
+use crate::fetch::{Cut, Failure, FetchError, Robots};
+use crate::frontier::{Fate, OriginId, RetryableError, RobotsReply};
+use crate::page::{Document, Format, Links};
+use crate::scope::{PageFingerprint, Policy, Reason, Role};
+use crate::store::{Moment, Offset, StoreError};
+
+/// A `Crawl-delay` longer than this makes a crawl look stuck, so it is mentioned.
+const NOTABLE_DELAY: Duration = Duration::from_secs(30);
+
+/// What an outcome leads to.
+#[expect(clippy::large_enum_variant, reason = "the largest is the commonest")]
+pub(super) enum Found {
+    Nothing,
+    Links {
+        task: Task,
+        document: Document,
+        fingerprint: PageFingerprint,
+        is_css: bool,
+    },
+    /// A redirect's target. The task's key is still that of the hop before.
+    Hop {
+        task: Task,
+        sets_cookie: bool,
+    },
+    /// More sitemaps to read, and the pages that the one at some URL lists.
+    Sitemaps {
+        sitemaps: Vec<Task>,
+        listed: Option<(String, Links)>,
+    },
+    /// The task whose entry is at `offset` could not be requested after all.
+    Skip {
+        task: Task,
+        offset: Offset,
+        reason: Reason,
+    },
+}
+
+pub(super) struct Recorder {
+    policy: Arc<Policy>,
+    reading: u32,
+    keeps_links: bool,
+}
+
+impl Recorder {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            policy: config.policy.clone(),
+            reading: config.reading(),
+            keeps_links: config.settings.links,
+        }
+    }
+
+    pub fn take(&self, db: &mut CrawlDb, outcome: Outcome) -> Result<Found, CrawlError> {
+        let now = Moment::now();
+        match outcome {
+            Outcome::Located(origin, found) => {
+                let address = match unless_local(found)? {
+                    Ok(address) => Ok(Some(address)),
+                    Err(error) if error.kind == Failure::PrivateAddress => Ok(None),
+                    Err(error) => Err(error.message),
+                };
+                db.frontier_mut().located(origin, address, now);
+            }
+            Outcome::Robots(origin, reply) => {
+                return Ok(self.take_robots(db, origin, unless_local(reply)?, now)?);
+            }
+            Outcome::Probed(origin, head) => {
+                let failure = match unless_local(head)? {
+                    // 501 is how some servers say that they take no HEAD.
+                    Ok((501, _)) => None,
+                    Ok((status, retry_after)) => status_error(status, retry_after),
+                    Err(error) => Some((RetryableError::Unreachable, error.message)),
+                };
+                let error = failure.as_ref().map(|&(error, _)| error);
+                db.frontier_mut().probed(origin, failure, now);
+                keep_asked_backoff(db, origin, error)?;
+            }
+            Outcome::Page(origin, mut attempt, _) => {
+                attempt.answer = unless_local(attempt.answer)?;
+                return Ok(self.take_attempt(db, origin, *attempt, now)?);
+            }
+        }
+        Ok(Found::Nothing)
+    }
+
+    fn take_robots(
+        &self,
+        db: &mut CrawlDb,
+        origin: OriginId,
+        reply: Result<RobotsReply, FetchError>,
+        now: Moment,
+    ) -> Result<Found, StoreError> {
+        let reply = reply.unwrap_or_else(|error| match error.kind {
+            // It redirects to where no request may go, which RFC 9309 counts as unavailable.
+            Failure::PrivateAddress | Failure::BadRequest => {
+                RobotsReply::Rules(Robots::allow_all())
+            }
+            _ => RobotsReply::Failed(RetryableError::Unreachable, error.message),
+        });
+        let (mut sitemaps, mut failure) = (Vec::new(), None);
+        match &reply {
+            RobotsReply::Rules(robots) => {
+                let (name, delay) = (
+                    db.frontier().name(origin),
+                    robots.crawl_delay().unwrap_or_default(),
+                );
+                sitemaps = sitemaps::of_origin(db, &self.policy, name, robots.sitemaps());
+                if delay.as_millis() != db.frontier().crawl_delay(origin).as_millis() {
+                    if delay > NOTABLE_DELAY {
+                        tracing::info!(
+                            "{name} asks for {} between requests",
+                            humantime::format_duration(delay)
+                        );
+                    }
+                    db.set_crawl_delay(origin, delay)?;
+                }
+            }
+            RobotsReply::Failed(error, _) => failure = Some(*error),
+            RobotsReply::Moved(_) => {}
+        }
+        db.frontier_mut().robots_replied(origin, reply, now);
+        keep_asked_backoff(db, origin, failure)?;
+        Ok(Found::Sitemaps {
+            sitemaps,
+            listed: None,
+        })
+    }
+
+    fn take_attempt(
+        &self,
+        db: &mut CrawlDb,
+        origin: OriginId,
+        attempt: Attempt,
+        now: Moment,
+    ) -> Result<Found, StoreError> {
+        let Some((error, why)) = retryable_error(&attempt) else {
+            db.frontier_mut().succeeded(attempt.offset);
+            let state = if attempt.answer.is_ok() {
+                UrlState::Done
+            } else {
+                UrlState::Failed
+            };
+            return self.conclude(db, attempt, state);
+        };
+        let fate = db.frontier_mut().failed(attempt.offset, error, &why, now);
+        keep_asked_backoff(db, origin, Some(error))?;
+        if fate == Fate::FailedForGood {
+            return self.conclude(db, attempt, UrlState::Failed);
+        }
+        db.count_retry();
+        Ok(Found::Nothing)
+    }
+
+    fn conclude(
+        &self,
+        db: &mut CrawlDb,
+        mut attempt: Attempt,
+        state: UrlState,
+    ) -> Result<Found, StoreError> {
+        // A link may have promoted an asset while it was in flight.
+        if attempt.task.role == Role::Asset
+            && let Some(known) = db.state_of(attempt.task.key)?
+            && known.state().is_queued()
+            && !known.status().is_asset
+        {
+            let Task {
+                role,
+                depth,
+                trap_state,
+                ..
+            } = db.task(known.offset())?;
+            attempt.task = Task {
+                role,
+                depth,
+                trap_state,
+                ..attempt.task
+            };
+        }
+        match &attempt.answer {
+            // The name has been pointed at a private address since it was located.
+            Err(error) if error.kind == Failure::PrivateAddress => Ok(Found::Skip {
+                task: attempt.task,
+                offset: attempt.offset,
+                reason: Reason::PrivateAddress,
+            }),
+            Ok(answer) if matches!(answer.content, Content::Sitemap(_)) => {
+                sitemaps::conclude(db, attempt, state)
+            }
+            _ if !attempt.task.is_page() => sitemaps::conclude(db, attempt, state),
+            _ => match Draft::new(db, attempt, self.reading)? {
+                draft if draft.redirect.is_some() => redirects::conclude(db, draft),
+                draft => self.record(db, draft, state),
+            },
+        }
+    }
+
+    fn record(&self, db: &mut CrawlDb, draft: Draft, state: UrlState) -> Result<Found, StoreError> {
+        let Draft {
+            task,
+            mut reply,
+            document,
+            text_fingerprint,
+            ..
+        } = draft;
+        let page = &reply.visit.page;
+        let is_css = Format::of(page.content_type.as_deref()) == Format::Css;
+        // Another site's page, served in place of an image, must not lead on to its own assets.
+        let is_foreign = task.role == Role::Asset
+            && !is_css
+            && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
+        let leads_on = page.status != Some(304) && !is_foreign;
+        let fingerprint = PageFingerprint {
+            digest: page.digest.map(|digest| digest.0 as u32),
+            text_fingerprint,
+        };
+        reply.indexes = learn::compare_with_siblings(db, &reply.visit)?;
+        db.record(&task, state, reply)?;
+        if !leads_on {
+            return Ok(Found::Nothing);
+        }
+        if self.keeps_links {
+            let keys = document
+                .links
+                .iter()
+                .filter_map(|link| db.keys().of(link.url).ok());
+            let mut to: Vec<_> = keys.map(|(key, _)| key).collect();
+            to.sort_unstable();
+            to.dedup();
+            db.record_links(task.url.clone(), to)?;
+        }
+        Ok(Found::Links {
+            task,
+            document,
+            fingerprint,
+            is_css,
+        })
+    }
+}
+
+/// A backoff that the server asked for holds across a resume. One for a dead network does not.
+fn keep_asked_backoff(
+    db: &mut CrawlDb,
+    origin: OriginId,
+    error: Option<RetryableError>,
+) -> Result<(), StoreError> {
+    if matches!(error, Some(RetryableError::Busy(_))) {
+        db.keep_backoff(origin)
+    } else {
+        Ok(())
+    }
+}
+
+/// A fault of this machine is no page's outcome. It ends the run, and the URL stays queued.
+fn unless_local<T>(result: Result<T, FetchError>) -> Result<Result<T, FetchError>, CrawlError> {
+    match result {
+        Err(error) if error.kind == Failure::Local => Err(CrawlError::Machine(error.message)),
+        other => Ok(other),
+    }
+}
+
+fn status_error(status: u16, retry_after: Option<Duration>) -> Option<(RetryableError, String)> {
+    RetryableError::of_status(status, retry_after).map(|error| (error, format!("status {status}")))
+}
+
+/// What went wrong, if another attempt may cure it.
+fn retryable_error(attempt: &Attempt) -> Option<(RetryableError, String)> {
+    match &attempt.answer {
+        Ok(answer) => status_error(answer.status, answer.retry_after).or_else(|| {
+            let cut = answer.cut.filter(|cut| {
+                matches!(cut, Cut::TimedOut | Cut::Broken) && answer.redirect.is_none()
+            });
+            cut.map(|cut| (RetryableError::CutBody, cut.to_string()))
+        }),
+        Err(error) => match error.kind {
+            Failure::Unreachable => Some((RetryableError::Unreachable, error.message.clone())),
+            Failure::NoReply => Some((RetryableError::Broken, error.message.clone())),
+            _ => None,
+        },
+    }
+}

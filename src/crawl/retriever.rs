@@ -1,0 +1,314 @@
+//! The work that runs beside the loop: one request, and reading its reply.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::config::{Config, Share};
+use super::job::{Answer, Attempt, Content, Job, Outcome, Redirect, Work};
+use crate::canon::{Normalizer, Parts, Resolver};
+use crate::crawldb::Task;
+use crate::fetch::{
+    Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
+};
+use crate::frontier::{RetryableError, RobotsReply};
+use crate::output::Digest;
+use crate::page::{self, Format, Wants, sitemap};
+use crate::scope::{Rights, TrapState, learned};
+use crate::warc::Capture;
+
+/// A body this large is read within the budget for parsing.
+const LARGE_BODY: u64 = 128 << 10;
+/// A body this large is read on a thread of its own, so that other requests go on meanwhile.
+const HUGE_BODY: u64 = 2 << 20;
+/// The body itself, and links that can take several times its size.
+const PARSING_COST: u64 = 8;
+/// About what gzip makes of a sitemap.
+const SITEMAP_PACKING: u64 = 32;
+/// The sitemap protocol's limit.
+const LARGEST_SITEMAP: u64 = 50 << 20;
+
+pub(super) struct Retriever {
+    fetcher: Fetcher,
+    normalizer: Normalizer,
+    wants: Wants,
+    /// Where large captures wait, if there is an archive.
+    capture_folder: Option<PathBuf>,
+    /// In KiB.
+    parsing: Arc<Semaphore>,
+    parsing_budget: u64,
+    /// For reading off the runtime's threads. A tree or a huge body takes much memory, so only
+    /// enough are read at once to keep the cores busy.
+    slow_reads: Semaphore,
+}
+
+impl Retriever {
+    pub fn new(
+        config: &Config,
+        fetcher: Fetcher,
+        normalizer: Normalizer,
+        directory: PathBuf,
+    ) -> Self {
+        let parsing_budget = (config.memory(Share::Parsing) >> 10).clamp(1, 1 << 28);
+        Self {
+            fetcher,
+            normalizer,
+            wants: config.wants.clone(),
+            capture_folder: config.settings.warc.then_some(directory),
+            parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
+            parsing_budget,
+            slow_reads: Semaphore::new(
+                std::thread::available_parallelism().map_or(1, usize::from) + 1,
+            ),
+        }
+    }
+
+    pub async fn run(
+        self: Arc<Self>,
+        Job {
+            origin,
+            trust,
+            connection,
+            work,
+        }: Job,
+    ) -> Outcome {
+        let request = Request {
+            url: "",
+            trust: &trust,
+            connection,
+            validators: None,
+            keep: |_| true,
+            max_body: None,
+        };
+        match work {
+            // Boxed, so that every page's future does not carry room for these.
+            Work::Locate(url) => {
+                Outcome::Located(origin, Box::pin(self.fetcher.locate(&url, &trust)).await)
+            }
+            Work::Robots(url) => Outcome::Robots(
+                origin,
+                Box::pin(self.robots(Request {
+                    url: &url,
+                    ..request
+                }))
+                .await,
+            ),
+            Work::Probe(url) => {
+                let head = Box::pin(self.fetcher.head(Request {
+                    url: &url,
+                    ..request
+                }))
+                .await;
+                Outcome::Probed(
+                    origin,
+                    head.map(|head| (head.status, head.retry_after(SystemTime::now()))),
+                )
+            }
+            Work::Page {
+                offset,
+                task,
+                validators,
+            } => {
+                let at = SystemTime::now();
+                let mut request = Request {
+                    url: &task.url,
+                    validators: validators.as_ref(),
+                    ..request
+                };
+                match task.role.rights() {
+                    Rights { is_page: false, .. } => request.max_body = Some(LARGEST_SITEMAP),
+                    _ if self.capture_folder.is_some() => {}
+                    Rights {
+                        may_list_urls: true,
+                        ..
+                    } => request.keep = |head| is_readable(head) || may_list_urls(head),
+                    _ => request.keep = is_readable,
+                }
+                let (answer, memory) = match self.fetcher.get(request).await {
+                    Ok(reply) => self.answer(&task, at, reply).await,
+                    Err(error) => (Err(error), None),
+                };
+                Outcome::Page(
+                    origin,
+                    Box::new(Attempt {
+                        offset,
+                        task,
+                        at,
+                        answer,
+                    }),
+                    memory,
+                )
+            }
+        }
+    }
+
+    async fn robots(&self, request: Request<'_>) -> Result<RobotsReply, FetchError> {
+        // One byte over, so that the parser can tell a cut last line from a whole one.
+        let Reply { head, body, cut } = self
+            .fetcher
+            .get(Request {
+                max_body: Some(ROBOTS_MAX_BYTES + 1),
+                ..request
+            })
+            .await?;
+        if let Some(error) =
+            RetryableError::of_status(head.status, head.retry_after(SystemTime::now()))
+        {
+            return Ok(RobotsReply::Failed(
+                error,
+                format!("status {}", head.status),
+            ));
+        }
+        Ok(
+            match (
+                redirect_of(request.url, &head).and_then(|redirect| redirect.target),
+                cut,
+            ) {
+                (Some(target), _) => RobotsReply::Moved(target),
+                _ if !is_success(&head) => RobotsReply::Rules(Robots::allow_all()),
+                (_, None | Some(Cut::TooLarge)) => RobotsReply::Rules(Robots::parse(
+                    &body.bytes().map_err(local)?,
+                    &self.wants.agent,
+                )),
+                (_, Some(cut)) => RobotsReply::Failed(RetryableError::Broken, cut.to_string()),
+            },
+        )
+    }
+
+    /// Nothing waits for the network while it holds a share of the budget, so this cannot deadlock.
+    async fn answer(
+        self: &Arc<Self>,
+        task: &Task,
+        at: SystemTime,
+        reply: Reply,
+    ) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
+        let kept = if reply.body.is_kept() {
+            reply.body.len()
+        } else {
+            0
+        };
+        let size = if !task.is_page() {
+            kept * SITEMAP_PACKING
+        } else {
+            kept
+        };
+        let mut memory = None;
+        let builds_tree = size > 0 && !self.wants.extractors.is_empty();
+        if size >= LARGE_BODY {
+            let cost = ((size * PARSING_COST) >> 10).min(self.parsing_budget);
+            memory = self
+                .parsing
+                .clone()
+                .acquire_many_owned(cost as u32)
+                .await
+                .ok();
+        }
+        let answer = if size < HUGE_BODY && !builds_tree {
+            self.read(task, at, &reply)
+        } else {
+            let _turn = self.slow_reads.acquire().await;
+            let (retriever, task) = (self.clone(), task.clone());
+            let reading = tokio::task::spawn_blocking(move || retriever.read(&task, at, &reply));
+            reading.await.map_err(io::Error::other).flatten()
+        };
+        (answer.map_err(local), memory)
+    }
+
+    fn read(&self, task: &Task, at: SystemTime, reply: &Reply) -> io::Result<Answer> {
+        let Reply { head, body, cut } = reply;
+        let mut content = Content::Unread;
+        let may_list = !task.is_page() || task.role.rights().may_list_urls && may_list_urls(head);
+        if is_success(head) && (is_readable(head) || may_list) {
+            let bytes = body.bytes()?;
+            // A fault in a parser costs this page, and not the crawl.
+            content = catch_unwind(AssertUnwindSafe(|| self.content(task, head, &bytes)))
+                .unwrap_or(Content::Unreadable);
+        }
+        let capture_folder = self.capture_folder.as_ref().filter(|_| task.is_page());
+        Ok(Answer {
+            status: head.status,
+            redirect: redirect_of(&task.url, head),
+            content_type: head.content_type().map(Into::into),
+            bytes: body.len(),
+            digest: Digest(body.digest()),
+            cut: *cut,
+            retry_after: head.retry_after(SystemTime::now()),
+            validators: head.validators(),
+            content,
+            capture: capture_folder
+                .map(|folder| Capture::of(&task.url, at, reply, folder))
+                .transpose()?,
+        })
+    }
+
+    fn content(&self, task: &Task, head: &Head, body: &[u8]) -> Content {
+        let (url, content_type) = (task.url.as_str(), head.content_type());
+        if !task.is_page()
+            || (task.role.rights().may_list_urls && sitemap::sniff(body, url, content_type))
+        {
+            return Content::Sitemap(sitemap::read(body, url));
+        }
+        let mut document = page::read(body, url, content_type, &self.wants);
+        document.nofollow |= head
+            .robots_tags()
+            .any(|tag| page::header_says_nofollow(tag, &self.wants.agent));
+        let parts = Parts::of(url);
+        let is_watched =
+            !document.links.is_empty() && task.trap_state.wants_text_fingerprint(parts, task.depth);
+        let key = parts.query().and_then(|_| self.normalizer.key(url).ok());
+        let exits = || TrapState::exits(url, document.links.iter().map(|link| link.url));
+        let text_fingerprint =
+            is_watched.then(|| page::text_fingerprint(body, content_type) ^ exits());
+        Content::Page {
+            document,
+            text_fingerprint,
+            masked_digests: key
+                .map(|key| learned::masked_digests(Parts::of(&key.text), body))
+                .unwrap_or_default(),
+        }
+    }
+}
+
+fn is_success(head: &Head) -> bool {
+    (200..300).contains(&head.status)
+}
+
+fn is_readable(head: &Head) -> bool {
+    is_success(head) && Format::of(head.content_type()) != Format::Other
+}
+
+fn may_list_urls(head: &Head) -> bool {
+    let content_type = head.content_type().unwrap_or_default().to_ascii_lowercase();
+    ["xml", "gzip", "text/plain", "octet-stream"]
+        .iter()
+        .any(|kind| content_type.contains(kind))
+}
+
+fn redirect_of(url: &str, head: &Head) -> Option<Redirect> {
+    if !matches!(head.status, 301 | 302 | 303 | 307 | 308) {
+        return None;
+    }
+    let resolve = |location: String| {
+        let mut target = String::new();
+        Resolver::new(url, encoding_rs::UTF_8)
+            .and_then(|base| base.resolve(&location, &mut target))
+            .ok()
+            .map(|_| target)
+    };
+    Some(Redirect {
+        target: head.location().and_then(resolve),
+        is_permanent: matches!(head.status, 301 | 308),
+        sets_cookie: head.sets_cookie(),
+    })
+}
+
+fn local(error: io::Error) -> FetchError {
+    FetchError {
+        kind: Failure::Local,
+        message: format!("cannot use a temporary file: {error}"),
+    }
+}

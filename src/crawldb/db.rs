@@ -1,0 +1,271 @@
+//! The one writer of a crawl's directory: lookups, commits and checkpoints. What it holds changes
+//! only through the named moves in `moves` and `records`.
+
+use std::time::Duration;
+
+use super::outputs::Outputs;
+use super::state::{CrawlState, StateSettings};
+use super::{
+    Entry, Event, KeyState, Keys, Progress, Task, Totals, Update, Upkeep, UrlState, Visit,
+};
+use crate::bloom::Fingerprint;
+use crate::frontier::{Candidate, Frontier};
+use crate::output::{Page, PageLines};
+use crate::scope::{LearnedRules, Roots};
+use crate::store::{Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread};
+
+/// What a kill can cost, besides the requests in flight: this time, or this many replies.
+const COMMIT_EVERY: Duration = Duration::from_millis(5);
+const MOST_UNCOMMITTED_REPLIES: u32 = 64;
+const LARGE_COMMIT: usize = 1 << 20;
+
+pub(crate) struct CrawlDb {
+    pub(super) state: CrawlState,
+    pub(super) outputs: Outputs,
+    /// When the oldest change that is not committed was made.
+    dirty_since: Option<Moment>,
+    uncommitted_replies: u32,
+    /// The journal was empty when this run began.
+    is_first_run: bool,
+    /// For a worker of a shared crawl: the keys and chain ids that have left the frontier.
+    pub dequeued: Option<Vec<Fingerprint>>,
+    store: Store,
+}
+
+impl CrawlDb {
+    pub fn open(
+        directory: Directory,
+        settings: &StateSettings,
+        wants_warc: bool,
+    ) -> Result<Self, StoreError> {
+        let (store, state) = Store::open::<CrawlState>(directory, settings)?;
+        let mut db = Self {
+            outputs: Outputs::open(&store.directory, &state.totals, wants_warc)?,
+            state,
+            dirty_since: None,
+            uncommitted_replies: 0,
+            is_first_run: store.journal.end() == Offset(0),
+            dequeued: None,
+            store,
+        };
+        if db.outputs.lines.flush()? < db.totals().pages_length {
+            db.rewrite_lines()?;
+        }
+        db.state.seen.publish(&db.store, db.totals())?;
+        Ok(db)
+    }
+
+    pub fn directory(&self) -> &Directory {
+        &self.store.directory
+    }
+
+    pub fn is_first_run(&self) -> bool {
+        self.is_first_run
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.state.keys
+    }
+
+    pub fn roots(&self) -> &Roots {
+        &self.state.roots
+    }
+
+    pub fn learned(&self) -> &LearnedRules {
+        &self.state.learned
+    }
+
+    pub fn totals(&self) -> &Totals {
+        &self.state.totals
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress {
+            totals: self.totals().clone(),
+            layers: self.state.seen.filter.layers(),
+        }
+    }
+
+    pub fn frontier(&self) -> &Frontier {
+        &self.state.frontier
+    }
+
+    /// For what is in flight and when a host may be asked, which a resume works out afresh.
+    pub fn frontier_mut(&mut self) -> &mut Frontier {
+        &mut self.state.frontier
+    }
+
+    pub fn next_candidate(&mut self, now: Moment) -> Result<Option<Candidate>, StoreError> {
+        self.state
+            .frontier
+            .next_candidate(now, &mut self.store.checkpoints)
+    }
+
+    pub fn limit_table(&mut self, memory: u64) {
+        self.state.seen.exact.limit_table(memory);
+    }
+
+    pub fn stream_pages(&mut self) {
+        self.outputs.stream = Some(Default::default());
+    }
+
+    /// The pages that were committed since the last call, if they are streamed.
+    pub fn take_pages(&mut self) -> Vec<Page> {
+        let committed = self.outputs.stream.as_mut().map(|[_, committed]| committed);
+        committed.map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn state_of(&mut self, key: Fingerprint) -> Result<Option<KeyState>, StoreError> {
+        self.state.seen.exact.get(key)
+    }
+
+    /// The states of keys that went through the filter, which rules out most of the new ones.
+    pub fn states_of(&mut self, keys: &[Fingerprint]) -> Result<Vec<Option<KeyState>>, StoreError> {
+        let mut states = Vec::new();
+        self.state.totals.counts.false_positives += self.state.seen.find(keys, &mut states)?;
+        Ok(states)
+    }
+
+    /// A key's state if it has changed lately, as since [`CrawlDb::states_of`]. It reads no file.
+    pub fn recent_state_of(&self, key: Fingerprint) -> Option<KeyState> {
+        self.state.seen.exact.newest(key)
+    }
+
+    pub fn event(&self, offset: Offset) -> Result<Event, StoreError> {
+        self.store
+            .journal
+            .get::<Entry>(offset)
+            .map(|entry| entry.event)
+    }
+
+    pub fn task(&self, offset: Offset) -> Result<Task, StoreError> {
+        let task = self.event(offset)?.into_task();
+        task.ok_or_else(|| self.store.journal.damaged(offset))
+    }
+
+    /// The reply that a key or an index entry points at, if it points at one.
+    pub fn visit_of(
+        &mut self,
+        key: Fingerprint,
+    ) -> Result<Option<(Offset, Box<Visit>)>, StoreError> {
+        let Some(offset) = self.state_of(key)?.map(KeyState::offset) else {
+            return Ok(None);
+        };
+        Ok(self
+            .event(offset)?
+            .into_visit()
+            .map(|visit| (offset, visit)))
+    }
+
+    /// Commits, and reads the journal from `from` to there.
+    pub fn scan(&mut self, from: Offset) -> Result<Scan, StoreError> {
+        self.commit()?;
+        Scan::open(&self.store.directory.journal(), from)
+    }
+
+    /// Where the next entry will lie.
+    pub fn end(&self) -> Offset {
+        self.store.journal.end()
+    }
+
+    /// Changes what the next run is told.
+    pub fn set_upkeep(&mut self, change: impl FnOnce(&mut Upkeep)) {
+        let before = self.state.totals.upkeep;
+        change(&mut self.state.totals.upkeep);
+        if self.state.totals.upkeep != before {
+            self.touch();
+        }
+    }
+
+    /// Journals an event and applies it.
+    pub(super) fn write(&mut self, event: Event, updates: Vec<Update>) -> Result<(), StoreError> {
+        let entry = Entry { event, updates };
+        let offset = self.store.journal.append(&entry);
+        self.state.apply(offset, &entry);
+        self.touch();
+        if let Some(dequeued) = &mut self.dequeued {
+            let has_left = |state: UrlState| !state.is_queued() && state != UrlState::Indexed;
+            let updates = entry
+                .updates
+                .iter()
+                .filter(|update| has_left(update.status.state));
+            dequeued.extend(updates.map(|update| update.key));
+        }
+        self.uncommitted_replies += u32::from(matches!(
+            entry.event,
+            Event::Recorded(_) | Event::Redirected { .. }
+        ));
+        match entry.event {
+            Event::Recorded(visit) => self.outputs.push(visit.page),
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks for a commit soon, though no entry may have been written.
+    pub(super) fn touch(&mut self) {
+        self.dirty_since.get_or_insert_with(Moment::now);
+    }
+
+    /// When [`CrawlDb::flush`] next has something to do.
+    pub fn next_flush(&self) -> Option<Moment> {
+        let commit = self.dirty_since.map(|since| since + COMMIT_EVERY);
+        commit.into_iter().chain(self.store.next_sync()).min()
+    }
+
+    /// Commits, syncs and checkpoints as each falls due, and says whether it synced. Call it only
+    /// between pages, since a record and its links must commit together.
+    pub fn flush(&mut self, now: Moment) -> Result<bool, StoreError> {
+        let is_large = self.store.journal.pending_bytes() >= LARGE_COMMIT
+            || self.uncommitted_replies >= MOST_UNCOMMITTED_REPLIES;
+        if !is_large && self.next_flush().is_none_or(|due| now < due) {
+            return Ok(false);
+        }
+        self.commit()?;
+        let cost = self.state.seen.checkpoint_cost() + self.state.frontier.checkpoint_cost();
+        self.store
+            .due(now, cost)
+            .map_or(Ok(false), |save| self.save(save).map(|()| true))
+    }
+
+    /// Outputs first: a commit must never vouch for bytes that a kill could take.
+    pub fn commit(&mut self) -> Result<(), StoreError> {
+        if self.dirty_since.take().is_none() {
+            return Ok(());
+        }
+        (self.state.totals.at, self.uncommitted_replies) = (Moment::now(), 0);
+        self.outputs.flush(&mut self.state.totals)?;
+        self.store.commit(&self.state.totals)?;
+        self.outputs.committed();
+        self.state
+            .maintain(self.store.journal.committed(), &mut self.store.checkpoints)
+    }
+
+    /// Leaves the directory so that the next run has nothing to replay.
+    pub fn close(&mut self) -> Result<(), StoreError> {
+        self.commit()?;
+        self.save(Save::Close)?;
+        self.outputs.finish()
+    }
+
+    fn save(&mut self, save: Save) -> Result<(), StoreError> {
+        self.state
+            .save(&mut self.store, save, self.outputs.files_to_sync()?)
+    }
+
+    fn rewrite_lines(&mut self) -> Result<(), StoreError> {
+        tracing::warn!(
+            "pages.jsonl is shorter than the crawl left it; writing it again from the journal"
+        );
+        self.outputs.lines = PageLines::open(&self.store.directory, 0)?;
+        let mut scan = self.scan(Offset(0))?;
+        while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
+            for (_, entry) in commit.events {
+                if let Event::Recorded(visit) = entry.event {
+                    self.outputs.lines.push(&visit.page)?;
+                }
+            }
+            self.outputs.lines.flush()?;
+        }
+        Ok(())
+    }
+}

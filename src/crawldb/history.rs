@@ -1,0 +1,116 @@
+//! Reads a crawl's directory, also while the crawl runs.
+
+use std::path::Path;
+
+use super::{Entry, Event, Index, KeyState, Keys, Totals, UrlState};
+use crate::bloom::Fingerprint;
+use crate::canon::request_url;
+use crate::seen::{ExactSet, Summary};
+use crate::store::{Commit, Directory, Journal, Kind, Offset, Scan, StoreError};
+
+/// A crawl as it stood at its last commit when this was opened.
+pub struct History {
+    /// The directory.
+    pub directory: Directory,
+    /// Its way from URLs to fingerprints.
+    pub keys: Keys,
+    exact: ExactSet<KeyState>,
+    journal: Journal,
+    end: Offset,
+}
+
+impl History {
+    /// Opens the exact set's runs, and applies the journal's tail to them.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let directory = Directory::read(path)?;
+        directory.expect(Kind::Crawl)?;
+        let (exact, end) =
+            Summary::<Totals>::exact_set(&directory, |exact, offset, entry: Entry| {
+                for update in entry.updates {
+                    exact.set(update.key, KeyState::new(update.status, offset));
+                }
+            })?;
+        let (keys, journal) = (
+            Keys::new(&directory.identity),
+            Journal::read(&directory.journal())?,
+        );
+        Ok(Self {
+            directory,
+            keys,
+            exact,
+            journal,
+            end,
+        })
+    }
+
+    /// The fingerprint of a URL's key, unless it is no http(s) URL.
+    pub fn key(&self, url: &str) -> Option<Fingerprint> {
+        let (key, _) = self.keys.of(&request_url(url).ok()?).ok()?;
+        Some(key)
+    }
+
+    /// Calls `seen` with the tag of each key that was fetched, is queued or is held. A skipped URL
+    /// does not count.
+    pub(crate) fn find_seen(
+        &mut self,
+        keys: Vec<(Fingerprint, u32)>,
+        mut seen: impl FnMut(u32),
+    ) -> Result<(), StoreError> {
+        self.exact.find(keys, |tag, known| {
+            if !matches!(known.state(), UrlState::Unclaimed | UrlState::Forgotten) {
+                seen(tag);
+            }
+        })
+    }
+
+    /// The state of a key, or of an [`Index`] entry.
+    pub fn state_of(&mut self, key: Fingerprint) -> Result<Option<KeyState>, StoreError> {
+        self.exact.get(key)
+    }
+
+    /// The event at an offset.
+    pub fn event(&self, offset: Offset) -> Result<Event, StoreError> {
+        self.journal.get::<Entry>(offset).map(|entry| entry.event)
+    }
+
+    /// Whether the [`Event::Recorded`] or [`Event::NotFetched`] at `offset` is still current.
+    pub fn is_current(&mut self, offset: Offset, event: &Event) -> Result<bool, StoreError> {
+        let key = match event {
+            Event::Recorded(visit) => self.keys.record(&visit.page.url),
+            Event::NotFetched { task, reason } if reason.is_hold() => task.key,
+            Event::NotFetched { task, .. } => Index::Skipped.on(task.key),
+            _ => return Ok(false),
+        };
+        Ok(self
+            .state_of(key)?
+            .is_some_and(|known| known.offset() == offset))
+    }
+
+    /// Every commit in order: its entries with their offsets, and the totals after them.
+    pub fn commits(&self) -> Result<Commits, StoreError> {
+        Ok(Commits {
+            scan: Scan::open(&self.directory.journal(), Offset(0))?,
+            end: self.end,
+        })
+    }
+}
+
+/// See [`History::commits`].
+pub struct Commits {
+    scan: Scan,
+    end: Offset,
+}
+
+impl Iterator for Commits {
+    type Item = Result<Commit<Entry, Totals>, StoreError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.scan.end() >= self.end {
+            return None;
+        }
+        self.scan
+            .next_commit()
+            .inspect_err(|_| self.end = Offset(0))
+            .transpose()
+    }
+}

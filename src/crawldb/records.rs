@@ -1,0 +1,212 @@
+//! The moves of a URL that has had a reply. A redirect's record is pending until its chain ends.
+
+use super::{Chain, CrawlDb, Event, Task, Update, UrlState, Visit};
+use crate::bloom::Fingerprint;
+use crate::store::{At, Moment, Offset, StoreError};
+use crate::warc::{Capture, Original};
+
+/// A redirect's capture waits for its record in the journal, unless its body is larger than this.
+const LARGEST_WAITING_BODY: u64 = 1 << 20;
+
+type Moved = Result<(), StoreError>;
+
+/// A record that is ready to be written.
+pub(crate) struct Reply {
+    pub visit: Box<Visit>,
+    /// The record that it replaces.
+    pub previous: Option<Box<Visit>>,
+    pub capture: Option<Capture>,
+    /// More index entries that are to point at it.
+    pub indexes: Vec<Fingerprint>,
+}
+
+impl CrawlDb {
+    /// Writes a task's final outcome, and ends the chain that led to it.
+    pub fn record(&mut self, task: &Task, state: UrlState, reply: Reply) -> Moved {
+        if let Some(chain) = &task.chain {
+            self.end_chain_but(chain, Some(self.keys().record(&task.url)))?;
+        }
+        let update = self.set_state(task, state)?;
+        self.write_record(reply, vec![update])
+    }
+
+    /// Notes a redirect. If its record `is_pending`, the end of its chain writes that.
+    pub fn redirect(
+        &mut self,
+        task: &Task,
+        state: UrlState,
+        reply: Reply,
+        is_pending: bool,
+    ) -> Moved {
+        let mut updates = vec![self.set_state(task, state)?];
+        updates.extend(
+            task.chain
+                .as_ref()
+                .map(|chain| Update::set(chain.id, UrlState::Done)),
+        );
+        let (visit, mut capture) = (reply.visit, reply.capture.filter(|_| is_pending));
+        if let Some(large) = capture.take_if(|_| visit.page.bytes > LARGEST_WAITING_BODY) {
+            self.outputs.archive(large, None)?;
+        }
+        let capture = capture.map(Capture::into_bytes).transpose();
+        let capture = capture.at(self.directory().path())?.map(Into::into);
+        self.write(
+            Event::Redirected {
+                visit,
+                is_pending,
+                capture,
+            },
+            updates,
+        )
+    }
+
+    /// Notes that a sitemap was read or, in another `state` than `Done`, that it was not.
+    pub fn record_sitemap(
+        &mut self,
+        mut task: Task,
+        state: UrlState,
+        listed: u64,
+        problem: Option<String>,
+    ) -> Moved {
+        self.end_chain(task.chain.take())?;
+        let mut updates = vec![self.set_state(&task, state)?];
+        if task.is_page() {
+            // It was a seed, and must not be read again when robots.txt names it.
+            let key = self.keys().sitemap(&task.url, self.totals().refreshes);
+            updates.push(Update::set(key, UrlState::Done));
+        }
+        self.state.totals.counts.sitemaps += u64::from(listed > 0);
+        self.write(
+            Event::Sitemap {
+                task,
+                listed,
+                problem,
+            },
+            updates,
+        )
+    }
+
+    pub fn record_links(&mut self, from: String, to: Vec<Fingerprint>) -> Moved {
+        self.write(Event::Links { from, to }, Vec::new())
+    }
+
+    /// The redirect whose record is pending under this `Index::Record`.
+    pub fn pending(&self, record: Fingerprint) -> Option<Offset> {
+        self.state.pending.get(&record).copied()
+    }
+
+    pub fn pending_count(&self) -> usize {
+        self.state.pending.len()
+    }
+
+    pub fn was_requested(&mut self, url: &str) -> Result<bool, StoreError> {
+        let record = self.keys().record(url);
+        Ok(self.pending(record).is_some() || self.state_of(record)?.is_some())
+    }
+
+    /// Writes the records that a chain has pending.
+    pub fn end_chain(&mut self, chain: Option<Box<Chain>>) -> Moved {
+        chain.map_or(Ok(()), |chain| self.end_chain_but(&chain, None))
+    }
+
+    /// Writes the records that a chain has pending, though it goes on.
+    pub fn record_hops_early(&mut self, chain: &mut Chain) -> Moved {
+        chain.is_recorded_early = true;
+        let mut pending = chain
+            .hops
+            .iter_mut()
+            .filter_map(|hop| std::mem::take(&mut hop.is_pending).then_some(hop.record));
+        pending.try_for_each(|record| self.record_pending(record))
+    }
+
+    pub fn record_all_pending(&mut self) -> Moved {
+        let mut pending = Vec::from_iter(
+            self.state
+                .pending
+                .iter()
+                .map(|(&record, &offset)| (offset, record)),
+        );
+        pending.sort_unstable();
+        for (_, record) in pending {
+            self.record_pending(record)?;
+            self.flush(Moment::now())?;
+        }
+        Ok(())
+    }
+
+    /// `last` is the hop that has a newer answer.
+    fn end_chain_but(&mut self, chain: &Chain, last: Option<Fingerprint>) -> Moved {
+        let mut pending = chain
+            .hops
+            .iter()
+            .filter(|hop| hop.is_pending && Some(hop.record) != last);
+        pending.try_for_each(|hop| self.record_pending(hop.record))?;
+        self.update(chain.id, UrlState::Done)
+    }
+
+    fn record_pending(&mut self, record: Fingerprint) -> Moved {
+        let event = self
+            .pending(record)
+            .map(|offset| self.event(offset))
+            .transpose()?;
+        let Some(Event::Redirected { visit, capture, .. }) = event else {
+            return Ok(());
+        };
+        let capture = capture.map(|bytes| Capture::from_bytes(&bytes)).transpose();
+        let reply = Reply {
+            visit,
+            previous: self.visit_of(record)?.map(|(_, previous)| previous),
+            capture: capture.at(self.directory().path())?,
+            indexes: Vec::new(),
+        };
+        self.write_record(reply, Vec::new())
+    }
+
+    /// Writes one line of `pages.jsonl`, and the capture that goes with it.
+    fn write_record(&mut self, reply: Reply, mut updates: Vec<Update>) -> Moved {
+        let Reply {
+            mut visit,
+            previous,
+            capture,
+            indexes,
+        } = reply;
+        let (previous, is_confirmed) = (previous.as_deref(), visit.page.status == Some(304));
+        let mut twin = None;
+        if let Some(digest) = visit
+            .page
+            .digest
+            .filter(|_| visit.has_content() && !is_confirmed)
+        {
+            let body = self.keys().body(digest);
+            twin = self.visit_of(body)?.map(|(_, twin)| twin);
+            if twin
+                .as_ref()
+                .is_none_or(|twin| capture.is_some() && twin.stored.is_none())
+            {
+                updates.push(Update::index(body));
+            }
+            let is_news = previous.is_none_or(|previous| previous.page.digest != Some(digest));
+            let is_copy = twin.as_ref().is_some_and(|twin| twin.key != visit.key);
+            self.state.totals.counts.duplicate_bodies += u64::from(is_news && is_copy);
+        }
+        if let Some(capture) = capture {
+            let earlier = if is_confirmed {
+                previous
+            } else {
+                twin.as_deref()
+            };
+            let original = earlier.and_then(|Visit { page, stored, .. }| {
+                Some(Original {
+                    url: page.url.clone(),
+                    at: page.fetched_at.0,
+                    stored: (*stored)?,
+                })
+            });
+            visit.stored = self.outputs.archive(capture, original.as_ref())?;
+        }
+        updates.push(Update::index(self.keys().record(&visit.page.url)));
+        updates.extend(indexes.into_iter().map(Update::index));
+        self.state.totals.counts.record(&visit, previous);
+        self.write(Event::Recorded(visit), updates)
+    }
+}

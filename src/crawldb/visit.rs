@@ -1,0 +1,79 @@
+//! A page's record, and what a later pass or a report needs besides.
+
+use minicbor::{Decode, Encode};
+
+use super::Task;
+use crate::bloom::Fingerprint;
+use crate::fetch::{Validators, is_transient};
+use crate::output::Page;
+use crate::page::Signature;
+use crate::scope::{Role, TrapState};
+use crate::store::Offset;
+use crate::warc::Stored;
+
+/// A page's record, and what a later pass or a report needs besides.
+#[derive(Clone, Debug, Default, Encode, Decode)]
+#[rustfmt::skip]
+pub struct Visit {
+    /// The line in `pages.jsonl`.
+    #[n(0)] pub page: Page,
+    /// The fingerprint of its key.
+    #[n(1)] pub key: Fingerprint,
+    /// Why it was wanted.
+    #[n(2)] pub role: Role,
+    /// Its status, or after a 304 the one that was confirmed.
+    #[n(3)] pub effective_status: Option<u16>,
+    /// The record of the same URL that this one replaces.
+    #[n(4)] pub previous: Option<Offset>,
+    /// Where its body is in the archive.
+    #[n(5)] pub stored: Option<Stored>,
+    /// With `--similar`, the signature of its text.
+    #[n(6)] pub signature: Option<Signature>,
+    #[n(7)] pub(crate) trap_state: TrapState,
+    #[n(8)] pub(crate) validators: Validators,
+    /// A hash of the settings that it was read with. With others, a 304 is not enough.
+    #[n(9)] pub(crate) reading: u32,
+    #[n(10)] pub(crate) masked_digests: Vec<u64>,
+}
+
+impl Visit {
+    /// Whether its effective status is 2xx.
+    pub fn is_success(&self) -> bool {
+        matches!(self.effective_status, Some(200..=299))
+    }
+
+    /// Whether it is a whole 2xx reply with a body, so that its digest says what the page is.
+    pub fn has_content(&self) -> bool {
+        self.is_success() && self.page.error.is_none() && self.page.bytes > 0
+    }
+
+    /// Whether the server's trouble kept it from saying anything of the page.
+    pub fn is_inconclusive(&self) -> bool {
+        self.effective_status.is_none_or(is_transient)
+    }
+
+    pub(super) fn into_task(self) -> Task {
+        let Self {
+            key,
+            role,
+            trap_state,
+            page,
+            ..
+        } = self;
+        let Page {
+            url,
+            depth,
+            referrer,
+            ..
+        } = page;
+        Task {
+            url,
+            key,
+            role,
+            depth,
+            referrer,
+            trap_state,
+            ..Task::default()
+        }
+    }
+}

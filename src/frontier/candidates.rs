@@ -1,0 +1,293 @@
+//! Choosing the next entry, and starting its request within the limits.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::claims::Claim;
+use super::host::Access;
+use super::origin::QueueState;
+use super::{Frontier, LONGEST_WAIT, OriginId, Priority};
+use crate::bloom::Fingerprint;
+use crate::fetch::Connection;
+use crate::store::{Checkpoints, Moment, Offset, StoreError};
+
+/// An origin with this many retries waiting starts nothing new.
+const MOST_RETRIES_WAITING: usize = 1024;
+/// When memory is short, an origin gives way to a cold one after this many requests.
+const REQUESTS_A_TURN: u32 = 1000;
+
+/// An entry whose turn has come. It stays where it is until it is started, discarded or moved.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub origin: OriginId,
+    pub offset: Offset,
+    /// `None` for a retry.
+    pub priority: Option<Priority>,
+}
+
+/// What to send now for a candidate. Only `Page` uses it up; after the others it comes again.
+pub(crate) enum Start {
+    /// Find the origin's address, and report it to [`Frontier::located`].
+    Locate,
+    /// Fetch robots.txt, and report it to [`Frontier::robots_replied`].
+    Robots { url: String, connection: Connection },
+    /// Ask again for the page with this record, and report to [`Frontier::probed`].
+    Probe { record: Offset },
+    /// Fetch the URL, and report to [`Frontier::succeeded`] or [`Frontier::failed`].
+    Page { connection: Connection },
+}
+
+impl Frontier {
+    /// The next entry to look at. Each must be answered before the next is asked for.
+    pub fn next_candidate(
+        &mut self,
+        now: Moment,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Option<Candidate>, StoreError> {
+        self.schedule.wake_due(&mut self.origins, now);
+        while self.schedule.has_work(&mut self.origins) {
+            let line = match self.schedule.is_cold_turn() && self.has_room_for_host(now) {
+                true => &mut self.schedule.cold,
+                false => &mut self.schedule.ready,
+            };
+            let Some(id) = line.pop_front() else { break };
+            self.origins[id].is_awake = false;
+            if self.may_start(id, now)
+                && let Some(candidate) = self.head_of(id, now, checkpoints)?
+            {
+                return Ok(Some(candidate));
+            }
+            self.pass_address_on(id);
+        }
+        Ok(None)
+    }
+
+    /// Drops an entry that needs no request.
+    pub fn discard(&mut self, candidate: Candidate) {
+        self.take(candidate);
+        self.release(candidate.offset);
+        self.schedule
+            .wake_first(&mut self.origins, candidate.origin);
+    }
+
+    /// Moves an entry to the back of the queue with `priority`.
+    pub fn postpone(&mut self, candidate: Candidate, priority: Priority) {
+        self.discard(candidate);
+        self.push(candidate.origin, priority, candidate.offset);
+    }
+
+    /// If another entry is at work on `key`, sets this one aside until that has an outcome.
+    pub fn follow_if_claimed(&mut self, candidate: Candidate, key: Fingerprint) -> bool {
+        let follows = self.claims.follow(key, candidate.offset, candidate.origin);
+        follows.then(|| self.discard(candidate)).is_some()
+    }
+
+    /// Closes every queue but the front ones, or opens them again.
+    pub fn set_front_only(&mut self, front_only: bool) {
+        self.schedule.set_front_only(&mut self.origins, front_only);
+    }
+
+    /// Whether no more candidates will come, unless something in flight leads to more.
+    pub fn is_drained(&mut self) -> bool {
+        !self.schedule.has_work(&mut self.origins)
+    }
+
+    /// When an origin that snoozes will next be due.
+    pub fn next_alarm(&self) -> Option<Moment> {
+        self.schedule.next_alarm()
+    }
+
+    /// Starts the candidate, or what must come before it. `None` means that the origin has to wait.
+    pub fn start(&mut self, candidate: Candidate, key: Fingerprint, now: Moment) -> Option<Start> {
+        let start = self.next_request(candidate.origin, now);
+        match start {
+            Some(Start::Page { .. }) => self.claim(candidate, key, now),
+            Some(_) => self.origins[candidate.origin].is_preparing = true,
+            None => {}
+        }
+        self.pass_address_on(candidate.origin);
+        start
+    }
+
+    fn next_request(&mut self, id: OriginId, now: Moment) -> Option<Start> {
+        let Some(address) = self.origins[id].server else {
+            return Some(Start::Locate);
+        };
+        if !self.connections.has_room(&mut self.origins, id, address) {
+            return None;
+        }
+        if let Err(wait) = self.hosts.get(&mut self.origins, id).take_turn() {
+            let until = now + wait.max(Duration::from_micros(1));
+            self.schedule.snooze(&mut self.origins, id, until);
+            return None;
+        }
+        let connection = self.connections.open(&mut self.origins, id, address, now);
+        let origin = &self.origins[id];
+        let is_last_chance = u32::from(origin.backoff.outages) >= self.settings.retries;
+        let host = origin.host.as_ref()?;
+        let needs_probe = host.breaker.is_open() && (!host.breaker.was_busy || is_last_chance);
+        let url = match (&host.access, origin.good_page.filter(|_| needs_probe)) {
+            (Access::Known { until, .. }, probe) if now < *until => {
+                let probe = probe.map(|record| Start::Probe {
+                    record: Offset(record.get()),
+                });
+                return probe.or(Some(Start::Page { connection }));
+            }
+            (Access::Redirected { url, .. }, _) => url.clone(),
+            _ => format!("{}/robots.txt", origin.name),
+        };
+        Some(Start::Robots { url, connection })
+    }
+
+    fn claim(&mut self, candidate: Candidate, key: Fingerprint, started: Moment) {
+        self.take(candidate);
+        let Candidate {
+            origin,
+            offset,
+            priority,
+        } = candidate;
+        if let Some(priority) = priority {
+            let claim = Claim {
+                origin,
+                priority,
+                key,
+                failures: 0,
+                started,
+                followers: Vec::new(),
+            };
+            self.claims.insert(offset, claim);
+            self.hosts.get(&mut self.origins, origin).claimed += 1;
+        } else if let Some(claim) = self.claims.get_mut(offset) {
+            claim.started = started;
+        }
+        self.schedule.wake(&mut self.origins, origin);
+    }
+
+    /// With no origin ready and none due, one more host is allowed beyond the memory.
+    fn has_room_for_host(&mut self, now: Moment) -> bool {
+        self.hosts.make_room(&mut self.origins, now)
+            || self.schedule.ready.is_empty()
+                && self.connections.is_idle()
+                && self.next_alarm().is_none()
+    }
+
+    /// Brings an origin's state up to date, and says whether it may make a request now.
+    fn may_start(&mut self, id: OriginId, now: Moment) -> bool {
+        let (origin, twins) = (&self.origins[id], || self.origins.twins(id));
+        let has_work = origin
+            .first_priority()
+            .is_some_and(|first| self.schedule.is_open(first))
+            || origin
+                .host
+                .as_ref()
+                .is_some_and(|host| host.waiting_retries() > 0);
+        let until = twins()
+            .map(|origin| origin.backoff.until)
+            .max()
+            .unwrap_or_default();
+        let is_long = || until.since(now) > LONGEST_WAIT + self.hosts.period(&self.origins, id);
+        let state = match has_work {
+            false if origin.queues.is_empty() => QueueState::Idle,
+            false => QueueState::Deferred,
+            true if origin.backoff.is_down || origin.is_suspended || is_long() => {
+                QueueState::Stalled
+            }
+            true => QueueState::Active,
+        };
+        // A host that has been backing off is tried with one request, not with a burst.
+        let cap = if origin.backoff.count > 0 {
+            1
+        } else {
+            self.settings.per_host
+        };
+        let has_room =
+            !origin.is_preparing && twins().map(|origin| origin.in_flight).sum::<u32>() < cap;
+        let (is_quiet, is_suspended) = (origin.is_quiet(), origin.is_suspended);
+        if is_quiet {
+            self.schedule.set_state(&mut self.origins, id, state);
+            if state != QueueState::Active {
+                self.hosts.mark_spare(&mut self.origins, id);
+            }
+            if state == QueueState::Stalled && (until > now || is_suspended) {
+                // So that its host can be dropped, and leave its memory to others.
+                self.requeue_retries(id);
+            }
+        }
+        if has_work && until > now {
+            self.schedule.snooze(&mut self.origins, id, until);
+        }
+        has_work
+            && until <= now
+            && has_room
+            && !is_suspended
+            && !(is_quiet && self.give_way(id, now))
+    }
+
+    /// Sends an origin that has had a long turn to the back of the cold ones, if they lack room.
+    fn give_way(&mut self, id: OriginId, now: Moment) -> bool {
+        let host = self.origins[id].host.as_ref();
+        let gives_way = host.is_some_and(|host| host.requests >= REQUESTS_A_TURN)
+            && !self.schedule.cold.is_empty()
+            && !self.has_room_for_host(now)
+            && self.hosts.evict(&mut self.origins, id, now);
+        gives_way
+            .then(|| self.schedule.wake(&mut self.origins, id))
+            .is_some()
+    }
+
+    /// An origin's retry that is due, or else the head of its first open queue.
+    fn head_of(
+        &mut self,
+        id: OriginId,
+        now: Moment,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<Option<Candidate>, StoreError> {
+        let is_quiet = self.origins[id].is_quiet();
+        let is_open = |&first: &Priority| {
+            self.schedule.is_open(first) && (first != Priority::LAST || is_quiet)
+        };
+        let mut priority = self.origins[id].first_priority().filter(is_open);
+        let candidate = |offset, priority| Candidate {
+            origin: id,
+            offset,
+            priority,
+        };
+        if let Some(host) = &mut self.origins[id].host {
+            if priority.is_none() && is_quiet && host.retries.is_empty() {
+                // No other URL is left to show that the host is up, so robots.txt must.
+                host.allow_last_attempts();
+                if let Access::Known { until, .. } = &mut host.access {
+                    *until = now;
+                }
+            }
+            priority.take_if(|_| {
+                host.waiting_retries() >= MOST_RETRIES_WAITING && !host.retries.is_empty()
+            });
+            match host.retries.peek() {
+                Some(&Reverse((due, offset))) if due <= now => {
+                    return Ok(Some(candidate(offset, None)));
+                }
+                Some(&Reverse((due, _))) => self.schedule.snooze(&mut self.origins, id, due),
+                None => {}
+            }
+        }
+        let Some(queue) = priority.map(|priority| self.origins[id].queue_mut(priority)) else {
+            return Ok(None);
+        };
+        let held = queue.held();
+        let offset = queue.front(checkpoints)?;
+        self.taken_in += queue.held().saturating_sub(held);
+        Ok(offset.map(|offset| candidate(offset, priority)))
+    }
+
+    /// Removes a candidate from its queue, or from the retries.
+    fn take(&mut self, candidate: Candidate) {
+        let origin = &mut self.origins[candidate.origin];
+        if let Some(priority) = candidate.priority {
+            origin.queue_mut(priority).pop();
+            origin.queues.retain(|(_, queue)| !queue.is_empty());
+        } else if let Some(host) = &mut origin.host {
+            host.retries.pop();
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! What the frontier makes of a request that has ended: a retry, a backoff, or room for the next.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use super::health::pause;
+use super::host::Access;
+use super::origin::QueueState;
+use super::{Frontier, OriginId, Priority, RetryableError};
+use crate::fetch::{Robots, ServerId};
+use crate::store::{Moment, Offset};
+
+/// RFC 9309, section 2.4.
+const ROBOTS_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// RFC 9309 asks for at least five.
+const MOST_ROBOTS_HOPS: u8 = 10;
+const MOST_TROUBLES: usize = 20;
+
+/// How a request for robots.txt ended.
+pub(crate) enum RobotsReply {
+    /// The file's rules, or none at all if there is no such file.
+    Rules(Robots),
+    Moved(String),
+    Failed(RetryableError, String),
+}
+
+/// What becomes of a URL after a retryable error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Retried,
+    FailedForGood,
+}
+
+impl Frontier {
+    /// Takes an origin's address. `Ok(None)` is a private one that no seed named.
+    pub fn located(
+        &mut self,
+        id: OriginId,
+        address: Result<Option<ServerId>, String>,
+        now: Moment,
+    ) {
+        self.origins[id].is_preparing = false;
+        match address {
+            Ok(Some(address)) => self.origins[id].server = Some(address),
+            Ok(None) => self
+                .hosts
+                .set_access(&mut self.origins, id, Access::Forbidden),
+            Err(why) => self.host_failed(id, RetryableError::Unreachable, &why, now),
+        }
+        self.schedule.wake_first(&mut self.origins, id);
+    }
+
+    pub fn robots_replied(&mut self, id: OriginId, reply: RobotsReply, now: Moment) {
+        self.origins[id].is_preparing = false;
+        self.end_request(id);
+        let hops = match self.hosts.get(&mut self.origins, id).access {
+            Access::Redirected { hops, .. } => hops + 1,
+            _ => 1,
+        };
+        // The rules must outlast the pause that follows them.
+        let until = now + ROBOTS_LIFE + self.hosts.period(&self.origins, id);
+        let access = match reply {
+            RobotsReply::Rules(robots) => Access::Known { robots, until },
+            RobotsReply::Moved(url) if hops <= MOST_ROBOTS_HOPS => Access::Redirected { url, hops },
+            RobotsReply::Moved(_) => Access::Known {
+                robots: Robots::allow_all(),
+                until,
+            },
+            RobotsReply::Failed(error, why) => {
+                self.host_failed(id, error, &format!("robots.txt: {why}"), now);
+                self.hosts
+                    .set_access(&mut self.origins, id, Access::Unknown);
+                self.hosts.evict(&mut self.origins, id, now);
+                return;
+            }
+        };
+        self.hosts.set_access(&mut self.origins, id, access);
+        // Connecting may have taken most of a period, so the pace is counted from the reply.
+        self.hosts.set_pace(&mut self.origins, id);
+        self.hosts.keep_pace(&mut self.origins, id, now);
+    }
+
+    /// Takes the answer to a [`Start::Probe`](super::Start::Probe).
+    pub fn probed(&mut self, id: OriginId, failure: Option<(RetryableError, String)>, now: Moment) {
+        self.origins[id].is_preparing = false;
+        self.end_request(id);
+        if let Some((error, why)) = failure {
+            return self.host_failed(id, error, &why, now);
+        }
+        let host = self.hosts.get(&mut self.origins, id);
+        host.breaker.passed_probe();
+        host.allow_last_attempts();
+        self.mark_up(id);
+    }
+
+    /// Ends the claim of a URL whose server gave a proper answer.
+    pub fn succeeded(&mut self, offset: Offset) {
+        let started = self.claims.get_mut(offset).map(|claim| claim.started);
+        let Some(id) = self.abandon(offset) else {
+            return;
+        };
+        let host = self.hosts.get(&mut self.origins, id);
+        host.breaker.succeeded();
+        // A reply that was already on its way does not show that the trouble is over.
+        if started >= Some(host.breaker.last_failure) {
+            host.allow_last_attempts();
+            self.mark_up(id);
+        }
+    }
+
+    /// Ends the claim of a URL in flight, whatever its outcome was.
+    pub fn abandon(&mut self, offset: Offset) -> Option<OriginId> {
+        let (id, _) = self.release(offset)?;
+        self.end_request(id);
+        Some(id)
+    }
+
+    pub fn failed(
+        &mut self,
+        offset: Offset,
+        error: RetryableError,
+        why: &str,
+        now: Moment,
+    ) -> Fate {
+        let Some(claim) = self.claims.get_mut(offset) else {
+            return Fate::Retried;
+        };
+        claim.failures += 1;
+        let (id, failures, retries) = (claim.origin, claim.failures, self.settings.retries);
+        self.end_request(id);
+        let breaker = &mut self.hosts.get(&mut self.origins, id).breaker;
+        breaker.failed(error, failures, now);
+        let (is_open, mut due) = (breaker.is_open(), now + pause(failures));
+        match error {
+            RetryableError::CutBody => self.mark_up(id),
+            _ if is_open || error == RetryableError::Unreachable => {
+                self.requeue(offset);
+                // Where a probe can tell whether the host is down, that comes first.
+                if error != RetryableError::Broken || self.origins[id].good_page.is_none() {
+                    self.host_failed(id, error, why, now);
+                }
+                return Fate::Retried;
+            }
+            RetryableError::Busy(_) => {
+                self.origins[id].backoff.after_failure(error, retries, now);
+                self.note_trouble(id, why);
+                due = now;
+            }
+            _ => {}
+        }
+        if failures > retries {
+            self.release(offset);
+            return Fate::FailedForGood;
+        }
+        let host = self.hosts.get(&mut self.origins, id);
+        if failures == retries && error != RetryableError::CutBody {
+            host.last_attempts.push((due, offset));
+        } else {
+            host.retries.push(Reverse((due, offset)));
+        }
+        Fate::Retried
+    }
+
+    /// Keeps an origin's URLs for a later run.
+    pub fn suspend(&mut self, id: OriginId, why: &str) {
+        self.origins[id].is_suspended = true;
+        self.note_trouble(id, why);
+        self.schedule.wake(&mut self.origins, id);
+    }
+
+    /// How many origins are stalled, and the first few with their reasons.
+    pub fn stalled(&self, now: Moment) -> (u64, Vec<String>) {
+        let stalled = || {
+            self.origins
+                .ids()
+                .filter(|&id| self.origins[id].state == QueueState::Stalled)
+        };
+        let reason = |id| {
+            let origin = &self.origins[id];
+            let left = Duration::from_secs(origin.backoff.until.since(now).as_secs());
+            if origin.backoff.is_down || origin.is_suspended {
+                format!(
+                    "{}: {}",
+                    origin.name,
+                    self.troubles.get(&id).map_or("unreachable", |why| why)
+                )
+            } else {
+                format!(
+                    "{}: asked for a pause, with {} to go",
+                    origin.name,
+                    humantime::format_duration(left)
+                )
+            }
+        };
+        (
+            stalled().count() as u64,
+            stalled().take(MOST_TROUBLES).map(reason).collect(),
+        )
+    }
+
+    fn mark_up(&mut self, id: OriginId) {
+        if !self.origins[id].is_suspended && self.origins[id].backoff.reset() {
+            self.troubles.remove(&id);
+            self.schedule
+                .set_state(&mut self.origins, id, QueueState::Active);
+        }
+    }
+
+    /// Backs off from the origin, and gives its URLs their attempts back.
+    fn host_failed(&mut self, id: OriginId, error: RetryableError, why: &str, now: Moment) {
+        self.origins[id]
+            .backoff
+            .after_outage(error, self.settings.retries, now);
+        self.note_trouble(id, why);
+        self.requeue_retries(id);
+    }
+
+    fn note_trouble(&mut self, id: OriginId, why: &str) {
+        if self.troubles.len() < MOST_TROUBLES || self.troubles.contains_key(&id) {
+            self.troubles.insert(id, why.into());
+        }
+    }
+
+    pub(super) fn requeue_retries(&mut self, id: OriginId) {
+        if let Some(host) = &mut self.origins[id].host {
+            host.allow_last_attempts();
+            for Reverse((_, offset)) in std::mem::take(&mut host.retries) {
+                self.requeue(offset);
+            }
+        }
+    }
+
+    /// To the back, so that a few broken URLs cannot bar the way to the rest.
+    fn requeue(&mut self, offset: Offset) {
+        if let Some((id, priority)) = self.release(offset) {
+            self.push(id, priority, offset);
+        }
+    }
+
+    /// Ends a claim, and queues the entries that waited for it.
+    pub(super) fn release(&mut self, offset: Offset) -> Option<(OriginId, Priority)> {
+        let claim = self.claims.remove(offset)?;
+        self.origins[claim.origin]
+            .host
+            .iter_mut()
+            .for_each(|host| host.claimed -= 1);
+        for (follower, origin) in claim.followers {
+            self.push(origin, Priority::FRONT, follower);
+        }
+        Some((claim.origin, claim.priority))
+    }
+
+    fn end_request(&mut self, id: OriginId) {
+        self.connections.close(&mut self.origins, id);
+        self.pass_address_on(id);
+        for id in [self.origins[id].twin, Some(id)].into_iter().flatten() {
+            self.schedule.wake(&mut self.origins, id);
+        }
+    }
+
+    /// Wakes one origin that waits for this one's address. Each that is woken does the same, so a
+    /// free slot is never left unused.
+    pub(super) fn pass_address_on(&mut self, id: OriginId) {
+        if let Some(next) = self.connections.next_in_line(&mut self.origins, id) {
+            self.schedule.wake_first(&mut self.origins, next);
+        }
+    }
+}

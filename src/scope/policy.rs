@@ -1,0 +1,181 @@
+//! The rules that skip or hold a URL, in the order in which they are asked.
+
+use regex::RegexSet;
+
+use super::{Reason, Role, Roots, TrapState};
+use crate::canon::Parts;
+use crate::fetch::guard;
+use crate::settings::{Limit, ScopeKind, Settings, SettingsError};
+
+/// Sitemap indexes and redirects that may lie between robots.txt and a sitemap.
+const DEEPEST_SITEMAP: u32 = 8;
+
+/// What a URL's host is known to allow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Permission {
+    /// Its address and its robots.txt have yet to be fetched.
+    Unknown,
+    Allowed,
+    Disallowed,
+    PrivateAddress,
+}
+
+/// How a URL was reached.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Way {
+    pub role: Role,
+    pub depth: u32,
+    pub trap_state: TrapState,
+    /// The URLs of its host that have been requested, or are being.
+    pub host_pages: u64,
+}
+
+/// The checked settings that decide which URLs are wanted.
+pub(crate) struct Policy {
+    pub scope: ScopeKind,
+    pub max_depth: Limit,
+    pub max_pages: Limit,
+    pub max_pages_per_host: Limit,
+    pub learns: bool,
+    pub reads_sitemaps: bool,
+    include: RegexSet,
+    exclude: RegexSet,
+    allow_traps: RegexSet,
+    allow_private: bool,
+}
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Result<Self, SettingsError> {
+        let patterns = |name, list: &[String]| {
+            RegexSet::new(list).map_err(|why| SettingsError::invalid(name, why))
+        };
+        Ok(Self {
+            scope: settings.scope,
+            max_depth: settings.max_depth,
+            max_pages: settings.max_pages,
+            max_pages_per_host: settings.max_pages_per_host,
+            learns: settings.learn,
+            reads_sitemaps: settings.sitemaps,
+            include: patterns("include", &settings.include)?,
+            exclude: patterns("exclude", &settings.exclude)?,
+            allow_traps: patterns("allow-trap", &settings.allow_traps)?,
+            allow_private: settings.allow_private,
+        })
+    }
+
+    /// Why this spelling is not to be requested.
+    pub fn skip(&self, url: &str, role: Role, roots: &Roots, host: Permission) -> Option<Reason> {
+        let (parts, needs_scope) = (Parts::of(url), role.rights().needs_scope);
+        let may_be_private = || self.allow_private || roots.is_seed_host(parts);
+        Some(match host {
+            _ if needs_scope && !roots.cover(parts, self.scope) => Reason::OutOfScope,
+            _ if matches(&self.exclude, url) => Reason::Excluded,
+            _ if needs_scope && !self.include.is_empty() && !matches(&self.include, url) => {
+                Reason::NotIncluded
+            }
+            Permission::Disallowed => Reason::Robots,
+            Permission::PrivateAddress => Reason::PrivateAddress,
+            Permission::Unknown
+                if guard::names_private_address(parts.host()) && !may_be_private() =>
+            {
+                Reason::PrivateAddress
+            }
+            Permission::Unknown | Permission::Allowed => return None,
+        })
+    }
+
+    /// Why a page that was reached in this way has to wait.
+    pub fn hold(&self, url: &str, way: Way) -> Option<Reason> {
+        let rights = way.role.rights();
+        if !rights.is_page {
+            return (way.depth > DEEPEST_SITEMAP).then_some(Reason::MaxDepth);
+        }
+        let trap = || way.trap_state.trap(Parts::of(url));
+        if rights.may_be_held && !self.max_depth.allows(way.depth.into()) {
+            Some(Reason::MaxDepth)
+        } else if rights.may_be_held
+            && let Some(trap) = trap()
+            && !matches(&self.allow_traps, url)
+        {
+            Some(trap)
+        } else {
+            (!self.max_pages_per_host.allows(way.host_pages + 1)).then_some(Reason::MaxPagesPerHost)
+        }
+    }
+}
+
+fn matches(patterns: &RegexSet, url: &str) -> bool {
+    !patterns.is_empty() && patterns.is_match(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bloom::Seed;
+    use crate::scope::Rooted;
+
+    #[test]
+    fn the_first_rule_that_applies_to_a_role_gives_the_reason() {
+        use {Permission::*, Reason::*};
+        let settings = Settings {
+            include: vec!["/in".into()],
+            exclude: vec!["/out".into()],
+            ..Settings::default()
+        };
+        let (policy, mut roots) = (Policy::new(&settings).unwrap(), Roots::new(Seed(1)));
+        roots.add(Parts::of("http://10.0.0.1/"), Rooted::Seed, policy.scope);
+        for (url, role, host, reason) in [
+            ("http://10.0.0.1/in", Role::Link, Unknown, None),
+            (
+                "http://b.test/in/out",
+                Role::Link,
+                Disallowed,
+                Some(OutOfScope),
+            ),
+            ("http://b.test/out", Role::Asset, Disallowed, Some(Excluded)),
+            (
+                "http://10.0.0.1/",
+                Role::Listed,
+                Disallowed,
+                Some(NotIncluded),
+            ),
+            ("http://10.0.0.1/", Role::Seed, Disallowed, Some(Robots)),
+            (
+                "http://10.0.0.2/",
+                Role::Asset,
+                Unknown,
+                Some(Reason::PrivateAddress),
+            ),
+        ] {
+            assert_eq!(policy.skip(url, role, &roots, host), reason, "{url}");
+        }
+    }
+
+    #[test]
+    fn only_the_limit_on_a_host_holds_a_seed() {
+        let settings = Settings {
+            max_depth: Limit(Some(1)),
+            max_pages_per_host: Limit(Some(5)),
+            ..Settings::default()
+        };
+        let policy = Policy::new(&settings).unwrap();
+        let hold = |role, depth, host_pages| {
+            policy.hold(
+                "http://a.test/x/x/x/x/x/x",
+                Way {
+                    role,
+                    depth,
+                    host_pages,
+                    ..Way::default()
+                },
+            )
+        };
+        assert_eq!(hold(Role::Link, 2, 5), Some(Reason::MaxDepth));
+        assert_eq!(hold(Role::Link, 1, 5), Some(Reason::RepeatingPath));
+        assert_eq!(hold(Role::Seed, 2, 5), Some(Reason::MaxPagesPerHost));
+        assert_eq!(
+            (hold(Role::Seed, 2, 4), hold(Role::Sitemap, 2, 5)),
+            (None, None)
+        );
+    }
+}

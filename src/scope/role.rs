@@ -1,0 +1,55 @@
+//! Why a URL is wanted, and the one table of what follows from that.
+
+use minicbor::{Decode, Encode};
+
+/// Why a URL is wanted, which decides the rules that it has to pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
+#[rustfmt::skip]
+pub enum Role {
+    /// The user named it, or a seed redirects to it.
+    #[n(0)] Seed,
+    /// A page links it.
+    #[default] #[n(1)] Link,
+    /// A sitemap lists it, and no page had linked it by then.
+    #[n(2)] Listed,
+    /// A page needs it to be shown. It may be on any public host.
+    #[n(3)] Asset,
+    /// It lists pages. Its depth counts indexes and redirects.
+    #[n(4)] Sitemap,
+}
+
+/// What a URL in some role may do.
+#[derive(Clone, Copy)]
+pub(crate) struct Rights {
+    /// A URL that is wanted in two roles takes the one with the higher rank.
+    pub rank: u8,
+    /// It must be in scope, and match `--include`.
+    pub needs_scope: bool,
+    /// `--max-depth`, traps and learned rules may hold it.
+    pub may_be_held: bool,
+    /// It gets a record, and counts against the limits on pages.
+    pub is_page: bool,
+    /// Its body may turn out to be a sitemap.
+    pub may_list_urls: bool,
+    /// The role of its redirect's target, unless that is still a seed.
+    pub redirects_to: Role,
+}
+
+impl Role {
+    #[rustfmt::skip]
+    pub(crate) const fn rights(self) -> Rights {
+        let (rank, needs_scope, may_be_held, is_page, may_list_urls, redirects_to) = match self {
+            Self::Seed =>    (2, false, false, true,  true,  Self::Link),
+            Self::Link =>    (1, true,  true,  true,  false, Self::Link),
+            Self::Listed =>  (1, true,  true,  true,  false, Self::Link),
+            Self::Asset =>   (0, false, true,  true,  false, Self::Asset),
+            Self::Sitemap => (0, false, false, false, true,  Self::Sitemap),
+        };
+        Rights { rank, needs_scope, may_be_held, is_page, may_list_urls, redirects_to }
+    }
+
+    pub(crate) fn outranks(self, other: Self) -> bool {
+        self.rights().rank > other.rights().rank
+    }
+}
