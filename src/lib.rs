@@ -25,6 +25,8 @@ pub mod settings;
 pub mod store;
 
 #[cfg(feature = "crawl")]
+pub mod action;
+#[cfg(feature = "crawl")]
 pub mod crawl;
 #[cfg(feature = "crawl")]
 pub mod crawldb;

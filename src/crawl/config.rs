@@ -182,6 +182,8 @@ impl Config {
             s.allow_private,
             s.learn,
             &s.user_agent,
+            &s.allow_actions,
+            s.ignore_robots,
         ))
     }
 

@@ -7,6 +7,7 @@ use super::admission::{Admission, Decider, may_request};
 use super::config::Config;
 use super::job::{Job, Work};
 use super::secrets::Secrets;
+use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Refresh, Task};
 use crate::fetch::{Connection, Validators};
 use crate::frontier::{Candidate, Start};
@@ -61,7 +62,9 @@ impl Dispatcher {
                 return Ok(());
             };
             let task = db.task(candidate.offset)?;
-            if !admission.route.may_start(&task) {
+            if candidate.is_probe {
+                jobs.extend(self.start(db, secrets, candidate, task, now)?);
+            } else if !admission.route.may_start(&task) {
                 db.frontier_mut().discard(candidate);
                 admission.route.give_back(db, &task, candidate.offset)?;
             } else if is_wanted(admission.decider(db), candidate, &task, is_at_limit)? {
@@ -86,6 +89,7 @@ impl Dispatcher {
             db.frontier_mut().suspend(origin, why);
             return Ok(None);
         };
+        let is_signed_in = db.roots().is_signed_in(Parts::of(&task.url));
         let (connection, work) = match db.frontier_mut().start(candidate, task.key, now) {
             None => return Ok(None),
             Some(Start::Locate) => (Connection::Close, Work::Locate(task.url)),
@@ -94,7 +98,7 @@ impl Dispatcher {
                 trust = secrets.trust(db, &url).unwrap_or_default();
                 (connection, Work::Robots(url))
             }
-            Some(Start::Probe { record }) => (Connection::Close, Work::Probe(db.task(record)?.url)),
+            Some(Start::Probe { record }) => (Connection::Close, Work::Probe(db.task(record)?)),
             Some(Start::Page { connection }) => {
                 let validators = self.validators(db, &task)?;
                 (
@@ -110,6 +114,7 @@ impl Dispatcher {
         Ok(Some(Job {
             origin,
             trust,
+            is_signed_in,
             connection,
             work,
         }))
@@ -158,7 +163,7 @@ fn is_wanted(
         db.frontier_mut().discard(candidate);
         return db.end_chain(task.chain.clone()).map(|()| false);
     }
-    let reason = match decider.skip_reason(&task.url, task.role) {
+    let reason = match decider.skip_reason(&task.url, task.way()) {
         // A retry is counted already, so no limit applies. robots.txt may have changed, though.
         None if candidate.priority.is_none() => return Ok(true),
         None => decider.hold_reason(task)?,

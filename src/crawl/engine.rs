@@ -10,8 +10,8 @@ use super::job::{Job, Outcome};
 use super::recorder::{Found, Recorder};
 use super::rescan::{Passes, Rescan};
 use super::secrets::Secrets;
-use super::{CrawlError, End};
-use crate::crawldb::{CrawlDb, Progress, Refresh};
+use super::{CrawlError, End, resume};
+use crate::crawldb::{CrawlDb, Progress, Refresh, UrlState};
 use crate::fetch::CookieJar;
 use crate::output::Page;
 use crate::settings::Withheld;
@@ -33,6 +33,8 @@ pub(super) struct Engine {
     withheld: Withheld,
     /// What the list of hosts took when the caches were last sized.
     host_bytes: u64,
+    /// The pages and sitemaps that this run has asked for.
+    pub requests: u64,
     db: CrawlDb,
 }
 
@@ -64,6 +66,9 @@ impl Engine {
             let before = std::mem::replace(&mut upkeep.admission, config.admission());
             upkeep.must_reconsider |= before != upkeep.admission && !is_first_run;
         });
+        if !is_first_run {
+            resume::announce(&db, &config.settings);
+        }
         let withheld = secrets.withheld();
         config.settings.store(db.directory(), &withheld)?;
         Ok(Self {
@@ -77,6 +82,7 @@ impl Engine {
             next_cookie_save: Moment::default(),
             withheld,
             host_bytes: 0,
+            requests: 0,
             db,
         })
     }
@@ -129,7 +135,27 @@ impl Engine {
                     .give_back(db, &attempt.task, attempt.offset)?);
             }
         }
-        match self.recorder.take(db, outcome)? {
+        self.requests += u64::from(matches!(outcome, Outcome::Page(..)));
+        let found = self.recorder.take(db, outcome)?;
+        while let Some(attempt) = self.recorder.parked.next_cleared() {
+            if self.admission.route.may_commit(&attempt.task) {
+                let found = self
+                    .recorder
+                    .conclude(&mut self.db, attempt, UrlState::Done)?;
+                self.admit(found)?;
+            } else {
+                self.admission
+                    .route
+                    .give_back(&mut self.db, &attempt.task, attempt.offset)?;
+            }
+        }
+        self.admit(found)?;
+        Ok(self.flush()?)
+    }
+
+    fn admit(&mut self, found: Found) -> Result<(), StoreError> {
+        let (db, admission) = (&mut self.db, &mut self.admission);
+        match found {
             Found::Nothing => {}
             Found::Links {
                 task,
@@ -159,7 +185,7 @@ impl Engine {
                 reason,
             } => admission.decider(db).withdraw(&task, offset, reason)?,
         }
-        Ok(self.flush()?)
+        Ok(())
     }
 
     /// Commits and saves what is due.

@@ -32,6 +32,8 @@ pub enum CrawlError {
         "a run was stopped before it had read all its seeds; give the list again, and those that were read are not fetched twice"
     )]
     SeedsUnread,
+    #[error("this directory holds a crawl of {0}, and these seeds are of another site")]
+    OtherSite(String),
     #[error(
         "{0} goes only to the seeds that are named with it, and here that is not plain; name them in this command too"
     )]

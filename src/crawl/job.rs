@@ -8,14 +8,16 @@ use crate::crawldb::Task;
 use crate::fetch::{Connection, Cut, FetchError, ServerId, Trust, Validators};
 use crate::frontier::{OriginId, RobotsReply};
 use crate::output::Digest;
-use crate::page::Document;
 use crate::page::sitemap::Sitemap;
+use crate::page::{Barrier, Document, Session};
 use crate::store::Offset;
 use crate::warc::Capture;
 
 pub(super) struct Job {
     pub origin: OriginId,
     pub trust: Trust,
+    /// The request acts in the user's name.
+    pub is_signed_in: bool,
     pub connection: Connection,
     pub work: Work,
 }
@@ -23,7 +25,7 @@ pub(super) struct Job {
 pub(super) enum Work {
     Locate(String),
     Robots(String),
-    Probe(String),
+    Probe(Task),
     Page {
         offset: Offset,
         task: Task,
@@ -34,8 +36,8 @@ pub(super) enum Work {
 pub(super) enum Outcome {
     Located(OriginId, Result<ServerId, FetchError>),
     Robots(OriginId, Result<RobotsReply, FetchError>),
-    /// The status and `Retry-After` of a page that was good.
-    Probed(OriginId, Result<(u16, Option<Duration>), FetchError>),
+    /// The answer for a page that was good.
+    Probed(OriginId, Box<Attempt>),
     /// A large page counts against the memory budget until the loop has taken its links in.
     Page(OriginId, Box<Attempt>, Option<OwnedSemaphorePermit>),
 }
@@ -59,6 +61,9 @@ pub(super) struct Answer {
     pub retry_after: Option<Duration>,
     pub validators: Validators,
     pub content: Content,
+    pub barrier: Option<Barrier>,
+    /// It is looked for only where the user is signed in.
+    pub session: Session,
     pub capture: Option<Capture>,
 }
 

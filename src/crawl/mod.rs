@@ -27,6 +27,7 @@ mod recorder;
 #[cfg(feature = "redis")]
 mod redis;
 mod rescan;
+mod resume;
 mod retriever;
 mod run;
 mod secrets;
@@ -81,6 +82,8 @@ pub enum End {
 pub struct Ending {
     pub end: End,
     pub progress: Progress,
+    /// The pages and sitemaps that this run asked for.
+    pub requests: u64,
 }
 
 /// A crawl that has yet to start. On a directory that holds one already, it resumes.
@@ -90,6 +93,7 @@ pub struct Crawl {
     seeds: SeedSource,
     passes: Passes,
     streams: bool,
+    keeps_to_its_sites: bool,
     /// A Redis URL, and the crawl's name there.
     fleet: Option<(String, String)>,
 }
@@ -103,6 +107,7 @@ impl Crawl {
             seeds: Box::new(std::iter::empty()),
             passes: Passes::default(),
             streams: false,
+            keeps_to_its_sites: false,
             fleet: None,
         }
     }
@@ -145,6 +150,13 @@ impl Crawl {
         self
     }
 
+    /// Refuses to add seeds to a directory that crawls only other sites, as when nobody chose it.
+    #[must_use]
+    pub fn keep_to_its_sites(mut self) -> Self {
+        self.keeps_to_its_sites = true;
+        self
+    }
+
     /// Hands each page to [`Running::next_page`] once it is committed. While the reader is behind, no new request starts.
     #[must_use]
     pub fn stream_pages(mut self) -> Self {
@@ -167,7 +179,7 @@ impl Crawl {
         config.is_shared = self.fleet.is_some();
         let mut seeds = Seeds::new(self.seeds)?;
         let existing = Directory::find(&self.directory)?;
-        let (has_work, seed) = (seeds.are_given() || existing.is_some(), Seed::random());
+        let (has_work, seed) = (seeds.has_more() || existing.is_some(), Seed::random());
         #[cfg(feature = "redis")]
         let server = redis::join(
             self.fleet,
@@ -199,6 +211,9 @@ impl Crawl {
             config.settings.max_time,
             move |controls| async move {
                 let mut db = CrawlDb::open(directory, &config.state(), config.settings.warc)?;
+                if self.keeps_to_its_sites && !config.is_shared {
+                    resume::require_related(&db, &seeds.next)?;
+                }
                 if self.streams {
                     db.stream_pages();
                 }
@@ -208,7 +223,7 @@ impl Crawl {
                     Some(server) => Box::new(redis::Worker::open(server, &mut db, &config).await?),
                     None => route,
                 };
-                let engine = Engine::open(db, route, config, secrets, cookies, seeds.are_given())?;
+                let engine = Engine::open(db, route, config, secrets, cookies, seeds.has_more())?;
                 run::crawl(engine, retriever, &mut seeds, self.passes, controls).await
             },
         )

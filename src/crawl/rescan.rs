@@ -132,10 +132,15 @@ impl Sweep {
             (
                 Self::Release,
                 Event::NotFetched {
+                    task,
                     reason: Reason::Nofollow,
-                    ..
                 },
-            ) => Ok(()),
+            ) if admission
+                .policy
+                .obeys_robots(task.referrer.as_deref().unwrap_or_default(), db.roots()) =>
+            {
+                Ok(())
+            }
             (Self::Release, Event::NotFetched { task, reason }) if !reason.is_hold() => {
                 release_skipped(db, admission, offset, task)
             }
@@ -163,7 +168,10 @@ fn current(
 }
 
 fn may_go(mut decider: Decider, task: &Task) -> Result<bool, StoreError> {
-    Ok(decider.skip_reason(&task.url, task.role).is_none() && decider.hold_reason(task)?.is_none())
+    Ok(
+        decider.skip_reason(&task.url, task.way()).is_none()
+            && decider.hold_reason(task)?.is_none(),
+    )
 }
 
 fn requeue_if(
@@ -194,7 +202,7 @@ fn release_skipped(
     };
     if admission
         .decider(db)
-        .skip_reason(&task.url, task.role)
+        .skip_reason(&task.url, task.way())
         .is_none()
     {
         db.unskip(task.key, skipped)?;

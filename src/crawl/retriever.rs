@@ -10,15 +10,18 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::config::{Config, Share};
 use super::job::{Answer, Attempt, Content, Job, Outcome, Redirect, Work};
+use crate::action::{is_challenge_url, is_login_url};
 use crate::canon::{Normalizer, Parts, Resolver};
 use crate::crawldb::Task;
 use crate::fetch::{
-    Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
+    CookieScope, Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
+    is_transient,
 };
 use crate::frontier::{RetryableError, RobotsReply};
 use crate::output::Digest;
-use crate::page::{self, Format, Wants, sitemap};
-use crate::scope::{Rights, TrapState, learned};
+use crate::page::{self, Barrier, Format, Session, Wants, sitemap};
+use crate::scope::{Rights, Role, TrapState, learned};
+use crate::store::Offset;
 use crate::warc::Capture;
 
 /// A body this large is read within the budget for parsing.
@@ -29,6 +32,8 @@ const HUGE_BODY: u64 = 2 << 20;
 const PARSING_COST: u64 = 8;
 /// About what gzip makes of a sitemap.
 const SITEMAP_PACKING: u64 = 32;
+/// Enough of a page to tell it from a challenge or a login form.
+const LARGEST_PROBE: u64 = 1 << 20;
 /// The sitemap protocol's limit.
 const LARGEST_SITEMAP: u64 = 50 << 20;
 
@@ -72,6 +77,7 @@ impl Retriever {
         Job {
             origin,
             trust,
+            is_signed_in,
             connection,
             work,
         }: Job,
@@ -80,6 +86,7 @@ impl Retriever {
             url: "",
             trust: &trust,
             connection,
+            cookies: CookieScope::Crawl,
             validators: None,
             keep: |_| true,
             max_body: None,
@@ -97,53 +104,65 @@ impl Retriever {
                 }))
                 .await,
             ),
-            Work::Probe(url) => {
-                let head = Box::pin(self.fetcher.head(Request {
-                    url: &url,
+            Work::Probe(task) => {
+                let request = Request {
+                    max_body: Some(LARGEST_PROBE),
                     ..request
-                }))
-                .await;
-                Outcome::Probed(
-                    origin,
-                    head.map(|head| (head.status, head.retry_after(SystemTime::now()))),
-                )
+                };
+                let (attempt, _) =
+                    Box::pin(self.attempt(Offset(0), task, request, is_signed_in)).await;
+                Outcome::Probed(origin, attempt)
             }
             Work::Page {
                 offset,
                 task,
                 validators,
             } => {
-                let at = SystemTime::now();
-                let mut request = Request {
-                    url: &task.url,
+                let request = Request {
                     validators: validators.as_ref(),
                     ..request
                 };
-                match task.role.rights() {
-                    Rights { is_page: false, .. } => request.max_body = Some(LARGEST_SITEMAP),
-                    _ if self.capture_folder.is_some() => {}
-                    Rights {
-                        may_list_urls: true,
-                        ..
-                    } => request.keep = |head| is_readable(head) || may_list_urls(head),
-                    _ => request.keep = is_readable,
-                }
-                let (answer, memory) = match self.fetcher.get(request).await {
-                    Ok(reply) => self.answer(&task, at, reply).await,
-                    Err(error) => (Err(error), None),
-                };
-                Outcome::Page(
-                    origin,
-                    Box::new(Attempt {
-                        offset,
-                        task,
-                        at,
-                        answer,
-                    }),
-                    memory,
-                )
+                let (attempt, memory) = self.attempt(offset, task, request, is_signed_in).await;
+                Outcome::Page(origin, attempt, memory)
             }
         }
+    }
+
+    async fn attempt(
+        self: &Arc<Self>,
+        offset: Offset,
+        task: Task,
+        request: Request<'_>,
+        is_signed_in: bool,
+    ) -> (Box<Attempt>, Option<OwnedSemaphorePermit>) {
+        let at = SystemTime::now();
+        let mut request = Request {
+            url: &task.url,
+            cookies: cookie_scope(&task),
+            ..request
+        };
+        match task.role.rights() {
+            Rights { is_page: false, .. } => request.max_body = Some(LARGEST_SITEMAP),
+            _ if self.capture_folder.is_some() => {}
+            Rights {
+                may_list_urls: true,
+                ..
+            } => request.keep = |head| is_readable(head) || may_list_urls(head),
+            _ => request.keep = is_readable,
+        }
+        let (answer, memory) = match self.fetcher.get(request).await {
+            Ok(reply) => self.answer(&task, at, reply, is_signed_in).await,
+            Err(error) => (Err(error), None),
+        };
+        (
+            Box::new(Attempt {
+                offset,
+                task,
+                at,
+                answer,
+            }),
+            memory,
+        )
     }
 
     async fn robots(&self, request: Request<'_>) -> Result<RobotsReply, FetchError> {
@@ -185,6 +204,7 @@ impl Retriever {
         task: &Task,
         at: SystemTime,
         reply: Reply,
+        is_signed_in: bool,
     ) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
         let kept = if reply.body.is_kept() {
             reply.body.len()
@@ -208,30 +228,53 @@ impl Retriever {
                 .ok();
         }
         let answer = if size < HUGE_BODY && !builds_tree {
-            self.read(task, at, &reply)
+            self.read(task, at, &reply, is_signed_in)
         } else {
             let _turn = self.slow_reads.acquire().await;
             let (retriever, task) = (self.clone(), task.clone());
-            let reading = tokio::task::spawn_blocking(move || retriever.read(&task, at, &reply));
+            let reading = tokio::task::spawn_blocking(move || {
+                retriever.read(&task, at, &reply, is_signed_in)
+            });
             reading.await.map_err(io::Error::other).flatten()
         };
         (answer.map_err(local), memory)
     }
 
-    fn read(&self, task: &Task, at: SystemTime, reply: &Reply) -> io::Result<Answer> {
+    fn read(
+        &self,
+        task: &Task,
+        at: SystemTime,
+        reply: &Reply,
+        is_signed_in: bool,
+    ) -> io::Result<Answer> {
         let Reply { head, body, cut } = reply;
-        let mut content = Content::Unread;
+        let (mut content, mut session) = (Content::Unread, Session::Unknown);
+        let redirect = redirect_of(&task.url, head);
+        let mut barrier = barrier_of(head, redirect.as_ref());
         let may_list = !task.is_page() || task.role.rights().may_list_urls && may_list_urls(head);
         if is_success(head) && (is_readable(head) || may_list) {
             let bytes = body.bytes()?;
             // A fault in a parser costs this page, and not the crawl.
             content = catch_unwind(AssertUnwindSafe(|| self.content(task, head, &bytes)))
                 .unwrap_or(Content::Unreadable);
+            if let Content::Page { document, .. } = &content
+                && Format::of(head.content_type()) != Format::Css
+            {
+                barrier =
+                    barrier.or_else(|| Barrier::of_page(&bytes, head.content_type(), document));
+                session = if is_signed_in {
+                    Session::of_page(&bytes)
+                } else {
+                    session
+                };
+            }
         }
         let capture_folder = self.capture_folder.as_ref().filter(|_| task.is_page());
         Ok(Answer {
             status: head.status,
-            redirect: redirect_of(&task.url, head),
+            redirect,
+            barrier,
+            session,
             content_type: head.content_type().map(Into::into),
             bytes: body.len(),
             digest: Digest(body.digest()),
@@ -270,6 +313,36 @@ impl Retriever {
                 .map(|key| learned::masked_digests(Parts::of(&key.text), body))
                 .unwrap_or_default(),
         }
+    }
+}
+
+/// What a reply's head alone shows to stand in the way.
+fn barrier_of(head: &Head, redirect: Option<&Redirect>) -> Option<Barrier> {
+    let target = redirect
+        .filter(|redirect| !redirect.is_permanent)
+        .and_then(|redirect| redirect.target.as_deref());
+    match head.status {
+        _ if head.is_challenge() || target.is_some_and(is_challenge_url) => {
+            Some(Barrier::Challenge)
+        }
+        _ if target.is_some_and(is_login_url) => Some(Barrier::Login),
+        401 => Some(Barrier::Login),
+        404 | 410 => None,
+        status @ (400..500 | 600..) => (!is_transient(status)).then_some(Barrier::Forbidden),
+        _ => None,
+    }
+}
+
+/// A seed gets what any new visitor would. What a link gets may be a choice that others must not share.
+fn cookie_scope(task: &Task) -> CookieScope {
+    let hops = task.hops();
+    match task.role {
+        Role::Seed => CookieScope::Crawl,
+        _ => CookieScope::Chain {
+            id: hops.first().map_or(task.key, |first| first.key).0,
+            is_first: hops.is_empty(),
+            has_come_back: hops.iter().any(|hop| hop.key == task.key),
+        },
     }
 }
 

@@ -139,7 +139,11 @@ pub(super) async fn crawl(
     controls.hand_over(engine.take_pages());
     let progress = engine.progress();
     controls.progress.send_replace(progress.clone());
-    Ok(Ending { end, progress })
+    Ok(Ending {
+        end,
+        progress,
+        requests: engine.requests,
+    })
 }
 
 /// Returns at `due`, or when the route has an answer. Safe to cancel.

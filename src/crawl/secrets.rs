@@ -31,6 +31,7 @@ pub(super) struct Secrets {
     /// `Authorization` values by origin.
     logins: HashMap<String, HeaderValue>,
     is_worker: bool,
+    is_insecure: bool,
     /// The names of the secrets that earlier runs had, and of this run's.
     needed: Withheld,
     given: Withheld,
@@ -51,6 +52,7 @@ impl Secrets {
             had_cookies,
             logins: HashMap::default(),
             is_worker: config.is_shared,
+            is_insecure: config.settings.insecure,
             needed: Withheld::stored_in(directory)?,
             given: config.withheld(),
         };
@@ -109,6 +111,7 @@ impl Secrets {
                     "a login in a seed, unlike --header Authorization on every worker,",
                 ));
             }
+            db.grant(Secret::Login, parts.origin())?;
             self.logins.insert(parts.origin().into(), login);
             self.given
                 .0
@@ -155,8 +158,10 @@ impl Secrets {
     /// What a request for `url` may carry. `None` if its origin had headers that this run lacks.
     pub fn trust(&self, db: &CrawlDb, url: &str) -> Option<Trust> {
         let (parts, roots) = (Parts::of(url), db.roots());
+        let is_seed_host = roots.is_seed_host(parts);
         let mut trust = Trust {
-            may_be_private: roots.is_seed_host(parts),
+            may_be_private: is_seed_host,
+            is_insecure: is_seed_host && self.is_insecure,
             signed_in: !self.headers.is_empty()
                 || !self.logins.is_empty()
                 || self.had_cookies

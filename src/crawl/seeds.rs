@@ -9,38 +9,30 @@ const BATCH: usize = 4096;
 pub(super) type SeedSource =
     Box<dyn Iterator<Item = Result<String, Box<dyn Error + Send + Sync>>> + Send>;
 
+/// Reads one batch ahead, so that it knows whether a batch is the last.
 pub(super) struct Seeds {
-    source: SeedSource,
-    next: Option<String>,
-    are_given: bool,
+    source: std::iter::Fuse<SeedSource>,
+    pub next: Vec<String>,
 }
 
 impl Seeds {
-    pub fn new(mut source: SeedSource) -> Result<Self, CrawlError> {
-        let next = source.next().transpose().map_err(CrawlError::Seeds)?;
-        Ok(Self {
-            source,
-            are_given: next.is_some(),
-            next,
-        })
-    }
-
-    pub fn are_given(&self) -> bool {
-        self.are_given
+    pub fn new(source: SeedSource) -> Result<Self, CrawlError> {
+        let mut seeds = Self {
+            source: source.fuse(),
+            next: Vec::new(),
+        };
+        seeds.next_batch().map(|_| seeds)
     }
 
     pub fn has_more(&self) -> bool {
-        self.next.is_some()
+        !self.next.is_empty()
     }
 
     pub fn next_batch(&mut self) -> Result<Vec<String>, CrawlError> {
-        let mut batch = Vec::new();
-        while batch.len() < BATCH
-            && let Some(seed) = self.next.take()
-        {
-            batch.push(seed);
-            self.next = self.source.next().transpose().map_err(CrawlError::Seeds)?;
-        }
-        Ok(batch)
+        let later: Result<_, _> = self.source.by_ref().take(BATCH).collect();
+        Ok(std::mem::replace(
+            &mut self.next,
+            later.map_err(CrawlError::Seeds)?,
+        ))
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::outputs::Outputs;
 use super::state::{CrawlState, StateSettings};
 use super::{
-    Entry, Event, KeyState, Keys, Progress, Task, Totals, Update, Upkeep, UrlState, Visit,
+    Entry, Event, Index, KeyState, Keys, Progress, Task, Totals, Update, Upkeep, UrlState, Visit,
 };
 use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
@@ -124,6 +124,21 @@ impl CrawlDb {
         let mut states = Vec::new();
         self.state.totals.counts.false_positives += self.state.seen.find(keys, &mut states)?;
         Ok(states)
+    }
+
+    /// Where a spelling of this key is skipped, if one is.
+    pub fn skip_of(&mut self, key: Fingerprint) -> Result<Option<KeyState>, StoreError> {
+        let index = Index::Skipped.on(key);
+        let skipped = self
+            .state
+            .seen
+            .filter
+            .may_contain(index)
+            .then(|| self.state_of(index));
+        Ok(skipped
+            .transpose()?
+            .flatten()
+            .filter(|skipped| skipped.is_claimed()))
     }
 
     /// A key's state if it has changed lately, as since [`CrawlDb::states_of`]. It reads no file.

@@ -170,7 +170,7 @@ impl CrawlDb {
             capture,
             indexes,
         } = reply;
-        let (previous, is_confirmed) = (previous.as_deref(), visit.page.status == Some(304));
+        let (previous, is_confirmed) = (previous.as_deref(), visit.repeats_previous());
         let mut twin = None;
         if let Some(digest) = visit
             .page
@@ -187,7 +187,8 @@ impl CrawlDb {
             }
             let is_news = previous.is_none_or(|previous| previous.page.digest != Some(digest));
             let is_copy = twin.as_ref().is_some_and(|twin| twin.key != visit.key);
-            self.state.totals.counts.duplicate_bodies += u64::from(is_news && is_copy);
+            self.state.totals.counts.duplicate_bodies +=
+                u64::from(is_news && is_copy && visit.may_be_duplicate());
         }
         if let Some(capture) = capture {
             let earlier = if is_confirmed {
@@ -202,7 +203,10 @@ impl CrawlDb {
                     stored: (*stored)?,
                 })
             });
-            visit.stored = self.outputs.archive(capture, original.as_ref())?;
+            let stored = self.outputs.archive(capture, original.as_ref())?;
+            if visit.page.refresh_error.is_none() {
+                visit.stored = stored;
+            }
         }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
         updates.extend(indexes.into_iter().map(Update::index));

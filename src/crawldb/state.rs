@@ -86,8 +86,8 @@ impl CrawlState {
                 if visit.previous.is_none() && !was_counted {
                     frontier.count_page(origin);
                 }
-                if visit.is_success() {
-                    frontier.set_good_page(origin, offset);
+                if visit.is_success() && visit.page.refresh_error.is_none() && !visit.is_refusal() {
+                    frontier.add_good_page(origin, offset, visit.shows_session);
                 }
             }
             Event::Root { url, rooted } => {

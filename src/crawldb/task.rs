@@ -3,6 +3,7 @@
 use minicbor::{Decode, Encode};
 
 use crate::bloom::Fingerprint;
+use crate::page::Hints;
 use crate::scope::{Role, TrapState, Way};
 
 /// A URL to fetch, and how it was found.
@@ -19,6 +20,8 @@ pub struct Task {
     #[n(6)] pub chain: Option<Box<Chain>>,
     /// Its key was fetched before in a lower role, so it may have a record already.
     #[n(7)] pub is_promoted: bool,
+    /// What the markup of its link says.
+    #[cbor(default)] #[n(8)] pub hints: Hints,
 }
 
 impl Task {
@@ -40,18 +43,14 @@ impl Task {
         self.chain.as_ref().map_or(&[], |chain| &chain.hops)
     }
 
-    pub(crate) fn way(&self, host_pages: u64) -> Way {
-        let Self {
-            role,
-            depth,
-            trap_state,
-            ..
-        } = *self;
+    pub(crate) fn way(&self) -> Way {
         Way {
-            role,
-            depth,
-            trap_state,
-            host_pages,
+            role: self.role,
+            is_redirect_target: self.chain.is_some(),
+            action: self.hints.action,
+            depth: self.depth,
+            trap_state: self.trap_state,
+            host_pages: 0,
         }
     }
 }

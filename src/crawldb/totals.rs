@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Visit;
 use crate::canon::Rule;
 use crate::output::Change;
+use crate::page::Barrier;
 use crate::scope::Reason;
 use crate::store::Moment;
 use crate::store::cbor::counts;
@@ -121,6 +122,10 @@ pub struct Counts {
     #[n(12)] pub changes: EnumMap<Change, u64>,
     /// The maybes that the exact set overruled.
     #[n(13)] pub false_positives: u64,
+    /// The pages that could not be fetched again, and keep their last good version.
+    #[cbor(default)] #[n(14)] pub refresh_errors: u64,
+    /// The pages that are empty until a script has run.
+    #[cbor(default)] #[n(15)] pub shells: u64,
 }
 
 impl Counts {
@@ -151,6 +156,14 @@ impl Counts {
             };
             add(&mut self.pages, 1);
             add(&mut self.errors, visit.page.error.is_some().into());
+            add(
+                &mut self.refresh_errors,
+                visit.page.refresh_error.is_some().into(),
+            );
+            add(
+                &mut self.shells,
+                (visit.barrier == Some(Barrier::Shell)).into(),
+            );
             add(&mut self.bytes, visit.page.bytes);
             if let Some(status) = visit.effective_status {
                 add(self.statuses.entry(status).or_default(), 1);

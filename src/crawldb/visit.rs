@@ -6,7 +6,7 @@ use super::Task;
 use crate::bloom::Fingerprint;
 use crate::fetch::{Validators, is_transient};
 use crate::output::Page;
-use crate::page::Signature;
+use crate::page::{Barrier, Signature};
 use crate::scope::{Role, TrapState};
 use crate::store::Offset;
 use crate::warc::Stored;
@@ -34,6 +34,10 @@ pub struct Visit {
     /// A hash of the settings that it was read with. With others, a 304 is not enough.
     #[n(9)] pub(crate) reading: u32,
     #[n(10)] pub(crate) masked_digests: Vec<u64>,
+    /// What it gave in place of content.
+    #[n(11)] pub(crate) barrier: Option<Barrier>,
+    /// It offered to log out.
+    #[cbor(default)] #[n(12)] pub(crate) shows_session: bool,
 }
 
 impl Visit {
@@ -45,6 +49,21 @@ impl Visit {
     /// Whether it is a whole 2xx reply with a body, so that its digest says what the page is.
     pub fn has_content(&self) -> bool {
         self.is_success() && self.page.error.is_none() && self.page.bytes > 0
+    }
+
+    /// Whether another page with the same body would be its duplicate. Empty shells are all alike.
+    pub fn may_be_duplicate(&self) -> bool {
+        self.has_content() && self.barrier.is_none()
+    }
+
+    /// Whether it repeats an earlier record, since the reply was a 304 or a failure.
+    pub fn repeats_previous(&self) -> bool {
+        self.page.status == Some(304) || self.page.refresh_error.is_some()
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.barrier
+            .is_some_and(|barrier| barrier != Barrier::Shell)
     }
 
     /// Whether the server's trouble kept it from saying anything of the page.

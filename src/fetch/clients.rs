@@ -1,16 +1,16 @@
 //! The reqwest clients behind a fetcher, each built when it is first needed.
 
-use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use enum_map::{Enum, EnumMap};
 use http::header::{self, HeaderMap, HeaderValue};
 use hyper_util::client::proxy::matcher::Intercept;
-use reqwest::{Certificate, Client, ClientBuilder};
+use reqwest::{Client, ClientBuilder};
+use rustls::pki_types::CertificateDer;
 
 use super::guard::Resolver;
-use super::{Connection, Failure, FetchError, FetchSettings, SetupError, proxy};
+use super::{Connection, Failure, FetchError, FetchSettings, SetupError, proxy, tls};
 
 /// How long after its last reply a kept connection is sure to be closed.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -25,9 +25,16 @@ const MAX_HEADERS: usize = 256;
 /// inherits a connection that was opened without it.
 #[derive(Clone, Copy, Enum)]
 struct Kind {
-    https: bool,
+    tls: Tls,
     connection: Connection,
     route: Route,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+pub(super) enum Tls {
+    None,
+    Checked,
+    Unchecked,
 }
 
 #[derive(Clone, Copy, Enum)]
@@ -38,7 +45,7 @@ enum Route {
 
 pub(super) struct Clients {
     built: EnumMap<Kind, OnceLock<Result<Client, FetchError>>>,
-    extra_roots: Vec<Certificate>,
+    extra_roots: Vec<CertificateDer<'static>>,
     headers: HeaderMap,
     per_host: usize,
     pub(super) connect_timeout: Duration,
@@ -48,7 +55,7 @@ impl Clients {
     /// `headers` go with every request that does not set its own.
     pub(super) fn new(settings: &FetchSettings, headers: HeaderMap) -> Result<Self, SetupError> {
         let extra_roots = match &settings.ca_file {
-            Some(path) => read_roots(path).map_err(|reason| SetupError::CaFile {
+            Some(path) => tls::read_roots(path).map_err(|reason| SetupError::CaFile {
                 path: path.clone(),
                 reason,
             })?,
@@ -65,24 +72,28 @@ impl Clients {
 
     pub(super) fn get(
         &self,
-        https: bool,
+        tls: Tls,
         connection: Connection,
         resolver: Resolver,
         proxy: Option<&Intercept>,
     ) -> Result<&Client, FetchError> {
         let kind = Kind {
-            https,
+            tls,
             connection,
             route: proxy.map_or(Route::Direct(resolver), |_| Route::Proxied),
         };
         let client = self.built[kind].get_or_init(|| {
             self.build(kind, proxy)
-                .map_err(|error| FetchError::caused_by(&error, Failure::Unreachable))
+                .map_err(|error| FetchError::caused_by(&*error, Failure::Unreachable))
         });
         client.as_ref().map_err(Clone::clone)
     }
 
-    fn build(&self, kind: Kind, proxy: Option<&Intercept>) -> reqwest::Result<Client> {
+    fn build(
+        &self,
+        kind: Kind,
+        proxy: Option<&Intercept>,
+    ) -> Result<Client, Box<dyn std::error::Error>> {
         let mut headers = self.headers.clone();
         let idle = match kind.connection {
             Connection::Keep => self.per_host,
@@ -109,43 +120,23 @@ impl Clients {
         if let Some(proxy) = proxy {
             client = client.proxy(proxy::to_reqwest(proxy)?);
         }
-        if kind.https || proxy.is_some_and(|proxy| proxy.uri().scheme_str() == Some("https")) {
+        if kind.tls != Tls::None
+            || proxy.is_some_and(|proxy| proxy.uri().scheme_str() == Some("https"))
+        {
             // reqwest's own retry stays on. It resends only what an HTTP/2 server declares
             // unprocessed, as happens whenever one retires a busy connection.
-            client.tls_certs_merge(self.extra_roots.clone()).build()
+            let config = tls::config(&self.extra_roots, kind.tls == Tls::Unchecked)?;
+            Ok(client.tls_backend_preconfigured(config).build()?)
         } else {
             // Loading the system's roots takes longer than a small crawl.
             let client = client.tls_certs_only([]);
-            client.retry(reqwest::retry::never()).build()
+            Ok(client.retry(reqwest::retry::never()).build()?)
         }
     }
 }
 
 /// A builder that has its cryptography and reads no proxy variables of its own.
 pub(super) fn builder() -> ClientBuilder {
-    install_cryptography();
+    tls::install_cryptography();
     Client::builder().no_proxy()
-}
-
-/// Gives rustls its provider, for the whole process.
-pub(crate) fn install_cryptography() {
-    // This fails only if a provider is installed already, which serves as well.
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds anywhere"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-fn read_roots(path: &Path) -> Result<Vec<Certificate>, String> {
-    let pem = std::fs::read(path).map_err(|error| error.to_string())?;
-    let pem = pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem);
-    let damaged = |_| "a certificate in it is damaged".to_owned();
-    let roots = Certificate::from_pem_bundle(pem).map_err(damaged)?;
-    if roots.is_empty() {
-        return Err("it holds no PEM certificate (-----BEGIN CERTIFICATE-----)".into());
-    }
-    // Certificates are parsed only when a client is built.
-    let trial = builder().tls_certs_only(roots.clone()).build();
-    trial.map(|_| roots).map_err(damaged)
 }

@@ -7,6 +7,7 @@ use std::{io, iter};
 use http::HeaderName;
 
 use super::guard::NotPublic;
+use super::tls;
 
 /// A setting that cannot be used. The message never holds a secret.
 #[derive(Debug, thiserror::Error)]
@@ -97,6 +98,9 @@ impl FetchError {
         if error.is_connect() && error.is_timeout() {
             return Self::new(Failure::Unreachable, "timed out while connecting");
         }
+        if let Some(rustls::Error::InvalidCertificate(fault)) = causes(&error).find_map(tls_error) {
+            return Self::new(Failure::Unreachable, tls::describe(fault));
+        }
         if causes(&error).any(|cause| cause.to_string().contains("InvalidContentType")) {
             return Self::new(
                 Failure::Unreachable,
@@ -121,6 +125,12 @@ pub(super) fn causes<'a>(
     error: &'a (dyn Error + 'static),
 ) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     iter::successors(Some(error), |&error| error.source())
+}
+
+/// An `io::Error` does not give what it wraps as its source.
+fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
+    let wrapped = || tls_error(error.downcast_ref::<io::Error>()?.get_ref()?);
+    error.downcast_ref().or_else(wrapped)
 }
 
 fn is_out_of_descriptors(error: &(dyn Error + 'static)) -> bool {

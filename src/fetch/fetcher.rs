@@ -11,13 +11,13 @@ use url::Url;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::body::{BodySpace, BodyWriter};
-use super::clients::Clients;
+use super::clients::{Clients, Tls};
 use super::error::causes;
 use super::guard::{self, NotPublic, Resolver};
 use super::proxy::Proxies;
 use super::{
     CookieJar, Cut, Failure, FetchError, FetchSettings, Head, Reply, Request, SetupError, Trust,
-    Validators, site_of,
+    Validators, header_text, site_of,
 };
 
 /// Stands for one server, however many host names lead to it.
@@ -39,8 +39,8 @@ pub struct Fetcher {
 impl Fetcher {
     /// Checks the settings. It opens no connection.
     pub fn new(settings: FetchSettings, cookies: Arc<CookieJar>) -> Result<Self, SetupError> {
-        let user_agent = HeaderValue::from_str(&settings.user_agent)
-            .map_err(|_| SetupError::HeaderValue(header::USER_AGENT))?;
+        let user_agent = header_text::to_value(&settings.user_agent)
+            .ok_or(SetupError::HeaderValue(header::USER_AGENT))?;
         let accept = HeaderValue::from_static("text/html,application/xhtml+xml,*/*;q=0.8");
         let encodings = HeaderValue::from_static("gzip, deflate, br, zstd");
         let common_headers = HeaderMap::from_iter([
@@ -62,21 +62,16 @@ impl Fetcher {
 
     /// Makes one exchange. Once a head has arrived, a fault in the body is a [`Cut`], not an error.
     pub async fn get(&self, request: Request<'_>) -> Result<Reply, FetchError> {
-        self.exchange(Method::GET, request).await
-    }
-
-    /// Asks only for a reply's head, to see whether a server is up.
-    pub async fn head(&self, request: Request<'_>) -> Result<Head, FetchError> {
-        Ok(self.exchange(Method::HEAD, request).await?.head)
-    }
-
-    async fn exchange(&self, method: Method, request: Request<'_>) -> Result<Reply, FetchError> {
         let (url, resolver) = self.check(request.url, request.trust)?;
         let proxy = self.proxies.for_url(&url);
-        let https = url.scheme() == "https";
-        let client = (self.clients).get(https, request.connection, resolver, proxy.as_ref())?;
+        let tls = match (url.scheme(), request.trust.is_insecure) {
+            ("https", true) => Tls::Unchecked,
+            ("https", false) => Tls::Checked,
+            _ => Tls::None,
+        };
+        let client = (self.clients).get(tls, request.connection, resolver, proxy.as_ref())?;
         let headers = self.headers_for(&url, &request);
-        let mut outgoing = reqwest::Request::new(method, url);
+        let mut outgoing = reqwest::Request::new(Method::GET, url);
         *outgoing.headers_mut() = headers;
 
         let mut deadline = pin!(tokio::time::sleep(self.timeout));
@@ -101,11 +96,7 @@ impl Fetcher {
             common_headers: Arc::clone(&self.common_headers),
             asked_with: request.validators.cloned(),
         };
-        if head.sets_cookie() {
-            let values = head.headers.get_all(header::SET_COOKIE);
-            self.cookies
-                .store(response.url(), request.trust.cookies, values);
-        }
+        self.cookies.store(response.url(), &request, &head);
 
         let limit = request.max_body.unwrap_or(self.max_body);
         let mut body = if (request.keep)(&head) {
@@ -174,7 +165,7 @@ impl Fetcher {
     fn headers_for(&self, url: &Url, request: &Request<'_>) -> HeaderMap {
         let mut headers = request.trust.headers.clone();
         let given = headers.get(header::COOKIE);
-        if let Some(cookies) = self.cookies.header_for(url, request.trust.cookies, given) {
+        if let Some(cookies) = self.cookies.header_for(url, request, given) {
             headers.insert(header::COOKIE, cookies);
         }
         for (name, value) in request

@@ -9,16 +9,17 @@ mod cookies;
 mod error;
 mod fetcher;
 pub mod guard;
+mod header_text;
 mod proxy;
 mod reply;
 mod request;
 mod robots;
 mod settings;
+mod tls;
 
 pub use body::Body;
 pub use clients::IDLE_TIMEOUT;
-pub(crate) use clients::install_cryptography;
-pub use cookies::{CookieError, CookieJar};
+pub use cookies::{CookieError, CookieJar, CookieScope};
 pub use error::{Failure, FetchError, SetupError};
 pub use fetcher::{Fetcher, ServerId};
 pub use proxy::ProxyUrl;
@@ -26,6 +27,8 @@ pub use reply::{Cut, Head, Reply, is_transient};
 pub use request::{Connection, Request, Trust, Validators};
 pub use robots::{ROBOTS_MAX_BYTES, Robots, product_token};
 pub use settings::{FetchSettings, Header};
+#[cfg(feature = "redis")]
+pub(crate) use tls::install_cryptography;
 
 /// The registrable domain of a host, or the host itself if it has none, as an address has not.
 fn site_of(host: &str) -> &str {

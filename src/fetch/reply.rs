@@ -9,7 +9,7 @@ use http::Version;
 use http::header::{self, HeaderMap, HeaderName};
 use percent_encoding::{CONTROLS, percent_encode};
 
-use super::{Body, Validators};
+use super::{Body, Validators, header_text};
 
 /// A longer `ETag` or date is not worth storing with every page.
 const MAX_VALIDATOR_BYTES: usize = 512;
@@ -98,14 +98,26 @@ impl Head {
 
     /// What a later request can send to ask whether the page has changed.
     pub fn validators(&self) -> Validators {
-        let short = |name| {
-            let text = self.text(name)?;
-            (text.len() <= MAX_VALIDATOR_BYTES).then(|| text.to_owned())
+        let short = |name: HeaderName| {
+            let bytes = self.headers.get(name)?.as_bytes();
+            (bytes.len() <= MAX_VALIDATOR_BYTES).then(|| header_text::from_bytes(bytes))
         };
         Validators {
             etag: short(header::ETAG),
             last_modified: short(header::LAST_MODIFIED),
         }
+    }
+
+    /// Whether a vendor's header says that the reply is a check for robots.
+    pub fn is_challenge(&self) -> bool {
+        [
+            "cf-mitigated",
+            "x-amzn-waf-action",
+            "x-vercel-mitigated",
+            "sg-captcha",
+        ]
+        .iter()
+        .any(|&name| self.headers.contains_key(name))
     }
 
     /// Whether the reply sets a cookie.

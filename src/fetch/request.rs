@@ -3,7 +3,7 @@
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use minicbor::{Decode, Encode};
 
-use super::Head;
+use super::{CookieScope, Head, header_text};
 
 /// One GET request.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ pub struct Request<'a> {
     pub trust: &'a Trust,
     /// Whether the connection may stay open afterwards.
     pub connection: Connection,
+    /// Which later requests get the cookies that its reply sets.
+    pub cookies: CookieScope,
     /// Makes the request conditional.
     pub validators: Option<&'a Validators>,
     /// Says from the head whether the body's bytes are needed. If not, it is counted and hashed.
@@ -27,6 +29,8 @@ pub struct Request<'a> {
 pub struct Trust {
     /// The host may have a private address.
     pub may_be_private: bool,
+    /// Any certificate is accepted.
+    pub is_insecure: bool,
     /// The user's headers and login for this origin.
     pub headers: HeaderMap,
     /// The user's own cookies go along.
@@ -62,6 +66,6 @@ impl Validators {
             (header::IF_MODIFIED_SINCE, &self.last_modified),
         ]
         .into_iter()
-        .filter_map(|(name, value)| Some((name, value.as_ref()?.parse().ok()?)))
+        .filter_map(|(name, value)| Some((name, header_text::to_value(value.as_ref()?)?)))
     }
 }

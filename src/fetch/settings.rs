@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use http::header::{self, HeaderName, HeaderValue};
 
-use super::{ProxyUrl, SetupError};
+use super::{ProxyUrl, SetupError, header_text};
 
 /// The limits and the access settings of a [`Fetcher`](super::Fetcher).
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ impl FromStr for Header {
         if name == header::CONTENT_LENGTH || name == header::TRANSFER_ENCODING {
             return Err(SetupError::HeaderReserved(name));
         }
-        let Ok(mut value) = HeaderValue::from_str(value.trim()) else {
+        let Some(mut value) = header_text::to_value(value.trim()) else {
             return Err(SetupError::HeaderValue(name));
         };
         value.set_sensitive(true);

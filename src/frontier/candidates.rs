@@ -23,6 +23,8 @@ pub(crate) struct Candidate {
     pub offset: Offset,
     /// `None` for a retry.
     pub priority: Option<Priority>,
+    /// It is no entry, but the record of a good page that is to be asked for again.
+    pub is_probe: bool,
 }
 
 /// What to send now for a candidate. Only `Page` uses it up; after the others it comes again.
@@ -99,7 +101,7 @@ impl Frontier {
 
     /// Starts the candidate, or what must come before it. `None` means that the origin has to wait.
     pub fn start(&mut self, candidate: Candidate, key: Fingerprint, now: Moment) -> Option<Start> {
-        let start = self.next_request(candidate.origin, now);
+        let start = self.next_request(candidate, now);
         match start {
             Some(Start::Page { .. }) => self.claim(candidate, key, now),
             Some(_) => self.origins[candidate.origin].is_preparing = true,
@@ -109,7 +111,8 @@ impl Frontier {
         start
     }
 
-    fn next_request(&mut self, id: OriginId, now: Moment) -> Option<Start> {
+    fn next_request(&mut self, candidate: Candidate, now: Moment) -> Option<Start> {
+        let id = candidate.origin;
         let Some(address) = self.origins[id].server else {
             return Some(Start::Locate);
         };
@@ -126,11 +129,13 @@ impl Frontier {
         let is_last_chance = u32::from(origin.backoff.outages) >= self.settings.retries;
         let host = origin.host.as_ref()?;
         let needs_probe = host.breaker.is_open() && (!host.breaker.was_busy || is_last_chance);
-        let url = match (&host.access, origin.good_page.filter(|_| needs_probe)) {
+        let probe = candidate.is_probe.then_some(candidate.offset);
+        let url = match (
+            &host.access,
+            probe.or(origin.good_pages.last().filter(|_| needs_probe)),
+        ) {
             (Access::Known { until, .. }, probe) if now < *until => {
-                let probe = probe.map(|record| Start::Probe {
-                    record: Offset(record.get()),
-                });
+                let probe = probe.map(|record| Start::Probe { record });
                 return probe.or(Some(Start::Page { connection }));
             }
             (Access::Redirected { url, .. }, _) => url.clone(),
@@ -145,6 +150,7 @@ impl Frontier {
             origin,
             offset,
             priority,
+            ..
         } = candidate;
         if let Some(priority) = priority {
             let claim = Claim {
@@ -180,7 +186,7 @@ impl Frontier {
             || origin
                 .host
                 .as_ref()
-                .is_some_and(|host| host.waiting_retries() > 0);
+                .is_some_and(|host| host.waiting_retries() + host.refusals.parked.len() > 0);
         let until = twins()
             .map(|origin| origin.backoff.until)
             .max()
@@ -251,8 +257,18 @@ impl Frontier {
             origin: id,
             offset,
             priority,
+            is_probe: false,
         };
-        if let Some(host) = &mut self.origins[id].host {
+        let origin = &mut self.origins[id];
+        if let Some(host) = &mut origin.host {
+            if let Some(record) = host.refusals.probe(&origin.good_pages)
+                && (priority.is_none() || host.refusals.is_full(origin.backoff.outages > 0))
+            {
+                return Ok(is_quiet.then(|| Candidate {
+                    is_probe: true,
+                    ..candidate(record, None)
+                }));
+            }
             if priority.is_none() && is_quiet && host.retries.is_empty() {
                 // No other URL is left to show that the host is up, so robots.txt must.
                 host.allow_last_attempts();

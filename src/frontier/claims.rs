@@ -29,6 +29,10 @@ impl Claims {
         self.by_offset.len()
     }
 
+    pub fn has_key(&self, key: Fingerprint) -> bool {
+        self.by_key.contains_key(&key)
+    }
+
     pub fn get_mut(&mut self, offset: Offset) -> Option<&mut Claim> {
         self.by_offset.get_mut(&offset)
     }

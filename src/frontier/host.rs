@@ -10,6 +10,7 @@ use governor::DefaultDirectRateLimiter;
 use governor::clock::Clock;
 
 use super::health::CircuitBreaker;
+use super::refusals::Refusals;
 use crate::fetch::Robots;
 use crate::scope::Permission;
 use crate::store::{Moment, Offset};
@@ -19,6 +20,7 @@ pub(super) struct Host {
     pub access: Access,
     pub limiter: Option<Arc<DefaultDirectRateLimiter>>,
     pub breaker: CircuitBreaker,
+    pub refusals: Refusals,
     pub retries: BinaryHeap<Reverse<(Moment, Offset)>>,
     /// Retries that have one attempt left. It is not spent until the host has shown that it is up.
     pub last_attempts: Vec<(Moment, Offset)>,

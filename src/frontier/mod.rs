@@ -18,6 +18,7 @@ mod leased;
 mod origin;
 mod outcomes;
 mod queue;
+mod refusals;
 mod schedule;
 #[cfg(test)]
 mod tests;
@@ -36,6 +37,7 @@ pub(crate) use origin::OriginId;
 use origin::{Origin, Origins, QueueState};
 pub(crate) use outcomes::{Fate, RobotsReply};
 pub use queue::Priority;
+pub(crate) use refusals::Probed;
 use schedule::Schedule;
 
 use crate::canon::Parts;
@@ -175,8 +177,13 @@ impl Frontier {
         self.origins[id].pages = self.origins[id].pages.saturating_add(1);
     }
 
-    pub fn set_good_page(&mut self, id: OriginId, record: Offset) {
-        self.origins[id].good_page = std::num::NonZeroU64::new(record.0);
+    pub fn add_good_page(&mut self, id: OriginId, record: Offset, shows_session: bool) {
+        self.origins[id].good_pages.add(record, shows_session);
+    }
+
+    /// Whether this origin's pages have shown that the user is signed in.
+    pub fn shows_session(&self, id: OriginId) -> bool {
+        self.origins[id].good_pages.shows_session
     }
 
     pub fn crawl_delay(&self, id: OriginId) -> Duration {
@@ -224,6 +231,10 @@ impl Frontier {
         twins
             .map(|origin| u64::from(origin.pages) + claimed(origin))
             .sum()
+    }
+
+    pub fn is_claimed(&self, key: crate::bloom::Fingerprint) -> bool {
+        self.claims.has_key(key)
     }
 
     /// How many URLs are in flight or wait for a retry.

@@ -4,7 +4,6 @@
 //! the same host's http pages. The pace, the cap in flight and backoff are shared with its twin, the
 //! same host under the other scheme.
 
-use std::num::NonZeroU64;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::health::Backoff;
 use super::host::Host;
 use super::queue::{Priority, Queue};
+use super::refusals::GoodPages;
 use crate::fetch::ServerId;
 use crate::store::Moment;
 
@@ -45,8 +45,8 @@ pub(super) struct Origin {
     pub queues: Vec<(Priority, Queue)>,
     /// The URLs with a record, written or pending.
     pub pages: u32,
-    /// The offset of a record with a 2xx status, whose URL can show whether the host is still up.
-    pub good_page: Option<NonZeroU64>,
+    /// Pages whose URLs can show whether the host still answers.
+    pub good_pages: GoodPages,
     pub crawl_delay_ms: u32,
     pub backoff: Backoff,
     #[serde(skip)] pub twin: Option<OriginId>,

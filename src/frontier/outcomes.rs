@@ -80,32 +80,20 @@ impl Frontier {
         self.hosts.keep_pace(&mut self.origins, id, now);
     }
 
-    /// Takes the answer to a [`Start::Probe`](super::Start::Probe).
-    pub fn probed(&mut self, id: OriginId, failure: Option<(RetryableError, String)>, now: Moment) {
-        self.origins[id].is_preparing = false;
-        self.end_request(id);
-        if let Some((error, why)) = failure {
-            return self.host_failed(id, error, &why, now);
-        }
-        let host = self.hosts.get(&mut self.origins, id);
-        host.breaker.passed_probe();
-        host.allow_last_attempts();
-        self.mark_up(id);
-    }
-
-    /// Ends the claim of a URL whose server gave a proper answer.
-    pub fn succeeded(&mut self, offset: Offset) {
+    /// Ends the claim of a URL whose server gave a proper answer. Returns the parked URLs that this clears.
+    pub fn succeeded(&mut self, offset: Offset, shows_session: bool) -> Vec<Offset> {
         let started = self.claims.get_mut(offset).map(|claim| claim.started);
-        let Some(id) = self.abandon(offset) else {
-            return;
+        let Some((id, started)) = self.abandon(offset).zip(started) else {
+            return Vec::new();
         };
         let host = self.hosts.get(&mut self.origins, id);
         host.breaker.succeeded();
         // A reply that was already on its way does not show that the trouble is over.
-        if started >= Some(host.breaker.last_failure) {
+        if started >= host.breaker.last_failure {
             host.allow_last_attempts();
             self.mark_up(id);
         }
+        self.cleared_by_page(id, started, shows_session)
     }
 
     /// Ends the claim of a URL in flight, whatever its outcome was.
@@ -136,7 +124,7 @@ impl Frontier {
             _ if is_open || error == RetryableError::Unreachable => {
                 self.requeue(offset);
                 // Where a probe can tell whether the host is down, that comes first.
-                if error != RetryableError::Broken || self.origins[id].good_page.is_none() {
+                if error != RetryableError::Broken || self.origins[id].good_pages.last().is_none() {
                     self.host_failed(id, error, why, now);
                 }
                 return Fate::Retried;
@@ -198,7 +186,7 @@ impl Frontier {
         )
     }
 
-    fn mark_up(&mut self, id: OriginId) {
+    pub(super) fn mark_up(&mut self, id: OriginId) {
         if !self.origins[id].is_suspended && self.origins[id].backoff.reset() {
             self.troubles.remove(&id);
             self.schedule
@@ -207,7 +195,13 @@ impl Frontier {
     }
 
     /// Backs off from the origin, and gives its URLs their attempts back.
-    fn host_failed(&mut self, id: OriginId, error: RetryableError, why: &str, now: Moment) {
+    pub(super) fn host_failed(
+        &mut self,
+        id: OriginId,
+        error: RetryableError,
+        why: &str,
+        now: Moment,
+    ) {
         self.origins[id]
             .backoff
             .after_outage(error, self.settings.retries, now);
@@ -224,9 +218,12 @@ impl Frontier {
     pub(super) fn requeue_retries(&mut self, id: OriginId) {
         if let Some(host) = &mut self.origins[id].host {
             host.allow_last_attempts();
-            for Reverse((_, offset)) in std::mem::take(&mut host.retries) {
-                self.requeue(offset);
-            }
+            let retries = std::mem::take(&mut host.retries)
+                .into_iter()
+                .map(|Reverse((_, offset))| offset);
+            retries
+                .chain(host.refusals.take())
+                .for_each(|offset| self.requeue(offset));
         }
     }
 
@@ -250,7 +247,7 @@ impl Frontier {
         Some((claim.origin, claim.priority))
     }
 
-    fn end_request(&mut self, id: OriginId) {
+    pub(super) fn end_request(&mut self, id: OriginId) {
         self.connections.close(&mut self.origins, id);
         self.pass_address_on(id);
         for id in [self.origins[id].twin, Some(id)].into_iter().flatten() {

@@ -42,7 +42,7 @@ fn robots_txt_is_fetched_again_after_a_day() {
     assert!(matches!(start(&mut frontier, 0), Start::Robots { .. }));
     frontier.robots_replied(origin, RobotsReply::Rules(Robots::allow_all()), now);
     assert!(matches!(start(&mut frontier, 23), Start::Page { .. }));
-    frontier.succeeded(Offset(1));
+    frontier.succeeded(Offset(1), false);
     assert!(matches!(start(&mut frontier, 24), Start::Robots { .. }));
 }
 

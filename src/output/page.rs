@@ -42,6 +42,9 @@ pub struct Page {
     #[n(13)] pub change: Option<Change>,
     /// The values of each `--extract` selector.
     #[n(14)] pub fields: BTreeMap<String, Vec<String>>,
+    /// Why the page could not be fetched again. The fields about its body are then its last good ones.
+    #[serde(default)]
+    #[n(15)] pub refresh_error: Option<String>,
 }
 
 /// What a refresh found.

@@ -13,7 +13,7 @@ use super::links::Hrefs;
 use super::markup::{self, Tag};
 use super::skim::{Wanted, skim};
 use super::tag::StartTag;
-use super::{Document, LinkKind, Wants, css, text};
+use super::{Document, Hints, LinkKind, Wants, anchor, css, text};
 
 const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
@@ -92,10 +92,18 @@ impl<'a> Reader<'a> {
     }
 
     fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
+        let mut hints = Hints::default();
         let href = match name {
-            b"a" | b"area" => (tag.attribute("href")).or_else(|| tag.attribute("xlink:href")),
+            b"a" | b"area" => anchor::read(tag).map(|(href, read)| {
+                hints = read;
+                htmlize::unescape_attribute(href)
+            }),
             b"frame" | b"iframe" => tag.attribute("src").filter(|src| !src.is_empty()),
-            b"link" => self.read_link(tag),
+            b"link" => self.read_link(tag).inspect(|_| {
+                hints.is_alternate = tag
+                    .attribute("type")
+                    .is_some_and(|kind| !kind.contains("html"));
+            }),
             b"meta" => self.read_meta(tag),
             _ => {
                 self.read_structure(name, tag);
@@ -103,7 +111,7 @@ impl<'a> Reader<'a> {
             }
         };
         if let Some(href) = href {
-            self.hrefs.push(href, LinkKind::Page);
+            self.hrefs.push(href, LinkKind::Page, hints);
         }
         if self.wants_assets {
             self.read_assets(name, tag);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Limit};
+use super::{Document, Hints, Limit};
 use crate::canon::{AppliedRules, Resolver, UrlError};
 
 const MAX_LINKS: usize = 250_000;
@@ -30,6 +30,8 @@ pub struct Link<'a> {
     pub kind: LinkKind,
     /// The rules that were applied between the link as written and `url`.
     pub applied: AppliedRules,
+    /// What its markup says of it.
+    pub hints: Hints,
 }
 
 /// A list of links that shares one string, so that a link costs no allocation.
@@ -44,6 +46,7 @@ struct Entry {
     end: usize,
     kind: LinkKind,
     applied: AppliedRules,
+    hints: Hints,
 }
 
 impl Links {
@@ -62,10 +65,20 @@ impl Links {
     /// # Panics
     /// If `index` is not below [`len`](Self::len).
     pub fn get(&self, index: usize) -> Link<'_> {
-        let Entry { end, kind, applied } = self.entries[index];
+        let Entry {
+            end,
+            kind,
+            applied,
+            hints,
+        } = self.entries[index];
         let start = index.checked_sub(1).map_or(0, |i| self.entries[i].end);
         let url = &self.urls[start..end];
-        Link { url, kind, applied }
+        Link {
+            url,
+            kind,
+            applied,
+            hints,
+        }
     }
 
     /// The links in order.
@@ -76,7 +89,7 @@ impl Links {
     /// Adds a link to a request URL.
     pub fn push(&mut self, url: &str, kind: LinkKind, applied: AppliedRules) {
         self.urls.push_str(url);
-        self.end_link(kind, applied);
+        self.end_link(kind, applied, Hints::default());
     }
 
     pub(super) fn push_href(
@@ -84,9 +97,10 @@ impl Links {
         resolver: &Resolver,
         href: &str,
         kind: LinkKind,
+        hints: Hints,
     ) -> Result<(), UrlError> {
         let applied = resolver.resolve(href, &mut self.urls)?;
-        self.end_link(kind, applied);
+        self.end_link(kind, applied, hints);
         Ok(())
     }
 
@@ -94,9 +108,14 @@ impl Links {
         self.len() >= MAX_LINKS || self.urls.len() >= MAX_LINK_BYTES
     }
 
-    fn end_link(&mut self, kind: LinkKind, applied: AppliedRules) {
+    fn end_link(&mut self, kind: LinkKind, applied: AppliedRules, hints: Hints) {
         let end = self.urls.len();
-        self.entries.push(Entry { end, kind, applied });
+        self.entries.push(Entry {
+            end,
+            kind,
+            applied,
+            hints,
+        });
     }
 }
 
@@ -105,14 +124,14 @@ impl Links {
 pub(super) struct Hrefs<'a> {
     pub base: Option<Cow<'a, str>>,
     pub canonical: Option<Cow<'a, str>>,
-    written: Vec<(Cow<'a, str>, LinkKind)>,
+    written: Vec<(Cow<'a, str>, LinkKind, Hints)>,
     overflowed: bool,
 }
 
 impl<'a> Hrefs<'a> {
-    pub fn push(&mut self, href: Cow<'a, str>, kind: LinkKind) {
+    pub fn push(&mut self, href: Cow<'a, str>, kind: LinkKind, hints: Hints) {
         if self.written.len() < MAX_LINKS {
-            self.written.push((href, kind));
+            self.written.push((href, kind, hints));
         } else {
             self.overflowed = true;
         }
@@ -123,7 +142,7 @@ impl<'a> Hrefs<'a> {
         let text = href.trim_ascii();
         let is_data = (text.get(..5)).is_some_and(|start| start.eq_ignore_ascii_case("data:"));
         if !(text.is_empty() || text.starts_with('#') || is_data) {
-            self.push(href, LinkKind::Asset);
+            self.push(href, LinkKind::Asset, Hints::default());
         }
     }
 
@@ -143,17 +162,17 @@ impl<'a> Hrefs<'a> {
         document.canonical = absolute(&resolver, self.canonical);
 
         let links = &mut document.links;
-        let likely_bytes = (self.written.iter()).map(|(href, _)| href.len() + url.len());
+        let likely_bytes = (self.written.iter()).map(|(href, ..)| href.len() + url.len());
         links.urls.reserve(likely_bytes.sum::<usize>().min(1 << 20));
         links.entries.reserve(self.written.len());
         let mut overflowed = self.overflowed;
-        for (href, kind) in &self.written {
+        for (href, kind, hints) in &self.written {
             // Each new link is journaled with its page's URL, so that counts too.
             if links.is_full() || links.len() * url.len() > MAX_LINK_BYTES {
                 overflowed = true;
                 break;
             }
-            if links.push_href(&resolver, href, *kind).is_err() {
+            if links.push_href(&resolver, href, *kind, *hints).is_err() {
                 document.invalid_links += 1;
             }
         }

@@ -9,6 +9,8 @@
 //! assert_eq!(page.links.get(0).url, "https://example.com/menu");
 //! ```
 
+mod anchor;
+mod barrier;
 mod css;
 mod directives;
 mod extract;
@@ -28,6 +30,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use anchor::Hints;
+pub(crate) use barrier::{Barrier, Session};
 pub use directives::header_says_nofollow;
 pub use extract::{Extractor, ExtractorError};
 pub use fingerprint::text_fingerprint;

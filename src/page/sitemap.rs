@@ -145,7 +145,13 @@ impl List {
             return Err(SitemapProblem::TooManyUrls);
         }
         if !href.trim().is_empty() {
-            (links.push_href(&self.resolver, href.trim(), LinkKind::Page)).ok();
+            (links.push_href(
+                &self.resolver,
+                href.trim(),
+                LinkKind::Page,
+                Default::default(),
+            ))
+            .ok();
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //!
 //! It stops before anything whose meaning depends on them. The full parser goes on from there.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use wide::u8x16;
@@ -37,8 +38,7 @@ impl<'html> StartTag<'html> for Skimmed<'html> {
     }
 
     fn raw_attribute(&self, name: &str) -> Option<&'html str> {
-        let mut rest = after_name(self.at_name);
-        std::iter::from_fn(|| next_attribute(&mut rest))
+        attributes(self.at_name)
             .find_map(|(written, value)| written.eq_ignore_ascii_case(name).then_some(value))
     }
 
@@ -113,6 +113,31 @@ pub(super) fn skim<'html>(
         rest = next;
     }
     ""
+}
+
+/// Each attribute of the tag whose name starts this text, as it is written.
+pub(super) fn attributes(at_name: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut rest = after_name(at_name);
+    std::iter::from_fn(move || next_attribute(&mut rest))
+}
+
+/// The text of a short link, given what follows its start tag. An image counts by its `alt`.
+pub(super) fn inner_text(after: &str) -> Cow<'_, str> {
+    const MOST_MARKUP: usize = 1024;
+    let (mut text, mut rest) = (
+        Cow::Borrowed(""),
+        &after[..after.floor_char_boundary(MOST_MARKUP)],
+    );
+    while let Some(tag) = next_tag(rest) {
+        text += &rest[..rest.find('<').unwrap_or(0)];
+        match tag.name(&mut NameBuffer::default()) {
+            b"a" => return text,
+            b"img" if !tag.is_end => text += tag.raw_attribute("alt").unwrap_or_default(),
+            _ => {}
+        }
+        rest = tag.after;
+    }
+    Cow::Borrowed("")
 }
 
 /// What follows `</svg>`, if the drawing is only shapes and a title, as an icon is.

@@ -16,7 +16,7 @@ pub struct Crawls {
     pub(super) histories: Vec<History>,
 }
 
-/// Where a event lies.
+/// Where an event lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct EventId {
     pub dir: usize,
@@ -77,7 +77,7 @@ impl Crawls {
         self.histories[id.dir].event(id.offset)
     }
 
-    /// The record at a id that is known to hold one.
+    /// The record at an id that is known to hold one.
     pub(super) fn visit(&self, id: EventId) -> Result<Box<Visit>, StoreError> {
         let visit = self.event(id)?.into_visit();
         visit.ok_or_else(|| self.damaged(id))
@@ -170,8 +170,8 @@ impl Crawls {
         if read_at.dir != id.dir || self.histories.len() > 1 && !self.is_latest(read_at, &visit)? {
             return Ok(false);
         }
-        // A 304 keeps the links of the last reply that was read.
-        while let Some(offset) = visit.previous.filter(|_| visit.page.status == Some(304)) {
+        // A 304 or a failed refresh keeps the links of the last reply that was read.
+        while let Some(offset) = visit.previous.filter(|_| visit.repeats_previous()) {
             read_at.offset = offset;
             visit = self.visit(read_at)?;
         }
@@ -211,7 +211,7 @@ fn rank(id: EventId, visit: &Visit) -> impl Ord + use<> {
     (visit.page.pass, visit.page.fetched_at, id)
 }
 
-/// A record with its effective status: a 304 shows the status that it confirmed.
+/// A record with its effective status: a 304 or a failed refresh shows that of the page before.
 pub(super) fn effective_page(visit: Visit) -> Page {
     Page {
         status: visit.effective_status,

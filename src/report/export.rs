@@ -30,7 +30,7 @@ pub enum ExportFormat {
 /// What to export of each page.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Export {
-    /// The format. [`ExportFormat::Urls`] has no id for bodies or text.
+    /// The format. [`ExportFormat::Urls`] has no room for bodies or text.
     pub format: ExportFormat,
     /// Add `body`, or `body_base64` where it is not text. Needs WARC files.
     pub bodies: bool,
@@ -57,7 +57,7 @@ struct Body {
 
 type Column = (&'static str, fn(&Page) -> String);
 
-const COLUMNS: [Column; 14] = [
+const COLUMNS: [Column; 15] = [
     ("url", |page| page.url.clone()),
     ("status", |page| or_empty(page.status)),
     ("error", |page| or_empty(page.error.as_ref())),
@@ -72,6 +72,9 @@ const COLUMNS: [Column; 14] = [
     ("fetched_at", |page| page.fetched_at.to_string()),
     ("pass", |page| page.pass.to_string()),
     ("change", |page| or_empty(page.change)),
+    ("refresh_error", |page| {
+        or_empty(page.refresh_error.as_ref())
+    }),
 ];
 
 impl Export {

@@ -9,6 +9,7 @@
 //! ```
 
 mod crawls;
+mod diagnosis;
 mod explain;
 mod export;
 mod graph;
@@ -24,14 +25,14 @@ use std::io;
 use std::path::PathBuf;
 
 pub use crawls::Crawls;
+pub use diagnosis::Diagnosis;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
 pub use html::counted;
 pub use stats::Stats;
 pub use survey::{Suggestion, Survey};
 pub use table::Table;
-pub use writers::is_active;
-pub use writers::write_json_line;
+pub use writers::{is_active, shell_word, write_json_line};
 
 use crate::canon::UrlError;
 use crate::settings::SettingsError;

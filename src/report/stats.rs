@@ -41,6 +41,8 @@ pub struct Stats {
     pub pass: u32,
     /// What the last refresh found, if there was one.
     pub refresh: Option<EnumMap<Change, u64>>,
+    /// The pages that could not be fetched again, and keep their last good version.
+    pub refresh_errors: u64,
     /// The Bloom filter.
     pub filter: FilterStats,
 }
@@ -72,6 +74,7 @@ impl From<Progress> for Stats {
                 .filter(|&(_, count)| count > 0)
                 .collect(),
             pass,
+            refresh_errors: counts.refresh_errors,
             refresh: (totals.refreshes > 0).then_some(counts.changes),
             filter: FilterStats {
                 layers,
@@ -110,7 +113,7 @@ pub(super) struct PageCounts {
 impl PageCounts {
     pub fn add(&mut self, visit: &Visit) {
         self.counts.record(visit, None);
-        (self.digests).extend(visit.page.digest.filter(|_| visit.has_content()));
+        (self.digests).extend(visit.page.digest.filter(|_| visit.may_be_duplicate()));
     }
 
     /// Adds the counts that do add up.
@@ -160,6 +163,9 @@ impl fmt::Display for Stats {
             .iter()
             .flatten()
             .try_for_each(|(change, &count)| row(&format!("  {change} in refresh"), count))?;
+        if self.refresh_errors > 0 {
+            row("  failed in refresh", self.refresh_errors)?;
+        }
         row("Queued", self.queued)?;
         row("Links", self.links.found)?;
         row("  new", self.links.new)?;

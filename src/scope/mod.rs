@@ -13,6 +13,6 @@ pub use reason::Reason;
 pub(crate) use role::Rights;
 pub use role::Role;
 pub use roots::{Rooted, Secret};
-pub(crate) use roots::{Roots, domain};
+pub(crate) use roots::{Roots, domain, is_above};
 pub(crate) use traps::PageFingerprint;
 pub use traps::TrapState;

@@ -3,6 +3,7 @@
 use regex::RegexSet;
 
 use super::{Reason, Role, Roots, TrapState};
+use crate::action::{self, Action};
 use crate::canon::Parts;
 use crate::fetch::guard;
 use crate::settings::{Limit, ScopeKind, Settings, SettingsError};
@@ -24,6 +25,9 @@ pub(crate) enum Permission {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Way {
     pub role: Role,
+    pub is_redirect_target: bool,
+    /// What the link to it says that it does.
+    pub action: Action,
     pub depth: u32,
     pub trap_state: TrapState,
     /// The URLs of its host that have been requested, or are being.
@@ -41,7 +45,9 @@ pub(crate) struct Policy {
     include: RegexSet,
     exclude: RegexSet,
     allow_traps: RegexSet,
+    allow_actions: RegexSet,
     allow_private: bool,
+    ignores_robots: bool,
 }
 
 impl Policy {
@@ -59,13 +65,15 @@ impl Policy {
             include: patterns("include", &settings.include)?,
             exclude: patterns("exclude", &settings.exclude)?,
             allow_traps: patterns("allow-trap", &settings.allow_traps)?,
+            allow_actions: patterns("allow-action", &settings.allow_actions)?,
             allow_private: settings.allow_private,
+            ignores_robots: settings.ignore_robots,
         })
     }
 
     /// Why this spelling is not to be requested.
-    pub fn skip(&self, url: &str, role: Role, roots: &Roots, host: Permission) -> Option<Reason> {
-        let (parts, needs_scope) = (Parts::of(url), role.rights().needs_scope);
+    pub fn skip(&self, url: &str, way: Way, roots: &Roots, host: Permission) -> Option<Reason> {
+        let (parts, needs_scope) = (Parts::of(url), way.role.rights().needs_scope);
         let may_be_private = || self.allow_private || roots.is_seed_host(parts);
         Some(match host {
             _ if needs_scope && !roots.cover(parts, self.scope) => Reason::OutOfScope,
@@ -73,15 +81,30 @@ impl Policy {
             _ if needs_scope && !self.include.is_empty() && !matches(&self.include, url) => {
                 Reason::NotIncluded
             }
-            Permission::Disallowed => Reason::Robots,
+            _ if self.is_action(url, way, roots) => Reason::Action,
+            Permission::Disallowed if self.obeys_robots(url, roots) => Reason::Robots,
             Permission::PrivateAddress => Reason::PrivateAddress,
             Permission::Unknown
                 if guard::names_private_address(parts.host()) && !may_be_private() =>
             {
                 Reason::PrivateAddress
             }
-            Permission::Unknown | Permission::Allowed => return None,
+            _ => return None,
         })
+    }
+
+    /// Whether robots.txt and `nofollow` count on this URL's host.
+    pub fn obeys_robots(&self, url: &str, roots: &Roots) -> bool {
+        !(self.ignores_robots && roots.is_seed_host(Parts::of(url)))
+    }
+
+    /// The user may name any URL, but not where it redirects.
+    fn is_action(&self, url: &str, way: Way, roots: &Roots) -> bool {
+        let action = way.action.max(action::of_url(url));
+        action != Action::None
+            && (way.role != Role::Seed || way.is_redirect_target)
+            && action.acts(roots.is_signed_in(Parts::of(url)))
+            && !matches(&self.allow_actions, url)
     }
 
     /// Why a page that was reached in this way has to wait.
@@ -116,7 +139,8 @@ mod tests {
 
     #[test]
     fn the_first_rule_that_applies_to_a_role_gives_the_reason() {
-        use {Permission::*, Reason::*};
+        use Permission::*;
+        use Reason::{Excluded, NotIncluded, OutOfScope, Robots};
         let settings = Settings {
             include: vec!["/in".into()],
             exclude: vec!["/out".into()],
@@ -147,7 +171,19 @@ mod tests {
                 Some(Reason::PrivateAddress),
             ),
         ] {
-            assert_eq!(policy.skip(url, role, &roots, host), reason, "{url}");
+            assert_eq!(
+                policy.skip(
+                    url,
+                    Way {
+                        role,
+                        ..Way::default()
+                    },
+                    &roots,
+                    host
+                ),
+                reason,
+                "{url}"
+            );
         }
     }
 

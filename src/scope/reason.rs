@@ -26,6 +26,7 @@ pub enum Reason {
     #[n(10)] RepeatingPages,
     #[n(11)] LearnedParam,
     #[n(12)] NestedAsset,
+    #[n(13)] Action,
 }
 
 impl Reason {
@@ -56,9 +57,10 @@ impl Reason {
             Self::OutOfScope => (Skip, "it is outside the seeds' scope (--scope)"),
             Self::Excluded => (Skip, "it matches --exclude"),
             Self::NotIncluded => (Skip, "it matches no --include"),
-            Self::Robots => (Skip, "robots.txt disallows it"),
-            Self::Nofollow => (Skip, "the page that links it says nofollow"),
+            Self::Robots => (Skip, "robots.txt disallows it (--ignore-robots)"),
+            Self::Nofollow => (Skip, "the page that links it says nofollow (--ignore-robots)"),
             Self::PrivateAddress => (Skip, "its address is private and no seed names it (--allow-private)"),
+            Self::Action => (Skip, "following it would do something, such as log out or delete (--allow-action)"),
             Self::MaxDepth => (Hold, "it is deeper than --max-depth"),
             Self::MaxPagesPerHost => (Hold, "its host has reached --max-pages-per-host"),
             Self::RepeatingPath => (Trap, "a trap: its path repeats itself (--allow-trap)"),

@@ -29,6 +29,8 @@ pub enum Secret {
     #[n(0)] Headers,
     /// `--cookies`
     #[n(1)] Cookies,
+    /// `user:password@`
+    #[n(2)] Login,
 }
 
 #[derive(Clone, Copy)]
@@ -37,8 +39,10 @@ enum Token {
     Site,
     Domain,
     Folder,
+    SignedIn,
     Headers,
     Cookies,
+    Login,
 }
 
 impl From<Secret> for Token {
@@ -46,6 +50,7 @@ impl From<Secret> for Token {
         match secret {
             Secret::Headers => Self::Headers,
             Secret::Cookies => Self::Cookies,
+            Secret::Login => Self::Login,
         }
     }
 }
@@ -56,7 +61,7 @@ impl From<Secret> for Token {
 pub(crate) struct Roots {
     seed: Seed,
     tokens: HashSet<u64>,
-    grants: [u64; 2],
+    grants: [u64; 3],
 }
 
 impl Roots {
@@ -64,7 +69,7 @@ impl Roots {
         Self {
             seed,
             tokens: HashSet::default(),
-            grants: [0; 2],
+            grants: [0; 3],
         }
     }
 
@@ -101,12 +106,19 @@ impl Roots {
 
     pub fn grant(&mut self, secret: Secret, origin: &str) {
         let is_new = self.tokens.insert(self.token(secret.into(), origin));
+        self.tokens
+            .insert(self.token(Token::SignedIn, site(Parts::of(origin))));
         self.grants[secret as usize] += u64::from(is_new);
     }
 
     /// Whether some run named just this origin together with such a secret.
     pub fn is_granted(&self, secret: Secret, origin: &str) -> bool {
         self.has(secret.into(), origin)
+    }
+
+    /// Whether requests for a URL act in the user's name. A host's sessions span its schemes and `www.`.
+    pub fn is_signed_in(&self, url: Parts) -> bool {
+        self.has(Token::SignedIn, site(url))
     }
 
     /// How many origins were named with such a secret.
@@ -171,6 +183,12 @@ pub(crate) fn domain(url: Parts<'_>) -> &str {
         return url.authority();
     }
     psl::domain_str(host).unwrap_or(host)
+}
+
+/// Whether `target` is on the same site as `seed`, in a folder that holds the seed's.
+pub(crate) fn is_above(target: Parts, seed: Parts) -> bool {
+    let below = folder(seed.path()).strip_prefix(folder(target.path()));
+    site(target) == site(seed) && below.is_some_and(|below| below.starts_with('/'))
 }
 
 /// `/docs/`, `/docs` and `/docs/index.html` all mean the folder `/docs`.

@@ -91,7 +91,9 @@ pub struct Settings {
     pub max_time: Option<Duration>,
     pub sitemaps: bool,
     pub allow_traps: Vec<String>,
+    pub allow_actions: Vec<String>,
     pub allow_private: bool,
+    pub ignore_robots: bool,
 
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
@@ -103,6 +105,7 @@ pub struct Settings {
     pub cookies: Option<PathBuf>,
     pub proxy: Option<String>,
     pub ca_file: Option<PathBuf>,
+    pub insecure: bool,
 
     #[serde(deserialize_with = "in_any_case")]
     pub rules: RuleSet,
@@ -143,7 +146,9 @@ impl Default for Settings {
             max_time: None,
             sitemaps: true,
             allow_traps: Vec::new(),
+            allow_actions: Vec::new(),
             allow_private: false,
+            ignore_robots: false,
             timeout: Duration::from_secs(30),
             retries: 3,
             max_body: ByteSize::mib(32),
@@ -152,6 +157,7 @@ impl Default for Settings {
             cookies: None,
             proxy: None,
             ca_file: None,
+            insecure: false,
             rules: RuleSet::default(),
             ignore_params: Vec::new(),
             keep_params: Vec::new(),

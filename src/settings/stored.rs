@@ -60,7 +60,27 @@ impl Settings {
         .at(&path)
     }
 
+    /// Each setting that lasts and is not its default, as a config file would give it.
+    pub(crate) fn differences(&self) -> Vec<String> {
+        let [own, defaults] =
+            [self, &Self::default()].map(|settings| settings.lasting().unwrap_or_default());
+        let changed = own
+            .iter()
+            .filter(|&(key, value)| defaults.get(key) != Some(value));
+        changed
+            .map(|(key, value)| format!("{key} = {value}"))
+            .collect()
+    }
+
     fn stored_text(&self, withheld: &Withheld) -> Result<String, toml::ser::Error> {
+        let mut table = self.lasting()?;
+        if !withheld.0.is_empty() {
+            table.insert(WITHHELD.into(), toml::Value::try_from(withheld)?);
+        }
+        toml::to_string(&table)
+    }
+
+    fn lasting(&self) -> Result<Table, toml::ser::Error> {
         let lasting = Self {
             max_time: None,
             headers: Vec::new(),
@@ -78,9 +98,6 @@ impl Settings {
         if self.user_agent == Self::default().user_agent {
             table.remove("user-agent");
         }
-        if !withheld.0.is_empty() {
-            table.insert(WITHHELD.into(), toml::Value::try_from(withheld)?);
-        }
-        toml::to_string(&table)
+        Ok(table)
     }
 }

@@ -98,7 +98,7 @@ impl Journal {
         }
     }
 
-    /// The error for a offset that does not hold what it should.
+    /// The error for an offset that does not hold what it should.
     pub fn damaged(&self, at: Offset) -> StoreError {
         StoreError::JournalDamaged {
             path: self.path.clone(),

@@ -53,7 +53,7 @@ impl Dir {
         finish(self.program(&binary()).args(args).spawn().unwrap())
     }
 
-    /// Starts a crawl, with no rate limit unless `args` has one.
+    /// Starts a crawl in this directory, with no rate limit unless `args` has one.
     pub fn spawn(&self, args: &[&str]) -> Child {
         let rate: &[&str] = if args.contains(&"--rate") {
             &[]
@@ -61,7 +61,7 @@ impl Dir {
             &["--rate", "0"]
         };
         self.program(&binary())
-            .arg("crawl")
+            .args(["crawl", "--dir", "crawl"])
             .args(rate)
             .args(args)
             .spawn()

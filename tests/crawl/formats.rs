@@ -28,6 +28,9 @@ fn fixture_path(name: &str) -> PathBuf {
 fn fixture_site(pages: usize) -> Server {
     Server::start(move |request| {
         let path = request.target.strip_prefix("http://fixture.test");
+        if path == Some("/robots.txt") {
+            return Response::text("User-agent: *\nDisallow: /private");
+        }
         path.and_then(|path| tree_page(path, pages))
             .unwrap_or_else(|| Response::status(404))
     })

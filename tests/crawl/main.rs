@@ -4,10 +4,13 @@
 mod support;
 
 mod access;
+mod actions;
 mod archive;
 mod bad_servers;
 mod common;
+mod cookies;
 mod crashes;
+mod endings;
 mod formats;
 mod learning;
 mod library;
@@ -16,6 +19,7 @@ mod manuals;
 mod politeness;
 mod redirects;
 mod refresh;
+mod refusals;
 mod roles;
 mod settings;
 mod sitemaps;

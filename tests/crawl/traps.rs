@@ -87,7 +87,7 @@ fn a_setting_releases_a_trap() {
     );
     dir.crawl(&[&server.url("/")]);
     assert!(dir.records().len() < 13);
-    assert!(!dir.crawl(&["--allow-trap", "/more/"]).contains("trap"));
+    assert!(!dir.crawl(&["--allow-trap", "/more/"]).contains("as traps"));
     dir.assert_whole(13);
 }
 

@@ -3,7 +3,9 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use bloomcrawl::fetch::{Connection, FetchError, FetchSettings, Fetcher, Reply, Request, Trust};
+use bloomcrawl::fetch::{
+    Connection, CookieScope, FetchError, FetchSettings, Fetcher, Reply, Request, Trust,
+};
 
 pub fn settings() -> FetchSettings {
     FetchSettings {
@@ -47,6 +49,7 @@ pub fn request(url: &str) -> Request<'_> {
         url,
         trust: &NAMED,
         connection: Connection::Keep,
+        cookies: CookieScope::Crawl,
         validators: None,
         keep: |_| true,
         max_body: None,

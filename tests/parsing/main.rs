@@ -1,5 +1,6 @@
 //! URLs to keys, and bodies to links, text and fields, through the library's public API.
 
+mod actions;
 mod assets;
 mod extract;
 mod keys;

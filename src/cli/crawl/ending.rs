@@ -1,10 +1,10 @@
 //! The closing summary: how the run ended, what to do next, and the exit status.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bloomcrawl::crawl::End;
 use bloomcrawl::crawldb::Counts;
-use bloomcrawl::report::{Stats, counted};
+use bloomcrawl::report::{Crawls, Diagnosis, Stats, counted, shell_word};
 use indicatif::HumanCount;
 use tracing::{error, info, warn};
 
@@ -13,10 +13,18 @@ use crate::cli::Exit;
 
 pub fn tell(run: &Run, dir: &Path) -> Exit {
     let counts = &run.ending.progress.totals.counts;
-    summarise(&Stats::from(run.ending.progress.clone()), counts, run);
-    let dir = quoted(dir);
-    let queued = counted(counts.queued, "URL");
     let is_worker = run.ending.progress.totals.worker.is_some();
+    let is_suspect =
+        run.ending.end == End::Finished && !is_worker && Diagnosis::is_possible(counts);
+    let diagnosis = is_suspect.then(|| Diagnosis::of(&mut Crawls::open(&[dir])?));
+    let diagnosis = diagnosis.and_then(Result::ok).flatten();
+    if let Some(Diagnosis { cause, remedy, .. }) = &diagnosis {
+        warn!("next to nothing was crawled: {cause}. {remedy}");
+    }
+    summarise(&Stats::from(run.ending.progress.clone()), counts, run);
+    let dir = shell_word(&dir.display().to_string());
+    let checked: u64 = counts.changes.values().sum();
+    let queued = counted(counts.queued, "URL");
     match &run.ending.end {
         End::Stopped => {
             info!(
@@ -39,7 +47,7 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
         End::Stalled { hosts, reasons } => {
             reasons.iter().for_each(|reason| warn!("{reason}"));
             info!(
-                "Kept {queued} for later, on {} down or backing off. To try again, run the same command, or: bloomcrawl crawl --dir {dir}",
+                "Kept {queued} for later, on {} down, blocking or backing off. To try again, run the same command, or: bloomcrawl crawl --dir {dir}",
                 counted(*hosts, "host")
             );
             Exit::Unfinished
@@ -61,6 +69,28 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
                 "no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}. To ask again, as with another login, add --refresh"
             );
             Exit::Failed
+        }
+        End::Finished if run.ending.progress.totals.refreshes > 0 && checked == 0 => {
+            error!(
+                "the last refresh could check no page, so each keeps its last good version. To see why: bloomcrawl explain URL --dir {dir}"
+            );
+            Exit::Failed
+        }
+        End::Finished if let Some(diagnosis) = diagnosis => {
+            info!(
+                "Nothing more can be reached. For the details: bloomcrawl report --dir {dir} -o report.html"
+            );
+            if diagnosis.is_failure {
+                Exit::Failed
+            } else {
+                Exit::Done
+            }
+        }
+        End::Finished if run.ending.requests == 0 => {
+            info!(
+                "Nothing was fetched, since this crawl was complete already. To check its pages again: bloomcrawl crawl --dir {dir} --refresh"
+            );
+            Exit::Done
         }
         End::Finished => {
             info!("Finished. For the findings: bloomcrawl report --dir {dir} -o report.html");
@@ -84,6 +114,12 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
         info!(
             "Last refresh: {}",
             list(changes.iter().map(|(change, &count)| (change, count)))
+        );
+    }
+    if stats.refresh_errors > 0 {
+        warn!(
+            "{} could not be fetched again, and the last good version is kept. To try again, add --retry-failed",
+            counted(stats.refresh_errors, "page")
         );
     }
     let stopped = || {
@@ -112,15 +148,13 @@ fn list(counts: impl Iterator<Item = (impl std::fmt::Display, u64)>) -> String {
         .join(", ")
 }
 
-/// As it can be pasted into a shell.
-fn quoted(dir: &Path) -> String {
-    let text = dir.display().to_string();
-    let is_plain = text
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/._-".contains(c) || c == std::path::MAIN_SEPARATOR);
-    if is_plain {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
+/// The seeds of a command, as they can be pasted into a shell and without their logins.
+pub fn seed_arguments(urls: &[String], lists: &[PathBuf]) -> String {
+    let urls = urls
+        .iter()
+        .filter_map(|url| bloomcrawl::canon::request_url(url).ok());
+    let lists = lists
+        .iter()
+        .map(|list| format!("--seeds {}", shell_word(&list.display().to_string())));
+    Vec::from_iter(urls.map(|url| shell_word(&url)).chain(lists)).join(" ")
 }

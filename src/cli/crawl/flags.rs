@@ -47,6 +47,12 @@ pub struct CrawlFlags {
     /// Fetch URLs that match this even if they look like a trap; `.` matches all
     #[arg(long = "allow-trap", help_heading = WHERE, value_name = "REGEX")]
     allow_traps: Option<Vec<String>>,
+    /// Follow links that match this even if they look like an action, such as logging out
+    #[arg(long = "allow-action", help_heading = WHERE, value_name = "REGEX")]
+    allow_actions: Option<Vec<String>>,
+    /// Ignore robots.txt's rules and nofollow, on the seeds' own hosts only
+    #[arg(long, help_heading = WHERE)]
+    ignore_robots: Option<bool>,
     /// Follow links to loopback and private addresses that no seed names
     #[arg(long, help_heading = WHERE)]
     allow_private: Option<bool>,
@@ -92,6 +98,9 @@ pub struct CrawlFlags {
     /// Trust the PEM certificates in this file too
     #[arg(long, help_heading = REQUESTS, value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Accept any certificate, on the seeds' own hosts only
+    #[arg(long, help_heading = REQUESTS)]
+    insecure: Option<bool>,
 
     /// Put the text that a CSS selector matches into each page's record
     #[arg(long, help_heading = KEEP, value_name = "NAME=SELECTOR")]

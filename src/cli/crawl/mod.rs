@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use bloomcrawl::crawl::Crawl;
+use bloomcrawl::crawl::{Crawl, CrawlError};
 use bloomcrawl::input::{self, InputError};
 use bloomcrawl::settings::{Layers, Settings};
 use bloomcrawl::store::Directory;
@@ -36,9 +36,9 @@ pub struct Args {
     /// Read more of them from a text, CSV or gzip file, or - for standard input
     #[arg(long, value_name = "FILE")]
     seeds: Vec<PathBuf>,
-    /// Where the crawl is kept
-    #[arg(long, default_value = "crawl")]
-    dir: PathBuf,
+    /// Where the crawl is kept [default: crawl]
+    #[arg(long)]
+    dir: Option<PathBuf>,
     /// Check every known page again, with conditional requests
     #[arg(long)]
     refresh: bool,
@@ -70,25 +70,29 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let dir = args.dir.clone().unwrap_or("crawl".into());
     let settings = args
         .keys
-        .layers(Some(&args.dir))?
+        .layers(Some(&dir))?
         .values(&args.crawl)?
         .values(&args.filter)?
         .resolve()?;
-    if !args.refresh && keeps_more_than_before(&settings, &args.dir)? {
+    if !args.refresh && keeps_more_than_before(&settings, &dir)? {
         tracing::warn!(
             "pages that were fetched already are not read again for the new settings; add --refresh for that"
         );
     }
-    let typed: Vec<_> = match args.urls.iter().map(|url| input::seed_url(url)).collect() {
+    let typed: Vec<String> = match args.urls.iter().map(|url| input::seed_url(url)).collect() {
         Ok(typed) => typed,
         Err(bad) => {
             tracing::error!("{bad}. A file of URLs goes after --seeds");
             return Ok(Exit::Usage);
         }
     };
-    let mut crawl = Crawl::new(&args.dir, settings).seeds(typed);
+    let mut crawl = Crawl::new(&dir, settings).seeds(typed.clone());
+    if args.dir.is_none() {
+        crawl = crawl.keep_to_its_sites();
+    }
     for path in &args.seeds {
         crawl = crawl.try_seeds(good_seeds(path)?);
     }
@@ -110,8 +114,23 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         };
         exporter = args.metrics.map(start).transpose()?;
         Ok(())
-    })?;
-    Ok(ending::tell(&run, &args.dir))
+    });
+    if let Err(error) = &run
+        && let Some(CrawlError::OtherSite(other)) = error.downcast_ref()
+    {
+        let seeds = ending::seed_arguments(&typed, &args.seeds);
+        tracing::error!(
+            "./crawl holds a crawl of {other}, and these seeds are of another site. With your other flags, run one of:\n  \
+             bloomcrawl crawl {seeds} --dir {}    # a crawl of their own\n  \
+             bloomcrawl crawl {seeds} --dir crawl    # adds them to that crawl, and resumes it",
+            (2..)
+                .map(|number: u32| format!("crawl-{number}"))
+                .find(|name| !Path::new(name).exists())
+                .unwrap_or_default()
+        );
+        return Ok(Exit::Usage);
+    }
+    Ok(ending::tell(&run?, &dir))
 }
 
 fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<bool> {

@@ -182,6 +182,7 @@ fn reply(page: &Page) -> Vec<String> {
     let (bytes, at, depth, pass) = (page.bytes, page.fetched_at, page.depth, page.pass);
     let details = [
         ("error", &page.error),
+        ("the last refresh failed", &page.refresh_error),
         ("redirects to", &page.location),
         ("title", &page.title),
         ("canonical", &page.canonical),

@@ -1,11 +1,12 @@
 //! What becomes of one URL: queued, held, skipped, or merged into one that is known.
 
+use crate::action::Action;
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Parts, Rule};
 use crate::crawldb::{CrawlDb, Event, Index, KeyState, Task, UrlState};
 use crate::frontier::Priority;
-use crate::page::Format;
-use crate::scope::{Policy, Reason, Role, learned};
+use crate::page::{Format, Hints};
+use crate::scope::{Policy, Reason, Role, Way, learned};
 use crate::store::{Moment, Offset, StoreError};
 
 /// How many of a key's other spellings are tried when the first is skipped.
@@ -49,9 +50,9 @@ pub(in crate::crawl) fn may_request(task: &Task, state: UrlState) -> bool {
 
 impl Decider<'_> {
     /// Why this spelling is not to be requested, as far as can be told now.
-    pub fn skip_reason(&self, url: &str, role: Role) -> Option<Reason> {
+    pub fn skip_reason(&self, url: &str, way: Way) -> Option<Reason> {
         let permission = self.db.frontier().permission(Parts::of(url), Moment::now());
-        self.policy.skip(url, role, self.db.roots(), permission)
+        self.policy.skip(url, way, self.db.roots(), permission)
     }
 
     /// Why this page has to wait. Nothing holds back a URL that has been requested before.
@@ -60,7 +61,13 @@ impl Decider<'_> {
         let host_pages = limit.map_or(0, |_| {
             self.db.frontier().pages_of_host(Parts::of(&task.url))
         });
-        let mut reason = self.policy.hold(&task.url, task.way(host_pages));
+        let mut reason = self.policy.hold(
+            &task.url,
+            Way {
+                host_pages,
+                ..task.way()
+            },
+        );
         if reason.is_none() && self.is_learned_duplicate(task)? {
             reason = Some(Reason::LearnedParam);
         }
@@ -99,7 +106,7 @@ impl Decider<'_> {
                 took_key,
             });
         }
-        let skip = self.skip_reason(&task.url, task.role);
+        let skip = self.skip_reason(&task.url, task.way());
         let known = self.db.states_of(&[lookup_key(key, skip)])?.pop().flatten();
         let verdict = self.decide(|| task.clone(), task.role, applied, skip, known)?;
         let Some(known) = known.filter(|_| !verdict.took_key && task.chain.is_some()) else {
@@ -129,7 +136,22 @@ impl Decider<'_> {
     ) -> Result<Verdict, StoreError> {
         let Some(first) = known.filter(|known| known.is_claimed()) else {
             let task = task();
-            let is_new = skip.is_some() || !self.unskip_nofollow(task.key)?;
+            let mut is_new = true;
+            if skip.is_none()
+                && let Some((skipped, is_final)) = self.skipped_for_its_link(&task)?
+            {
+                if is_final {
+                    self.db.end_chain(task.chain)?;
+                    return Ok(Verdict {
+                        is_new: false,
+                        state: UrlState::Indexed,
+                        rule: None,
+                        took_key: false,
+                    });
+                }
+                self.db.unskip(task.key, skipped)?;
+                is_new = false;
+            }
             let state = match skip {
                 Some(reason) => self
                     .db
@@ -223,7 +245,7 @@ impl Decider<'_> {
                 self.db.state_of(spelling)?.unwrap_or_default().state() == UrlState::Indexed;
             if is_unused
                 && task.url != skipped.url
-                && self.skip_reason(&task.url, task.role).is_none()
+                && self.skip_reason(&task.url, task.way()).is_none()
             {
                 self.db.update(spelling, UrlState::Done)?;
                 let (applied, known) = (
@@ -298,18 +320,61 @@ impl Decider<'_> {
             .map(|()| rule)
     }
 
-    /// A URL that one page said not to follow is skipped no longer, once another page links it.
-    fn unskip_nofollow(&mut self, key: Fingerprint) -> Result<bool, StoreError> {
-        if self.db.totals().counts.not_fetched[Reason::Nofollow] > 0
-            && let Some(skipped) = self.db.state_of(Index::Skipped.on(key))?
+    /// The skip of a URL that was due to its link alone, and whether that is final. A plain link
+    /// outweighs `nofollow` or another method, but an icon does not outweigh the words "Log out".
+    fn skipped_for_its_link(
+        &mut self,
+        task: &Task,
+    ) -> Result<Option<(KeyState, bool)>, StoreError> {
+        let counts = &self.db.totals().counts.not_fetched;
+        if counts[Reason::Nofollow] + counts[Reason::Action] > 0
+            && let Some(skipped) = self.db.skip_of(task.key)?
             && let Event::NotFetched {
-                reason: Reason::Nofollow,
-                ..
+                task: first,
+                reason: Reason::Nofollow | Reason::Action,
             } = self.db.event(skipped.offset())?
         {
-            return self.db.unskip(key, skipped).map(|()| true);
+            let way = Way {
+                action: first.hints.action,
+                ..task.way()
+            };
+            let is_final =
+                way.action != Action::OtherMethod && self.skip_reason(&task.url, way).is_some();
+            return Ok(Some((skipped, is_final)));
         }
-        Ok(false)
+        Ok(None)
+    }
+
+    /// Whether a link that says not to follow it can keep its URL from being fetched. If its words
+    /// are the reason, that is so even after a plain link has queued the URL.
+    pub(super) fn heeds_link(
+        &mut self,
+        key: Fingerprint,
+        action: Action,
+    ) -> Result<bool, StoreError> {
+        let known = self.db.state_of(key)?.unwrap_or_default();
+        if known.state().is_queued()
+            && !matches!(action, Action::None | Action::OtherMethod)
+            && let task = self.db.task(known.offset())?
+            && task.role == Role::Link
+            && task.chain.is_none()
+            && !self.db.was_requested(&task.url)?
+            && !self.db.frontier().is_claimed(key)
+        {
+            let task = Task {
+                hints: Hints {
+                    action,
+                    ..task.hints
+                },
+                ..task
+            };
+            self.withdraw(&task, known.offset(), Reason::Action)?;
+            return Ok(true);
+        }
+        Ok(matches!(
+            known.state(),
+            UrlState::Unclaimed | UrlState::Held
+        ))
     }
 
     /// Whether a learned rule says that this URL gives a page that has been fetched.

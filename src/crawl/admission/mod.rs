@@ -14,11 +14,12 @@ pub(super) use source::Source;
 
 use super::CrawlError;
 use super::config::{Config, Share};
+use crate::action::Action;
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Rule};
-use crate::crawldb::{CrawlDb, Task, UrlState};
-use crate::page::{Document, Link, LinkKind, Links};
-use crate::scope::{PageFingerprint, Policy, Reason, Role, Rooted};
+use crate::crawldb::{CrawlDb, Task};
+use crate::page::{Document, Hints, Link, LinkKind, Links};
+use crate::scope::{PageFingerprint, Policy, Reason, Role, Rooted, Way};
 use crate::seen::{PREFETCH_AHEAD, Recent};
 use crate::store::StoreError;
 
@@ -28,7 +29,7 @@ const BATCH: usize = 4096;
 type Done = Result<(), StoreError>;
 
 pub(super) struct Admission {
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
     /// By spelling: the rule that makes it a duplicate, if it needs one.
     recent: Recent,
     pub route: Box<dyn Route>,
@@ -85,6 +86,7 @@ impl Admission {
             url,
             kind: LinkKind::Page,
             applied: AppliedRules::default(),
+            hints: Hints::default(),
         });
         self.admit_links(db, links, Source::Seeds)
     }
@@ -105,10 +107,20 @@ impl Admission {
         let source = Source::Page {
             task,
             fingerprint,
-            nofollow: document.nofollow,
+            nofollow: document.nofollow && self.policy.obeys_robots(&task.url, db.roots()),
             is_css,
         };
-        self.admit_links(db, document.links.iter(), source)
+        // An action goes first, or an icon that has the same URL would queue it.
+        let is_action = |link: &Link| link.hints.action != Action::None;
+        let links = document.links.iter();
+        if links.clone().any(|link| is_action(&link)) {
+            let (actions, plain) = (
+                links.clone().filter(is_action),
+                links.filter(|link| !is_action(link)),
+            );
+            return self.admit_links(db, actions.chain(plain), source);
+        }
+        self.admit_links(db, links, source)
     }
 
     /// Admits a chain's next hop. `task.key` is still that of the hop before.
@@ -214,16 +226,25 @@ impl Admission {
             db.count_invalid_links(1);
             return Ok(None);
         };
-        let mut skip = self
-            .decider(db)
-            .skip_reason(link.url, source.role(link.kind));
-        if matches!(source, Source::Page { nofollow: true, .. })
-            && link.kind == LinkKind::Page
-            && skip.is_none()
+        let (mut decider, action) = (self.decider(db), link.hints.action);
+        let way = Way {
+            role: source.role(link.kind),
+            ..Way::default()
+        };
+        let mut skip = decider.skip_reason(link.url, way);
+        // These reasons are the link's own, and say nothing of a URL that others lead to.
+        if skip.is_none()
+            && action != Action::None
+            && let Some(reason) = decider.skip_reason(link.url, Way { action, ..way })
         {
-            let state = db.state_of(key)?.unwrap_or_default().state();
-            skip =
-                matches!(state, UrlState::Unclaimed | UrlState::Held).then_some(Reason::Nofollow);
+            skip = decider.heeds_link(key, action)?.then_some(reason);
+        } else if skip.is_none()
+            && matches!(source, Source::Page { nofollow: true, .. })
+            && link.kind == LinkKind::Page
+        {
+            skip = decider
+                .heeds_link(key, Action::None)?
+                .then_some(Reason::Nofollow);
         }
         Ok(Some(Screened {
             link,
@@ -272,12 +293,8 @@ impl Admission {
     }
 }
 
-/// An asset passes other rules than a page, so one's verdict is not the other's.
+/// An asset passes other rules than a page, and an action than a plain link, so they are cached apart.
 fn cache_key(db: &CrawlDb, link: Link) -> Fingerprint {
-    let spelling = db.keys().spelling(link.url);
-    if link.kind == LinkKind::Asset {
-        Fingerprint(!spelling.0)
-    } else {
-        spelling
-    }
+    let variant = u128::from(link.kind == LinkKind::Asset) << 2 | link.hints.action as u128;
+    Fingerprint(db.keys().spelling(link.url).0 ^ variant << 64)
 }

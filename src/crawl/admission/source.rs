@@ -66,6 +66,7 @@ impl<'a> Source<'a> {
             depth,
             referrer,
             trap_state,
+            hints: link.hints,
             ..Task::default()
         }
     }

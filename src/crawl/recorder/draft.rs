@@ -2,8 +2,9 @@
 
 use crate::crawl::job::{Answer, Attempt, Content, Redirect};
 use crate::crawldb::{CrawlDb, Reply, Task, Visit};
+use crate::fetch::Cut;
 use crate::output::{Change, Page, Timestamp};
-use crate::page::Document;
+use crate::page::{Barrier, Document, Session};
 use crate::store::StoreError;
 
 pub(super) struct Draft {
@@ -74,6 +75,9 @@ impl Draft {
             document: Document::default(),
             text_fingerprint: None,
         };
+        let is_cut = answer
+            .as_ref()
+            .is_ok_and(|answer| answer.cut.is_some_and(|cut| cut != Cut::TooLarge));
         match answer {
             Ok(answer) => draft.fill_in(answer),
             Err(error) => draft.reply.visit.page.error = Some(error.message),
@@ -81,34 +85,39 @@ impl Draft {
         let Reply {
             visit, previous, ..
         } = &mut draft.reply;
-        visit.page.change =
-            change(visit, previous.as_deref()).filter(|_| db.totals().refreshes > 0);
+        let has_failed = visit.is_inconclusive() || is_cut && draft.redirect.is_none();
+        match previous.as_deref() {
+            Some(good) if visit.page.status == Some(304) && good.is_success() => {
+                repeat(visit, good, None)
+            }
+            // A failure says nothing of the page, so it never replaces one that was good.
+            Some(good)
+                if has_failed
+                    && matches!(good.effective_status, Some(200..400))
+                    && good.page.error.is_none() =>
+            {
+                let status = visit
+                    .page
+                    .status
+                    .filter(|_| !is_cut)
+                    .map(|status| format!("status {status}"));
+                let why = status.or(visit.page.error.take());
+                repeat(visit, good, why);
+            }
+            _ => {}
+        }
+        let is_known = db.totals().refreshes > 0 && visit.page.refresh_error.is_none();
+        visit.page.change = change(visit, previous.as_deref()).filter(|_| is_known);
         Ok(draft)
     }
 
     fn fill_in(&mut self, answer: Answer) {
         let visit = &mut *self.reply.visit;
         self.reply.capture = answer.capture;
-        let previous = self.reply.previous.as_deref();
-        if let Some(unchanged) =
-            previous.filter(|previous| answer.status == 304 && previous.is_success())
-        {
-            let Page {
-                fetched_at, pass, ..
-            } = visit.page;
-            let page = Page {
-                status: Some(304),
-                fetched_at,
-                pass,
-                ..unchanged.page.clone()
-            };
-            *visit = Visit {
-                page,
-                previous: visit.previous,
-                ..unchanged.clone()
-            };
-            return;
-        }
+        visit.barrier = answer
+            .barrier
+            .or((answer.session == Session::AsksPassword).then_some(Barrier::Login));
+        visit.shows_session = answer.session == Session::SignedIn;
         let mut problem = None;
         match answer.content {
             Content::Page {
@@ -137,6 +146,28 @@ impl Draft {
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
     }
+}
+
+/// Makes a record say what the one before it did, but for this request's own status and time.
+fn repeat(visit: &mut Visit, earlier: &Visit, refresh_error: Option<String>) {
+    let Page {
+        status,
+        fetched_at,
+        pass,
+        ..
+    } = visit.page;
+    let page = Page {
+        status,
+        fetched_at,
+        pass,
+        refresh_error,
+        ..earlier.page.clone()
+    };
+    *visit = Visit {
+        page,
+        previous: visit.previous,
+        ..earlier.clone()
+    };
 }
 
 fn change(visit: &Visit, previous: Option<&Visit>) -> Option<Change> {

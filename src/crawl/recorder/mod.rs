@@ -4,12 +4,14 @@
 mod draft;
 mod learn;
 mod redirects;
+mod refusals;
 mod sitemaps;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use draft::Draft;
+use refusals::Parked;
 
 use super::CrawlError;
 use super::config::Config;
@@ -17,8 +19,8 @@ use super::job::{Attempt, Content, Outcome};
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Task, UrlState};
 use crate::fetch::{Cut, Failure, FetchError, Robots};
-use crate::frontier::{Fate, OriginId, RetryableError, RobotsReply};
-use crate::page::{Document, Format, Links};
+use crate::frontier::{Fate, OriginId, Probed, RetryableError, RobotsReply};
+use crate::page::{Document, Format, Links, Session};
 use crate::scope::{PageFingerprint, Policy, Reason, Role};
 use crate::store::{Moment, Offset, StoreError};
 
@@ -57,6 +59,7 @@ pub(super) struct Recorder {
     policy: Arc<Policy>,
     reading: u32,
     keeps_links: bool,
+    pub parked: Parked,
 }
 
 impl Recorder {
@@ -65,10 +68,11 @@ impl Recorder {
             policy: config.policy.clone(),
             reading: config.reading(),
             keeps_links: config.settings.links,
+            parked: Parked::default(),
         }
     }
 
-    pub fn take(&self, db: &mut CrawlDb, outcome: Outcome) -> Result<Found, CrawlError> {
+    pub fn take(&mut self, db: &mut CrawlDb, outcome: Outcome) -> Result<Found, CrawlError> {
         let now = Moment::now();
         match outcome {
             Outcome::Located(origin, found) => {
@@ -82,15 +86,18 @@ impl Recorder {
             Outcome::Robots(origin, reply) => {
                 return Ok(self.take_robots(db, origin, unless_local(reply)?, now)?);
             }
-            Outcome::Probed(origin, head) => {
-                let failure = match unless_local(head)? {
-                    // 501 is how some servers say that they take no HEAD.
-                    Ok((501, _)) => None,
-                    Ok((status, retry_after)) => status_error(status, retry_after),
-                    Err(error) => Some((RetryableError::Unreachable, error.message)),
+            Outcome::Probed(origin, attempt) => {
+                let probed = match unless_local(attempt.answer)? {
+                    Ok(answer) => refusals::verdict(db, origin, &attempt.task, &answer),
+                    Err(error) => Probed::Failed(RetryableError::Unreachable, error.message),
                 };
-                let error = failure.as_ref().map(|&(error, _)| error);
-                db.frontier_mut().probed(origin, failure, now);
+                let error = if let Probed::Failed(error, _) = probed {
+                    Some(error)
+                } else {
+                    None
+                };
+                let cleared = db.frontier_mut().probed(origin, probed, now);
+                self.parked.clear(cleared);
                 keep_asked_backoff(db, origin, error)?;
             }
             Outcome::Page(origin, mut attempt, _) => {
@@ -115,6 +122,16 @@ impl Recorder {
             }
             _ => RobotsReply::Failed(RetryableError::Unreachable, error.message),
         });
+        let reply = match reply {
+            RobotsReply::Failed(RetryableError::Broken | RetryableError::Busy(None), _)
+                if !self
+                    .policy
+                    .obeys_robots(db.frontier().name(origin), db.roots()) =>
+            {
+                RobotsReply::Rules(Robots::allow_all())
+            }
+            reply => reply,
+        };
         let (mut sitemaps, mut failure) = (Vec::new(), None);
         match &reply {
             RobotsReply::Rules(robots) => {
@@ -145,14 +162,27 @@ impl Recorder {
     }
 
     fn take_attempt(
-        &self,
+        &mut self,
         db: &mut CrawlDb,
         origin: OriginId,
         attempt: Attempt,
         now: Moment,
     ) -> Result<Found, StoreError> {
+        self.parked.forget(attempt.offset);
         let Some((error, why)) = retryable_error(&attempt) else {
-            db.frontier_mut().succeeded(attempt.offset);
+            let answer = attempt.answer.as_ref().ok();
+            if let Some(refusal) =
+                answer.and_then(|answer| refusals::refusal(db, origin, &attempt.task, answer))
+                && db
+                    .frontier_mut()
+                    .park(origin, attempt.offset, refusal.is_about_session, now)
+            {
+                self.parked.add(attempt);
+                return Ok(Found::Nothing);
+            }
+            let shows_session = answer.is_some_and(|answer| answer.session == Session::SignedIn);
+            self.parked
+                .clear(db.frontier_mut().succeeded(attempt.offset, shows_session));
             let state = if attempt.answer.is_ok() {
                 UrlState::Done
             } else {
@@ -169,7 +199,7 @@ impl Recorder {
         Ok(Found::Nothing)
     }
 
-    fn conclude(
+    pub fn conclude(
         &self,
         db: &mut CrawlDb,
         mut attempt: Attempt,
@@ -206,7 +236,7 @@ impl Recorder {
             }
             _ if !attempt.task.is_page() => sitemaps::conclude(db, attempt, state),
             _ => match Draft::new(db, attempt, self.reading)? {
-                draft if draft.redirect.is_some() => redirects::conclude(db, draft),
+                draft if draft.redirect.is_some() => redirects::conclude(db, &self.policy, draft),
                 draft => self.record(db, draft, state),
             },
         }
@@ -226,7 +256,7 @@ impl Recorder {
         let is_foreign = task.role == Role::Asset
             && !is_css
             && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
-        let leads_on = page.status != Some(304) && !is_foreign;
+        let leads_on = !reply.visit.repeats_previous() && !is_foreign;
         let fingerprint = PageFingerprint {
             digest: page.digest.map(|digest| digest.0 as u32),
             text_fingerprint,
@@ -276,7 +306,10 @@ fn unless_local<T>(result: Result<T, FetchError>) -> Result<Result<T, FetchError
     }
 }
 
-fn status_error(status: u16, retry_after: Option<Duration>) -> Option<(RetryableError, String)> {
+pub(super) fn status_error(
+    status: u16,
+    retry_after: Option<Duration>,
+) -> Option<(RetryableError, String)> {
     RetryableError::of_status(status, retry_after).map(|error| (error, format!("status {status}")))
 }
 

@@ -11,12 +11,17 @@ use super::draft::Draft;
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::crawldb::{Chain, CrawlDb, Hop, Task, UrlState};
-use crate::scope::{Role, domain};
+use crate::scope::{Policy, Role, domain, is_above};
+use crate::settings::ScopeKind;
 use crate::store::StoreError;
 
 const MOST_HOPS: usize = 10;
 
-pub(super) fn conclude(db: &mut CrawlDb, draft: Draft) -> Result<Found, StoreError> {
+pub(super) fn conclude(
+    db: &mut CrawlDb,
+    policy: &Policy,
+    draft: Draft,
+) -> Result<Found, StoreError> {
     let Draft {
         task,
         mut reply,
@@ -66,8 +71,15 @@ pub(super) fn conclude(db: &mut CrawlDb, draft: Draft) -> Result<Found, StoreErr
     let Ok(url) = target else {
         return db.end_chain(Some(chain)).map(|()| Found::Nothing);
     };
-    let stays_a_seed = task.role == Role::Seed
-        && (is_permanent || domain(Parts::of(&task.url)) == domain(Parts::of(&url)));
+    let (from, to) = (Parts::of(&task.url), Parts::of(&url));
+    let mut stays_a_seed = task.role == Role::Seed && (is_permanent || domain(from) == domain(to));
+    if stays_a_seed && policy.scope == ScopeKind::Prefix && is_above(to, from) {
+        tracing::warn!(
+            "{} redirects to {url}, which is above its folder; --scope prefix stays out of that",
+            task.url
+        );
+        stays_a_seed = false;
+    }
     let role = if stays_a_seed {
         Role::Seed
     } else {

@@ -72,7 +72,7 @@ impl Worker {
 
 /// Judges a link as far as that needs no state.
 fn intent(decider: &Decider, task: &Task, skip: Option<Reason>) -> Intent {
-    let reason = skip.or_else(|| decider.policy.hold(&task.url, task.way(0)));
+    let reason = skip.or_else(|| decider.policy.hold(&task.url, task.way()));
     reason.map_or(Intent::Fetch, Intent::NotFetched)
 }
 
@@ -117,7 +117,7 @@ impl Route for Worker {
         // The chain may go on in another worker, so its hops cannot wait for its end.
         if let Some(chain) = &mut task.chain {
             decider.db.record_hops_early(chain)?;
-            intent = self::intent(&decider, &task, decider.skip_reason(&task.url, task.role));
+            intent = self::intent(&decider, &task, decider.skip_reason(&task.url, task.way()));
         }
         self.mailbox.forward(
             decider.db,

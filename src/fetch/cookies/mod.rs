@@ -1,5 +1,6 @@
 //! The cookie jar, shared by all requests and kept in a file between runs.
 
+mod chains;
 mod netscape;
 mod sites;
 
@@ -9,11 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cookie_store::Cookie;
-use http::HeaderValue;
+use http::header::{COOKIE, HeaderValue, SET_COOKIE};
 use url::Url;
 
-use super::site_of;
+use super::{Head, Request, header_text, site_of};
 use crate::store::files::{self, Durability};
+pub use chains::CookieScope;
+use chains::{Carried, Chains};
 use sites::{Entry, Sites};
 
 /// The limit on a `Set-Cookie` value, attributes included. Browsers allow 4,096 without them.
@@ -50,6 +53,7 @@ pub enum CookieError {
 pub struct CookieJar {
     path: Option<PathBuf>,
     sites: Mutex<Sites>,
+    chains: Mutex<Chains>,
     /// Held while saving, so that an older state cannot land on top of a newer one.
     saving: Mutex<()>,
     /// Lets a crawl that meets no cookie take no lock.
@@ -117,52 +121,105 @@ impl CookieJar {
     }
 
     /// Takes in the `Set-Cookie` values of a reply, passing over those that a browser would.
-    pub(super) fn store<'a>(
-        &self,
-        url: &Url,
-        gets_users: bool,
-        values: impl IntoIterator<Item = &'a HeaderValue>,
-    ) {
-        let site = site_of(url.host_str().unwrap_or_default());
-        let cookies = (values.into_iter())
+    pub(super) fn store(&self, url: &Url, request: &Request, head: &Head) {
+        if !head.sets_cookie() && !self.in_use.load(Relaxed) {
+            return;
+        }
+        let (site, gets_users) = (
+            site_of(url.host_str().unwrap_or_default()),
+            request.trust.cookies,
+        );
+        let cookies = (head.headers.get_all(SET_COOKIE).into_iter())
             .filter(|value| value.len() <= MAX_COOKIE_BYTES)
-            .filter_map(|value| String::from_utf8(value.as_bytes().to_vec()).ok())
-            .filter_map(|text| Cookie::parse(text, url).ok())
+            .filter_map(|value| Cookie::parse(header_text::from_bytes(value.as_bytes()), url).ok())
             // A cookie for a public suffix, such as `Domain=co.uk`, belongs to another site.
             .filter(|cookie| sites::home_of(cookie) == site);
-        for cookie in cookies {
-            self.change().receive(cookie.into_owned(), gets_users);
+        let CookieScope::Chain {
+            id,
+            is_first,
+            has_come_back,
+        } = request.cookies
+        else {
+            return cookies.for_each(|cookie| self.change().receive(cookie, gets_users));
+        };
+        let mut carried = self.chains().take(id);
+        if is_first {
+            carried.clear();
+        } else if has_come_back && (200..300).contains(&head.status) {
+            carried
+                .drain(..)
+                .for_each(|needed| self.change().receive(needed.cookie, gets_users));
+        }
+        for new in cookies.map(|cookie| Carried::new(cookie, url)) {
+            carried.retain(|old| !sites::same_cookie(&old.cookie, &new.cookie));
+            let renews =
+                self.sites().has(&new.cookie) || request.trust.headers.contains_key(COOKIE);
+            if new.lasts(url, renews) {
+                self.change().receive(new.cookie, gets_users);
+            } else {
+                carried.push(new);
+            }
+        }
+        if !carried.is_empty() && (300..400).contains(&head.status) {
+            self.in_use.store(true, Relaxed);
+            self.chains().put(id, carried);
         }
     }
 
-    /// The `Cookie` header for a URL, if the jar adds anything to the one that the user `given`.
+    /// The `Cookie` header for a request, if the jar adds anything to the one that the user `given`.
     pub(super) fn header_for(
         &self,
         url: &Url,
-        gets_users: bool,
+        request: &Request,
         given: Option<&HeaderValue>,
     ) -> Option<HeaderValue> {
         if !self.in_use.load(Relaxed) {
             return None;
         }
-        let mut sites = self.sites();
-        let cookies = sites.matching(url, gets_users);
+        let (mut sites, chains) = (self.sites(), self.chains());
+        let mut cookies = sites.matching(url, request.trust.cookies);
+        if let CookieScope::Chain {
+            id,
+            is_first: false,
+            has_come_back,
+        } = request.cookies
+        {
+            let carried = chains
+                .get(id)
+                .iter()
+                .filter(|one| has_come_back || !one.is_choice);
+            for cookie in carried
+                .map(|one| &one.cookie)
+                .filter(|cookie| cookie.matches(url))
+            {
+                cookies.retain(|old| !sites::same_cookie(old, cookie));
+                cookies.extend(Some(cookie).filter(|cookie| !cookie.is_expired()));
+            }
+        }
         if cookies.is_empty() {
             return None;
         }
-        let given = given.and_then(|value| str::from_utf8(value.as_bytes()).ok());
+        let given = given.map(|value| header_text::from_bytes(value.as_bytes()));
         let is_replaced = |pair: &str| {
             let name = pair.split_once('=').map_or(pair, |(name, _)| name);
             cookies.iter().any(|cookie| cookie.name() == name)
         };
-        let pairs: Vec<String> = (given.unwrap_or_default().split(';').map(str::trim))
-            .filter(|pair| !pair.is_empty() && !is_replaced(pair))
-            .map(str::to_owned)
-            .chain(cookies.iter().map(|cookie| cookie.stripped().to_string()))
-            .collect();
-        let mut value = HeaderValue::try_from(pairs.join("; ")).ok()?;
+        let pairs: Vec<String> = (given
+            .as_deref()
+            .unwrap_or_default()
+            .split(';')
+            .map(str::trim))
+        .filter(|pair| !pair.is_empty() && !is_replaced(pair))
+        .map(str::to_owned)
+        .chain(cookies.iter().map(|cookie| cookie.stripped().to_string()))
+        .collect();
+        let mut value = header_text::to_value(&pairs.join("; "))?;
         value.set_sensitive(true);
         Some(value)
+    }
+
+    fn chains(&self) -> MutexGuard<'_, Chains> {
+        self.chains.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn sites(&self) -> MutexGuard<'_, Sites> {

@@ -10,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use url::Url;
 
 use super::CookieError;
+use crate::fetch::header_text;
 
 /// Several times what a browser keeps in all.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -40,17 +41,17 @@ pub(super) fn read(path: &Path) -> Result<Vec<Cookie<'static>>, CookieError> {
 }
 
 fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
+    let mut text = Vec::new();
     DecodeReaderBytesBuilder::new()
-        .encoding(Some(encoding_rs::UTF_8))
-        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
         .build(File::open(path)?)
         .take(MAX_FILE_BYTES + 1)
-        .read_to_string(&mut text)?;
+        .read_to_end(&mut text)?;
     if text.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than 16 MiB"));
     }
-    Ok(text)
+    Ok(header_text::from_bytes(&text))
 }
 
 /// The cookie on a line, unless it has expired or has no name.

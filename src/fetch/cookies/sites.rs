@@ -67,7 +67,7 @@ pub(super) fn home_of(cookie: &Cookie<'_>) -> String {
 }
 
 /// Whether one cookie is a version of the other.
-fn same_cookie(a: &Cookie<'_>, b: &Cookie<'_>) -> bool {
+pub(super) fn same_cookie(a: &Cookie<'_>, b: &Cookie<'_>) -> bool {
     a.name() == b.name() && *a.path == *b.path && a.domain.as_cow() == b.domain.as_cow()
 }
 
@@ -85,6 +85,15 @@ impl Sites {
         let replaced = (self.users_version(&cookie)).filter(|_| gets_users);
         let owner = replaced.unwrap_or(Owner::Server);
         self.put(Entry { cookie, owner });
+    }
+
+    pub(super) fn has(&self, cookie: &Cookie<'_>) -> bool {
+        let mut entries = self
+            .by_domain
+            .get(&home_of(cookie))
+            .into_iter()
+            .flat_map(|site| &site.entries);
+        entries.any(|entry| same_cookie(&entry.cookie, cookie))
     }
 
     fn users_version(&self, cookie: &Cookie<'_>) -> Option<Owner> {

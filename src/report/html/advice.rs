@@ -16,11 +16,16 @@ pub struct Advice {
 pub enum Weight {
     Fix,
     Improve,
-    Index,
+    Note,
 }
 
 pub fn of(survey: &Survey) -> Vec<Advice> {
-    let mut all = Vec::new();
+    let mut all = Vec::from_iter(survey.diagnosis.iter().map(|diagnosis| Advice {
+        weight: Weight::Fix,
+        finding: format!("Next to nothing was crawled: {}", diagnosis.cause),
+        action: format!("{}.", diagnosis.remedy),
+        table: Table::Skips,
+    }));
     let mut add = |weight, table, number: usize, (noun, rest): (&str, &str), action: &str| {
         all.extend((number > 0).then(|| Advice {
             weight,
@@ -31,11 +36,18 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
     };
     let (lists, stats) = (&survey.lists, &survey.stats);
     add(
-        Weight::Index,
+        Weight::Note,
         Table::Hosts,
         stats.queued as usize,
         ("URL", " still to fetch"),
         "The crawl is not finished, so this report covers only part of the site.",
+    );
+    add(
+        Weight::Note,
+        Table::Changes,
+        stats.refresh_errors as usize,
+        ("page", " that could not be fetched again"),
+        "The report shows the last good version. To try again, crawl with --retry-failed.",
     );
     add(
         Weight::Fix,
@@ -113,14 +125,14 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
         "Leave these parameters out of internal links: other crawlers and caches take each for a new page.",
     );
     add(
-        Weight::Index,
+        Weight::Note,
         Table::SitemapOnly,
         lists.sitemap_only.len(),
         ("page", " that only a sitemap names"),
         "Link each from the site, or take it out of the sitemap.",
     );
     add(
-        Weight::Index,
+        Weight::Note,
         Table::Changes,
         lists.changed.values().map(Vec::len).sum(),
         ("page", " new, changed or gone"),

@@ -21,7 +21,7 @@ pub(super) use timeline::{Sample, Timeline};
 
 use super::crawls::EventId;
 use super::stats::PageCounts;
-use super::{Crawls, ReportError, Stats};
+use super::{Crawls, Diagnosis, ReportError, Stats};
 use crate::canon::{Parts, Rule};
 use crate::crawldb::{Event, Visit};
 use crate::output::{Change, Digest};
@@ -36,6 +36,7 @@ use suggestions::Evidence;
 pub struct Survey {
     pub(super) settings: Vec<Settings>,
     pub(super) stats: Stats,
+    pub(super) diagnosis: Option<Diagnosis>,
     pub(super) suggestions: Vec<Suggestion>,
     /// The lines of a config file that apply the suggestions.
     pub(super) config: String,
@@ -131,6 +132,7 @@ impl Survey {
         all.lists.bad_sitemaps.sort_unstable();
         Ok(Self {
             stats: all.counts.into_stats(crawls)?,
+            diagnosis: Diagnosis::of(crawls)?,
             config: savings.config(&settings),
             suggestions: savings.finish(),
             duplicates: same_bodies(all.bodies),
@@ -221,7 +223,7 @@ impl Gathered {
             host.redirects += 1;
             self.redirects.push(id);
         }
-        if let Some(digest) = page.digest.filter(|_| visit.has_content()) {
+        if let Some(digest) = page.digest.filter(|_| visit.may_be_duplicate()) {
             self.bodies.push((digest, id));
             (self.texts).extend(visit.signature.map(|text| (digest, id, text)));
         }

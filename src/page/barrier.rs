@@ -1,0 +1,111 @@
+//! Pages that stand between a crawler and a site's content: challenges, login forms and empty shells.
+
+use std::sync::LazyLock;
+
+use minicbor::{Decode, Encode};
+use regex::bytes::Regex;
+
+use super::text::{readable_text, words};
+use super::{Document, LinkKind};
+
+/// A page with more of either has content of its own.
+const MOST_LINKS: usize = 8;
+const MOST_CHALLENGE_WORDS: usize = 120;
+const MOST_SHELL_WORDS: usize = 20;
+const MOST_SHELL_LINKS: usize = 2;
+
+/// What a reply gives in place of content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
+#[rustfmt::skip]
+pub(crate) enum Barrier {
+    /// A status such as 403, which says no to the visitor and not of the page.
+    #[n(0)] Forbidden,
+    /// A check that the visitor is a person, or the way to one.
+    #[n(1)] Challenge,
+    /// A login form, the way to one, or status 401.
+    #[n(2)] Login,
+    /// Nothing, until a script has run.
+    #[n(3)] Shell,
+}
+
+/// What a page shows of whether its visitor is signed in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Session {
+    #[default]
+    Unknown,
+    /// It offers to log out.
+    SignedIn,
+    /// It offers only to log in.
+    SignedOut,
+    /// It asks for a password, and does not offer to log out.
+    AsksPassword,
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(&format!("(?i-u){source}")).expect("a built-in pattern is valid")
+}
+
+impl Barrier {
+    /// What a 2xx HTML page is, if it has next to nothing to say.
+    pub fn of_page(body: &[u8], content_type: Option<&str>, document: &Document) -> Option<Self> {
+        static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern("<script"));
+        static CHALLENGE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                "captcha|just a moment|attention required|checking (your browser|if the site)|ddos-guard\
+                |(you are|you.{1,6}re|are you) (a )?(human|robot|not a (ro)?bot)|pardon our interruption\
+                |unusual traffic|access (is )?denied|(been|are|request|temporarily) (blocked|banned|rejected)\
+                |security check|bot (protection|detection)|enable javascript and cookies|too many requests",
+            )
+        });
+        let links = document
+            .links
+            .iter()
+            .filter(|link| link.kind == LinkKind::Page);
+        let links = links.take(MOST_LINKS + 1).count();
+        if links > MOST_LINKS {
+            return None;
+        }
+        let (is_challenge, has_script) = (CHALLENGE.is_match(body), SCRIPT.is_match(body));
+        let may_be_shell = has_script && links <= MOST_SHELL_LINKS;
+        let text = (is_challenge || may_be_shell).then(|| readable_text(body, content_type))?;
+        let said = format!("{} {text}", document.title.as_deref().unwrap_or_default());
+        match words(&text).count() {
+            ..=MOST_CHALLENGE_WORDS if CHALLENGE.is_match(said.as_bytes()) => Some(Self::Challenge),
+            ..=MOST_SHELL_WORDS
+                if may_be_shell && memchr::memmem::find(body, b"<img").is_none() =>
+            {
+                Some(Self::Shell)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Session {
+    pub fn of_page(body: &[u8]) -> Self {
+        fn offers(words: &str) -> Regex {
+            pattern(&format!(
+                r#"(href|action)=["']?[^"'> ]*({words})|>\s*({words})\s*<"#
+            ))
+        }
+        static LOGOUT: LazyLock<Regex> = LazyLock::new(|| {
+            offers(
+                "(log|sign)[ _-]?(out|off)|abmelden|d.{1,2}connexion|cerrar.sesi.{1,2}n|uitloggen|wyloguj",
+            )
+        });
+        static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+            offers("(log|sign)[ _-]?in|anmelden|connexion|iniciar.sesi.{1,2}n|inloggen|zaloguj")
+        });
+        static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"type=["']?password"#));
+        let signs = [
+            (&LOGOUT, Self::SignedIn),
+            (&PASSWORD, Self::AsksPassword),
+            (&LOGIN, Self::SignedOut),
+        ];
+        signs
+            .into_iter()
+            .find(|(sign, _)| sign.is_match(body))
+            .map_or(Self::Unknown, |(_, session)| session)
+    }
+}
