@@ -37,6 +37,8 @@ pub mod fetch;
 #[cfg(feature = "crawl")]
 mod frontier;
 #[cfg(feature = "crawl")]
+pub mod learn;
+#[cfg(feature = "crawl")]
 pub mod output;
 #[cfg(feature = "crawl")]
 pub mod page;

@@ -1,7 +1,7 @@
 //! Runs bloomcrawl and other crawlers against servers of its own on loopback.
 //!
 //! `cargo bench --bench peers -- --help` lists the options. It needs Linux, nginx, wget, wget2,
-//! curl, redis-server, GNU time, and the Debian manuals named in `sites.rs`.
+//! curl, Scrapy, redis-server, GNU time, and the Debian manuals named in `sites.rs`.
 
 mod crawlers;
 mod generated;
@@ -14,6 +14,7 @@ mod race;
 #[allow(dead_code)]
 #[path = "../../tests/support/redis.rs"]
 mod redis;
+mod requests;
 mod scale;
 mod sites;
 mod wide;
@@ -30,7 +31,7 @@ use race::Race;
 /// Compares bloomcrawl with other crawlers, and measures it alone at scale.
 #[derive(Parser)]
 struct Options {
-    /// Run the cases that match: a whole name, or else a part of names. The cases are manuals,
+    /// Run the cases that match: a whole name, or else a part of names. The cases are requests, manuals,
     /// held-out, small, https, warc, warc-small, scale, wide, queued and workers
     filters: Vec<String>,
     /// Runs of each crawler on each site; the median counts
@@ -48,6 +49,9 @@ struct Options {
     /// The binary to measure
     #[arg(long, env = "BLOOMCRAWL", default_value = env!("CARGO_BIN_EXE_bloomcrawl"))]
     bloomcrawl: PathBuf,
+    /// The folder with the scripts that start the applications of the requests case
+    #[arg(long, env = "BLOOMCRAWL_APPS")]
+    apps: Option<PathBuf>,
     /// Where to build spider [default: under target/]
     #[arg(long, env = "SPIDER_TARGET_DIR")]
     spider_target_dir: Option<PathBuf>,
@@ -58,7 +62,8 @@ struct Options {
 
 type Case = fn(&Options) -> Result<()>;
 
-const CASES: [(&str, Case); 10] = [
+const CASES: [(&str, Case); 11] = [
+    ("requests", requests::run),
     ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
     ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
     ("small", |o| Race::Http.run(&sites::small()?, o)),

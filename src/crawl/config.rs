@@ -32,6 +32,8 @@ pub(super) enum Share {
     Frontier,
     Bodies,
     Parsing,
+    /// It is taken from the first two as it is needed.
+    Learner,
 }
 
 pub(super) struct Config {
@@ -67,6 +69,7 @@ impl Config {
                 agent: product_token(&settings.user_agent).into(),
                 assets: settings.assets,
                 signature: settings.similar,
+                fingerprint: false,
                 extractors: extractors.collect::<Result<_, _>>()?,
             },
             headers: headers.collect::<Result<_, _>>()?,
@@ -83,6 +86,7 @@ impl Config {
         let sixteenths = match share {
             Share::ExactSet | Share::RecentLinks => 4,
             Share::Bodies | Share::Parsing => 2,
+            Share::Learner => 3,
             Share::Frontier => 1,
         };
         self.settings.memory.as_u64() / 16 * sixteenths
@@ -130,6 +134,8 @@ impl Config {
             seen,
             frontier,
             scope: settings.scope,
+            learner_memory: self.memory(Share::Learner),
+            by_level: settings.max_depth.0.is_some(),
         }
     }
 

@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use super::admission::{Admission, Decider, may_request};
 use super::config::Config;
-use super::job::{Job, Work};
+use super::job::{Job, Reading, Work};
 use super::secrets::Secrets;
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Refresh, Task};
 use crate::fetch::{Connection, Validators};
-use crate::frontier::{Candidate, Start};
+use crate::frontier::{Candidate, Priority, Start};
 use crate::scope::Policy;
 use crate::store::{Moment, StoreError};
 
 /// After a rebuild, millions of entries in a row may need no request.
 const MOST_CANDIDATES: usize = 4096;
+/// So many of a host's pages may be on their way before the links of one are known.
+const EARLY_PAGES: u64 = 64;
 
 pub(super) struct Dispatcher {
     policy: Arc<Policy>,
@@ -56,6 +58,8 @@ impl Dispatcher {
         self.has_more = false;
         for _ in 0..MOST_CANDIDATES {
             let is_at_limit = self.is_at_page_limit(db);
+            let may_release = db.totals().upkeep.must_reconsider;
+            db.frontier_mut().stay_on_level(may_release);
             db.frontier_mut().set_front_only(is_at_limit);
             let next = (jobs.len() < room).then(|| db.next_candidate(now));
             let Some(candidate) = next.transpose()?.flatten() else {
@@ -90,6 +94,8 @@ impl Dispatcher {
             return Ok(None);
         };
         let is_signed_in = db.roots().is_signed_in(Parts::of(&task.url));
+        let wants_text = !candidate.is_probe && db.wants_text(&task);
+        let is_early = db.frontier().pages_of_host(Parts::of(&task.url)) < EARLY_PAGES;
         let (connection, work) = match db.frontier_mut().start(candidate, task.key, now) {
             None => return Ok(None),
             Some(Start::Locate) => (Connection::Close, Work::Locate(task.url)),
@@ -114,7 +120,11 @@ impl Dispatcher {
         Ok(Some(Job {
             origin,
             trust,
-            is_signed_in,
+            reading: Reading {
+                is_signed_in,
+                wants_text,
+                is_early,
+            },
             connection,
             work,
         }))
@@ -163,20 +173,26 @@ fn is_wanted(
         db.frontier_mut().discard(candidate);
         return db.end_chain(task.chain.clone()).map(|()| false);
     }
-    let reason = match decider.skip_reason(&task.url, task.way()) {
+    let assessed = match decider.skip_reason(&task.url, task.way()) {
         // A retry is counted already, so no limit applies. robots.txt may have changed, though.
         None if candidate.priority.is_none() => return Ok(true),
-        None => decider.hold_reason(task)?,
-        skip => skip,
+        None => decider.assess(task)?,
+        Some(reason) => Err(reason.into()),
     };
-    if let Some(reason) = reason {
-        decider.db.frontier_mut().discard(candidate);
-        return decider
-            .withdraw(task, candidate.offset, reason)
-            .map(|()| false);
-    }
-    if is_at_limit && !decider.db.was_requested(&task.url)? {
-        let priority = decider.priority(task);
+    let priority = match assessed {
+        Ok(priority) => priority,
+        Err(why) => {
+            decider.db.frontier_mut().discard(candidate);
+            return decider
+                .withdraw(task, candidate.offset, why)
+                .map(|()| false);
+        }
+    };
+    // Its kind has come into doubt since it was queued.
+    let is_demoted = candidate
+        .priority
+        .is_some_and(|old| old != Priority::FRONT && old < priority);
+    if is_demoted || is_at_limit && !decider.db.was_requested(&task.url)? {
         decider.db.frontier_mut().postpone(candidate, priority);
         return Ok(false);
     }

@@ -160,10 +160,10 @@ impl Engine {
             Found::Links {
                 task,
                 document,
-                fingerprint,
+                legacy,
                 is_css,
             } => {
-                admission.admit_page(db, &task, &document, fingerprint, is_css)?;
+                admission.admit_page(db, &task, &document, legacy, is_css)?;
             }
             Found::Hop { task, sets_cookie } => {
                 admission.admit_hop(db, task)?;
@@ -183,7 +183,9 @@ impl Engine {
                 task,
                 offset,
                 reason,
-            } => admission.decider(db).withdraw(&task, offset, reason)?,
+            } => admission
+                .decider(db)
+                .withdraw(&task, offset, reason.into())?,
         }
         Ok(())
     }
@@ -263,9 +265,9 @@ impl Engine {
         self.db.take_pages()
     }
 
-    /// The list of hosts cannot shrink, so in a wide crawl the caches give way to it.
+    /// The caches give way to the list of hosts, which cannot shrink, and to what is learned.
     fn make_room_for_hosts(&mut self) {
-        let hosts = self.db.frontier().origin_bytes();
+        let hosts = self.db.frontier().origin_bytes() + self.db.learner_bytes();
         if hosts >= self.host_bytes + ROOM_STEP {
             self.host_bytes = hosts;
             let less_hosts = |share: u64| share.saturating_sub(hosts / 2).max(share / 12);

@@ -16,10 +16,19 @@ use crate::warc::Capture;
 pub(super) struct Job {
     pub origin: OriginId,
     pub trust: Trust,
-    /// The request acts in the user's name.
-    pub is_signed_in: bool,
+    pub reading: Reading,
     pub connection: Connection,
     pub work: Work,
+}
+
+/// What to look for in a reply, besides what the settings ask for.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    /// The request acts in the user's name.
+    pub is_signed_in: bool,
+    pub wants_text: bool,
+    /// It is among its host's first pages, so it is not yet known whether their text is wanted.
+    pub is_early: bool,
 }
 
 pub(super) enum Work {
@@ -78,8 +87,7 @@ pub(super) enum Content {
     Unread,
     Page {
         document: Document,
-        text_fingerprint: Option<u64>,
-        masked_digests: Vec<u64>,
+        masked_digest: Option<u64>,
     },
     Sitemap(Sitemap),
     /// A parser gave up on it.

@@ -47,7 +47,7 @@ use retriever::Retriever;
 use seeds::{SeedSource, Seeds};
 
 use crate::bloom::Seed;
-use crate::canon::{Normalizer, request_url};
+use crate::canon::request_url;
 use crate::crawldb::{CrawlDb, UrlState};
 pub use crate::crawldb::{History, Progress};
 use crate::fetch::{CookieJar, Fetcher};
@@ -204,8 +204,7 @@ impl Crawl {
         let rules = config.settings.key_rules();
         let directory = Directory::write_seeded(&self.directory, Kind::Crawl, &rules, seed)?;
         let secrets = secrets::Secrets::new(&config, &directory, had_cookies)?;
-        let normalizer = Normalizer::new(&directory.identity.keys);
-        let retriever = Arc::new(Retriever::new(&config, fetcher, normalizer, self.directory));
+        let retriever = Arc::new(Retriever::new(&config, fetcher, self.directory));
         Running::spawn(
             config.concurrency(),
             config.settings.max_time,

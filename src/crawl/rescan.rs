@@ -117,6 +117,7 @@ impl Sweep {
                 Event::NotFetched {
                     task,
                     reason: Reason::Robots,
+                    ..
                 },
             ) => release_skipped(db, admission, offset, task),
             // Each pass finds its own sitemaps.
@@ -134,6 +135,7 @@ impl Sweep {
                 Event::NotFetched {
                     task,
                     reason: Reason::Nofollow,
+                    ..
                 },
             ) if admission
                 .policy
@@ -141,7 +143,7 @@ impl Sweep {
             {
                 Ok(())
             }
-            (Self::Release, Event::NotFetched { task, reason }) if !reason.is_hold() => {
+            (Self::Release, Event::NotFetched { task, reason, .. }) if !reason.is_hold() => {
                 release_skipped(db, admission, offset, task)
             }
             (Self::Release, Event::NotFetched { task, .. } | Event::Sitemap { task, .. }) => {
@@ -168,10 +170,7 @@ fn current(
 }
 
 fn may_go(mut decider: Decider, task: &Task) -> Result<bool, StoreError> {
-    Ok(
-        decider.skip_reason(&task.url, task.way()).is_none()
-            && decider.hold_reason(task)?.is_none(),
-    )
+    Ok(decider.skip_reason(&task.url, task.way()).is_none() && decider.assess(task)?.is_ok())
 }
 
 fn requeue_if(

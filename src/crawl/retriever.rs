@@ -9,9 +9,9 @@ use std::time::SystemTime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::config::{Config, Share};
-use super::job::{Answer, Attempt, Content, Job, Outcome, Redirect, Work};
+use super::job::{Answer, Attempt, Content, Job, Outcome, Reading, Redirect, Work};
 use crate::action::{is_challenge_url, is_login_url};
-use crate::canon::{Normalizer, Parts, Resolver};
+use crate::canon::{Parts, Resolver};
 use crate::crawldb::Task;
 use crate::fetch::{
     CookieScope, Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
@@ -19,8 +19,8 @@ use crate::fetch::{
 };
 use crate::frontier::{RetryableError, RobotsReply};
 use crate::output::Digest;
-use crate::page::{self, Barrier, Format, Session, Wants, sitemap};
-use crate::scope::{Rights, Role, TrapState, learned};
+use crate::page::{self, Barrier, Document, Format, Session, Wants, sitemap};
+use crate::scope::{Rights, Role};
 use crate::store::Offset;
 use crate::warc::Capture;
 
@@ -34,12 +34,13 @@ const PARSING_COST: u64 = 8;
 const SITEMAP_PACKING: u64 = 32;
 /// Enough of a page to tell it from a challenge or a login form.
 const LARGEST_PROBE: u64 = 1 << 20;
+/// A larger file that is not HTML is told from others by its digest alone.
+const LARGEST_TEXT: usize = 1 << 20;
 /// The sitemap protocol's limit.
 const LARGEST_SITEMAP: u64 = 50 << 20;
 
 pub(super) struct Retriever {
     fetcher: Fetcher,
-    normalizer: Normalizer,
     wants: Wants,
     /// Where large captures wait, if there is an archive.
     capture_folder: Option<PathBuf>,
@@ -52,16 +53,10 @@ pub(super) struct Retriever {
 }
 
 impl Retriever {
-    pub fn new(
-        config: &Config,
-        fetcher: Fetcher,
-        normalizer: Normalizer,
-        directory: PathBuf,
-    ) -> Self {
+    pub fn new(config: &Config, fetcher: Fetcher, directory: PathBuf) -> Self {
         let parsing_budget = (config.memory(Share::Parsing) >> 10).clamp(1, 1 << 28);
         Self {
             fetcher,
-            normalizer,
             wants: config.wants.clone(),
             capture_folder: config.settings.warc.then_some(directory),
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
@@ -77,7 +72,7 @@ impl Retriever {
         Job {
             origin,
             trust,
-            is_signed_in,
+            reading,
             connection,
             work,
         }: Job,
@@ -109,8 +104,7 @@ impl Retriever {
                     max_body: Some(LARGEST_PROBE),
                     ..request
                 };
-                let (attempt, _) =
-                    Box::pin(self.attempt(Offset(0), task, request, is_signed_in)).await;
+                let (attempt, _) = Box::pin(self.attempt(Offset(0), task, request, reading)).await;
                 Outcome::Probed(origin, attempt)
             }
             Work::Page {
@@ -122,7 +116,7 @@ impl Retriever {
                     validators: validators.as_ref(),
                     ..request
                 };
-                let (attempt, memory) = self.attempt(offset, task, request, is_signed_in).await;
+                let (attempt, memory) = self.attempt(offset, task, request, reading).await;
                 Outcome::Page(origin, attempt, memory)
             }
         }
@@ -133,7 +127,7 @@ impl Retriever {
         offset: Offset,
         task: Task,
         request: Request<'_>,
-        is_signed_in: bool,
+        reading: Reading,
     ) -> (Box<Attempt>, Option<OwnedSemaphorePermit>) {
         let at = SystemTime::now();
         let mut request = Request {
@@ -148,10 +142,15 @@ impl Retriever {
                 may_list_urls: true,
                 ..
             } => request.keep = |head| is_readable(head) || may_list_urls(head),
+            _ if reading.wants_text => {
+                request.keep = |head| {
+                    is_readable(head) || is_success(head) && page::is_text(head.content_type())
+                }
+            }
             _ => request.keep = is_readable,
         }
         let (answer, memory) = match self.fetcher.get(request).await {
-            Ok(reply) => self.answer(&task, at, reply, is_signed_in).await,
+            Ok(reply) => self.answer(&task, at, reply, reading).await,
             Err(error) => (Err(error), None),
         };
         (
@@ -204,7 +203,7 @@ impl Retriever {
         task: &Task,
         at: SystemTime,
         reply: Reply,
-        is_signed_in: bool,
+        reading: Reading,
     ) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
         let kept = if reply.body.is_kept() {
             reply.body.len()
@@ -228,14 +227,13 @@ impl Retriever {
                 .ok();
         }
         let answer = if size < HUGE_BODY && !builds_tree {
-            self.read(task, at, &reply, is_signed_in)
+            self.read(task, at, &reply, reading)
         } else {
             let _turn = self.slow_reads.acquire().await;
             let (retriever, task) = (self.clone(), task.clone());
-            let reading = tokio::task::spawn_blocking(move || {
-                retriever.read(&task, at, &reply, is_signed_in)
-            });
-            reading.await.map_err(io::Error::other).flatten()
+            let read =
+                tokio::task::spawn_blocking(move || retriever.read(&task, at, &reply, reading));
+            read.await.map_err(io::Error::other).flatten()
         };
         (answer.map_err(local), memory)
     }
@@ -245,24 +243,30 @@ impl Retriever {
         task: &Task,
         at: SystemTime,
         reply: &Reply,
-        is_signed_in: bool,
+        reading: Reading,
     ) -> io::Result<Answer> {
         let Reply { head, body, cut } = reply;
         let (mut content, mut session) = (Content::Unread, Session::Unknown);
         let redirect = redirect_of(&task.url, head);
         let mut barrier = barrier_of(head, redirect.as_ref());
         let may_list = !task.is_page() || task.role.rights().may_list_urls && may_list_urls(head);
-        if is_success(head) && (is_readable(head) || may_list) {
+        if is_success(head)
+            && (is_readable(head)
+                || may_list
+                || reading.wants_text && page::is_text(head.content_type()))
+        {
             let bytes = body.bytes()?;
             // A fault in a parser costs this page, and not the crawl.
-            content = catch_unwind(AssertUnwindSafe(|| self.content(task, head, &bytes)))
-                .unwrap_or(Content::Unreadable);
+            content = catch_unwind(AssertUnwindSafe(|| {
+                self.content(task, head, &bytes, reading)
+            }))
+            .unwrap_or(Content::Unreadable);
             if let Content::Page { document, .. } = &content
-                && Format::of(head.content_type()) != Format::Css
+                && !matches!(Format::of(head.content_type()), Format::Css | Format::Other)
             {
                 barrier =
                     barrier.or_else(|| Barrier::of_page(&bytes, head.content_type(), document));
-                session = if is_signed_in {
+                session = if reading.is_signed_in {
                     Session::of_page(&bytes)
                 } else {
                     session
@@ -288,32 +292,63 @@ impl Retriever {
         })
     }
 
-    fn content(&self, task: &Task, head: &Head, body: &[u8]) -> Content {
+    fn content(&self, task: &Task, head: &Head, body: &[u8], reading: Reading) -> Content {
         let (url, content_type) = (task.url.as_str(), head.content_type());
         if !task.is_page()
             || (task.role.rights().may_list_urls && sitemap::sniff(body, url, content_type))
         {
             return Content::Sitemap(sitemap::read(body, url));
         }
-        let mut document = page::read(body, url, content_type, &self.wants);
-        document.nofollow |= head
-            .robots_tags()
-            .any(|tag| page::header_says_nofollow(tag, &self.wants.agent));
-        let parts = Parts::of(url);
-        let is_watched =
-            !document.links.is_empty() && task.trap_state.wants_text_fingerprint(parts, task.depth);
-        let key = parts.query().and_then(|_| self.normalizer.key(url).ok());
-        let exits = || TrapState::exits(url, document.links.iter().map(|link| link.url));
-        let text_fingerprint =
-            is_watched.then(|| page::text_fingerprint(body, content_type) ^ exits());
+        let wants = Wants {
+            fingerprint: reading.wants_text && (is_readable(head) || body.len() <= LARGEST_TEXT),
+            ..self.wants.clone()
+        };
+        let mut document = page::read(body, url, content_type, &wants);
+        // Without this page's text, the first of its variants would seem to bring something.
+        let is_variant =
+            |link: Parts| link.query().is_some() && link.origin() == Parts::of(url).origin();
+        if reading.is_early
+            && !wants.fingerprint
+            && document
+                .links
+                .iter()
+                .any(|link| is_variant(Parts::of(link.url)))
+        {
+            let wants = Wants {
+                fingerprint: true,
+                agent: wants.agent.clone(),
+                ..Wants::default()
+            };
+            document.fingerprint = page::read(body, url, content_type, &wants).fingerprint;
+        }
+        for tag in head.robots_tags() {
+            document.nofollow |= page::header_says_nofollow(tag, &wants.agent);
+            document.noindex |= page::header_says_noindex(tag, &wants.agent);
+        }
         Content::Page {
+            masked_digest: masked_digest(url, &document),
             document,
-            text_fingerprint,
-            masked_digests: key
-                .map(|key| learned::masked_digests(Parts::of(&key.text), body))
-                .unwrap_or_default(),
         }
     }
+}
+
+/// Equal for two values of a parameter that a site only hands on to its links.
+fn masked_digest(url: &str, document: &Document) -> Option<u64> {
+    let own = Vec::from_iter(Parts::of(url).params().map(|(name, _)| name).take(8));
+    let text = document.fingerprint.as_ref().filter(|_| !own.is_empty())?;
+    let add = |hash, text: &str| xxhash_rust::xxh3::xxh3_64_with_seed(text.as_bytes(), hash);
+    Some(
+        document
+            .links
+            .iter()
+            .map(|link| Parts::of(link.url))
+            .fold(text.exact, |hash, link| {
+                let others = link.params().filter(|(name, _)| !own.contains(name));
+                others
+                    .map(|(_, pair)| pair)
+                    .fold(add(hash, link.path()), add)
+            }),
+    )
 }
 
 /// What a reply's head alone shows to stand in the way.

@@ -11,7 +11,7 @@ use super::{
 use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
 use crate::output::{Page, PageLines};
-use crate::scope::{LearnedRules, Roots};
+use crate::scope::Roots;
 use crate::store::{Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread};
 
 /// What a kill can cost, besides the requests in flight: this time, or this many replies.
@@ -69,10 +69,6 @@ impl CrawlDb {
 
     pub fn roots(&self) -> &Roots {
         &self.state.roots
-    }
-
-    pub fn learned(&self) -> &LearnedRules {
-        &self.state.learned
     }
 
     pub fn totals(&self) -> &Totals {
@@ -236,7 +232,9 @@ impl CrawlDb {
             return Ok(false);
         }
         self.commit()?;
-        let cost = self.state.seen.checkpoint_cost() + self.state.frontier.checkpoint_cost();
+        let cost = self.state.seen.checkpoint_cost()
+            + self.state.frontier.checkpoint_cost()
+            + self.learner_bytes();
         self.store
             .due(now, cost)
             .map_or(Ok(false), |save| self.save(save).map(|()| true))

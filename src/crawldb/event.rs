@@ -10,7 +10,8 @@ use super::{Task, Update, Visit};
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Rule};
 use crate::frontier::Priority;
-use crate::scope::{Reason, Rooted, Sample, Secret, Subject};
+use crate::learn::Evidence;
+use crate::scope::{Reason, Rooted, Secret};
 use crate::store::{Moment, Offset, Record, cbor};
 
 /// One event, and the keys that point at it from now on.
@@ -31,7 +32,7 @@ pub enum Event {
     /// A URL joins the frontier.
     #[n(0)] Queued { #[n(0)] task: Task, #[n(1)] priority: Priority },
     /// A URL is skipped or held. It stays so while the exact set still points here.
-    #[n(1)] NotFetched { #[n(0)] task: Task, #[n(1)] reason: Reason },
+    #[n(1)] NotFetched { #[n(0)] task: Task, #[n(1)] reason: Reason, #[n(2)] evidence: Option<Evidence> },
     /// A new spelling of a known key. `earlier` is the one that was merged before it.
     #[n(2)] Merged { #[n(0)] task: Task, #[n(1)] rule: Rule, #[n(2)] earlier: Option<Offset> },
     /// A URL answered with a redirect. A pending record waits for the end of the chain, which may
@@ -47,8 +48,6 @@ pub enum Event {
     #[n(7)] Sitemap { #[n(0)] task: Task, #[n(1)] listed: u64, #[n(2)] problem: Option<String> },
     /// A URL puts its site in scope.
     #[n(8)] Root { #[n(0)] url: String, #[n(1)] rooted: Rooted },
-    /// Two pages that differ in one parameter were compared.
-    #[n(9)] Compared { #[n(0)] subject: Subject, #[n(1)] sample: Sample, #[n(2)] urls: [String; 2] },
     /// An origin must not be asked before `until`.
     #[n(10)] Backoff { #[n(0)] origin: String, #[n(1)] until: Moment },
     /// An origin's `Crawl-delay`.

@@ -77,7 +77,7 @@ impl History {
     pub fn is_current(&mut self, offset: Offset, event: &Event) -> Result<bool, StoreError> {
         let key = match event {
             Event::Recorded(visit) => self.keys.record(&visit.page.url),
-            Event::NotFetched { task, reason } if reason.is_hold() => task.key,
+            Event::NotFetched { task, reason, .. } if reason.is_hold() => task.key,
             Event::NotFetched { task, .. } => Index::Skipped.on(task.key),
             _ => return Ok(false),
         };

@@ -20,8 +20,8 @@ pub enum Index {
     Linked,
     /// By digest: the first page with this body.
     Body,
-    /// By a key less one parameter, and that parameter: the first page with some value of it.
-    Sibling,
+    /// By key: a sitemap lists what a link had queued.
+    Listed,
     /// By spelling and pass: a sitemap's own key.
     Sitemap,
     /// By key, in Redis: some worker holds it back.
@@ -81,10 +81,6 @@ impl Keys {
     /// The [`Index::Body`] of a digest.
     pub fn body(&self, digest: Digest) -> Fingerprint {
         Index::Body.on(self.seed.fingerprint(&digest.0.to_le_bytes()))
-    }
-
-    pub(crate) fn sibling(&self, bare: &str, param: &str) -> Fingerprint {
-        Index::Sibling.on(self.spelling(&format!("{param} {bare}")))
     }
 
     pub(crate) fn sitemap(&self, url: &str, refreshes: u32) -> Fingerprint {

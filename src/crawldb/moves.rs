@@ -7,10 +7,27 @@ use super::{CrawlDb, Event, Index, KeyState, Refresh, Status, Task, Update, UrlS
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Parts, Rule};
 use crate::frontier::{OriginId, Priority};
-use crate::scope::{Reason, Role, Rooted, Sample, Secret, Subject};
+use crate::learn::Evidence;
+use crate::scope::{Reason, Role, Rooted, Secret};
 use crate::store::StoreError;
 
 type Moved = Result<(), StoreError>;
+
+/// Why a URL is not fetched.
+pub(crate) struct Why {
+    pub reason: Reason,
+    /// For a hold that was learned.
+    pub evidence: Option<Evidence>,
+}
+
+impl From<Reason> for Why {
+    fn from(reason: Reason) -> Self {
+        Self {
+            reason,
+            evidence: None,
+        }
+    }
+}
 
 impl CrawlDb {
     /// Gives a task its key, whose state is `known`, and puts it in the frontier.
@@ -42,10 +59,10 @@ impl CrawlDb {
         task: Task,
         applied: AppliedRules,
         known: Option<KeyState>,
-        reason: Reason,
+        why: Why,
     ) -> Moved {
         let update = self.move_key(&task, applied, known, UrlState::Held)?;
-        self.leave_unfetched(task, reason, update)
+        self.leave_unfetched(task, why, update)
     }
 
     /// Skips a spelling, unless one of its key is skipped already. The key stays free for another.
@@ -56,7 +73,7 @@ impl CrawlDb {
         let mut update = Update::index(Index::Skipped.on(task.key));
         update.status.respelled = !self.keys().applied(&task.url).is_empty();
         update.is_new = skipped.is_none();
-        self.leave_unfetched(task, reason, update)
+        self.leave_unfetched(task, reason.into(), update)
     }
 
     /// Takes back the skip of a key's spelling.
@@ -143,17 +160,6 @@ impl CrawlDb {
         )
     }
 
-    pub fn add_sample(&mut self, subject: Subject, sample: Sample, urls: [String; 2]) -> Moved {
-        self.write(
-            Event::Compared {
-                subject,
-                sample,
-                urls,
-            },
-            Vec::new(),
-        )
-    }
-
     pub fn set_crawl_delay(&mut self, origin: OriginId, delay: Duration) -> Moved {
         let origin = self.frontier().name(origin).into();
         self.write(Event::Pace { origin, delay }, Vec::new())
@@ -235,10 +241,22 @@ impl CrawlDb {
         self.write(Event::Queued { task, priority }, updates)
     }
 
-    fn leave_unfetched(&mut self, mut task: Task, reason: Reason, update: Update) -> Moved {
+    fn leave_unfetched(
+        &mut self,
+        mut task: Task,
+        Why { reason, evidence }: Why,
+        update: Update,
+    ) -> Moved {
         self.end_chain(task.chain.take())?;
         self.state.totals.counts.not_fetched[reason] += 1;
-        self.write(Event::NotFetched { task, reason }, vec![update])
+        self.write(
+            Event::NotFetched {
+                task,
+                reason,
+                evidence,
+            },
+            vec![update],
+        )
     }
 
     fn uncount_unfetched(&mut self, known: KeyState) -> Moved {

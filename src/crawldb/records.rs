@@ -16,8 +16,6 @@ pub(crate) struct Reply {
     /// The record that it replaces.
     pub previous: Option<Box<Visit>>,
     pub capture: Option<Capture>,
-    /// More index entries that are to point at it.
-    pub indexes: Vec<Fingerprint>,
 }
 
 impl CrawlDb {
@@ -157,7 +155,6 @@ impl CrawlDb {
             visit,
             previous: self.visit_of(record)?.map(|(_, previous)| previous),
             capture: capture.at(self.directory().path())?,
-            indexes: Vec::new(),
         };
         self.write_record(reply, Vec::new())
     }
@@ -168,7 +165,6 @@ impl CrawlDb {
             mut visit,
             previous,
             capture,
-            indexes,
         } = reply;
         let (previous, is_confirmed) = (previous.as_deref(), visit.repeats_previous());
         let mut twin = None;
@@ -209,7 +205,6 @@ impl CrawlDb {
             }
         }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
-        updates.extend(indexes.into_iter().map(Update::index));
         self.state.totals.counts.record(&visit, previous);
         self.write(Event::Recorded(visit), updates)
     }

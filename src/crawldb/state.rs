@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+use super::learning::Learning;
 use super::{Entry, Event, KeyState, Keys, Totals};
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::frontier::{Frontier, FrontierSettings, FrontierSnapshot};
-use crate::scope::{LearnedRules, Rooted, Roots};
+use crate::learn::Learner;
+use crate::scope::{Rooted, Roots};
 use crate::seen::{Seen, SeenSettings, SeenSnapshot};
 use crate::settings::ScopeKind;
 use crate::store::{
@@ -25,6 +27,9 @@ pub(crate) struct StateSettings {
     pub seen: SeenSettings,
     pub frontier: FrontierSettings,
     pub scope: ScopeKind,
+    /// For what is learned of the kinds of URL.
+    pub learner_memory: u64,
+    pub by_level: bool,
 }
 
 pub(super) struct CrawlState {
@@ -32,7 +37,7 @@ pub(super) struct CrawlState {
     pub seen: Seen<KeyState>,
     pub frontier: Frontier,
     pub roots: Roots,
-    pub learned: LearnedRules,
+    pub learning: Learning,
     /// The redirects whose records are pending, by their `Index::Record`.
     pub pending: HashMap<Fingerprint, Offset>,
     pub totals: Totals,
@@ -45,7 +50,7 @@ type Snapshot = (
     SeenSnapshot,
     FrontierSnapshot,
     Roots,
-    LearnedRules,
+    Learner,
     HashMap<Fingerprint, Offset>,
 );
 
@@ -58,6 +63,7 @@ impl CrawlState {
                 false => self.seen.exact.set(update.key, state),
             }
         }
+        self.totals.upkeep.must_reconsider |= self.learning.apply(&entry.event);
         let frontier = &mut self.frontier;
         match &entry.event {
             Event::Queued { task, priority } => {
@@ -99,9 +105,6 @@ impl CrawlState {
                 }
             }
             Event::Granted { origin, secret } => self.roots.grant(*secret, origin),
-            Event::Compared {
-                subject, sample, ..
-            } => self.learned.add(subject, *sample),
             Event::Backoff { origin, until } => {
                 let origin = frontier.origin(origin);
                 frontier.set_asked_backoff(origin, *until);
@@ -135,7 +138,7 @@ impl CrawlState {
             (
                 self.frontier.snapshot(),
                 &self.roots,
-                &self.learned,
+                &self.learning.learner,
                 &self.pending,
             )
         };
@@ -149,7 +152,10 @@ impl CrawlState {
             seen,
             frontier: Frontier::new(settings.frontier),
             roots: Roots::new(directory.identity.seed),
-            learned: LearnedRules::default(),
+            learning: Learning {
+                learner: Learner::default().within(settings.learner_memory),
+                by_level: settings.by_level,
+            },
             pending: HashMap::default(),
             totals: Totals::default(),
             scope: settings.scope,
@@ -173,7 +179,7 @@ impl Recover for CrawlState {
     fn restore(
         directory: &Directory,
         settings: &StateSettings,
-        (seen, frontier, roots, learned, pending): Snapshot,
+        (seen, frontier, roots, learner, pending): Snapshot,
         totals: Totals,
         checkpoints: &mut Checkpoints,
     ) -> Result<Self, StoreError> {
@@ -182,7 +188,10 @@ impl Recover for CrawlState {
         Ok(Self {
             frontier,
             roots,
-            learned,
+            learning: Learning {
+                learner: learner.within(settings.learner_memory),
+                by_level: settings.by_level,
+            },
             pending,
             totals,
             ..Self::new(directory, settings, seen)

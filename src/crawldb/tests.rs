@@ -47,7 +47,7 @@ fn states_and_counters_follow_the_moves_through_restarts() {
             }
             (0, _) => {
                 one.state = UrlState::Held;
-                db.hold(task, applied, known, Reason::MaxDepth)
+                db.hold(task, applied, known, Reason::MaxDepth.into())
             }
             (1, _) if std::mem::take(&mut one.is_skipped) => db.unskip(key, skipped.unwrap()),
             (1 | 2, _) => {
@@ -76,7 +76,6 @@ fn states_and_counters_follow_the_moves_through_restarts() {
                         visit,
                         previous,
                         capture: None,
-                        indexes: Vec::new(),
                     },
                 )
             }

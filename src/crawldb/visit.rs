@@ -5,8 +5,9 @@ use minicbor::{Decode, Encode};
 use super::Task;
 use crate::bloom::Fingerprint;
 use crate::fetch::{Validators, is_transient};
+use crate::learn::Finding;
 use crate::output::Page;
-use crate::page::{Barrier, Signature};
+use crate::page::{Barrier, Hints, Signature};
 use crate::scope::{Role, TrapState};
 use crate::store::Offset;
 use crate::warc::Stored;
@@ -33,11 +34,16 @@ pub struct Visit {
     #[n(8)] pub(crate) validators: Validators,
     /// A hash of the settings that it was read with. With others, a 304 is not enough.
     #[n(9)] pub(crate) reading: u32,
-    #[n(10)] pub(crate) masked_digests: Vec<u64>,
+    /// A hash of its text and its links, less the parameters of its own URL that those hand on.
+    #[n(10)] pub(crate) masked_digest: Option<u64>,
     /// What it gave in place of content.
     #[n(11)] pub(crate) barrier: Option<Barrier>,
     /// It offered to log out.
     #[cbor(default)] #[n(12)] pub(crate) shows_session: bool,
+    /// What was learned from it.
+    #[n(13)] pub finding: Option<Finding>,
+    /// What the markup of its link says.
+    #[cbor(default)] #[n(14)] pub(crate) hints: Hints,
 }
 
 impl Visit {
@@ -77,6 +83,7 @@ impl Visit {
             role,
             trap_state,
             page,
+            hints,
             ..
         } = self;
         let Page {
@@ -92,6 +99,7 @@ impl Visit {
             depth,
             referrer,
             trap_state,
+            hints,
             ..Task::default()
         }
     }

@@ -14,6 +14,7 @@ use super::{
     Server, Spelling, host_of, partition_of,
 };
 use crate::crawldb::{Forward, Index, Intent, Keys};
+use crate::scope::Role;
 use crate::store::{Offset, Record, cbor};
 
 const LONGEST_BACKOFF_MS: u64 = crate::frontier::LONGEST_WAIT.as_millis() as u64;
@@ -211,6 +212,9 @@ impl Exchange {
                     (Intent::NotFetched(_), _) => ("stopped", Index::Skipped.on(task.key)),
                     (_, Some(_)) => ("hop", task.id()),
                     (Intent::Again, _) => ("again", Index::Spelling.on(exact)),
+                    (Intent::Fetch, _) if task.role == Role::Listed => {
+                        ("listed", Index::Listed.on(task.key))
+                    }
                     (Intent::Fetch, _) => ("link", Index::Spelling.on(exact)),
                 };
                 let spelling = Spelling {

@@ -1,5 +1,9 @@
 //! The records of a crawl. An enum without fields is read as an index into a list of its variants.
 #![allow(
+    dead_code,
+    reason = "a field that has no use now still has to be read past"
+)]
+#![allow(
     clippy::needless_update,
     reason = "a field that is added later must not need a change here"
 )]
@@ -15,7 +19,7 @@ use crate::crawldb::{self as db, Event, Priority, Refresh, UrlState};
 use crate::fetch::Validators;
 use crate::output::{self, Change, Digest, Timestamp};
 use crate::page::Signature;
-use crate::scope::{PageFingerprint, Reason, Role, Rooted, Sample, Subject, TrapState};
+use crate::scope::{Reason, Role, Rooted, TrapState};
 use crate::store::{Moment, Offset, Record};
 use crate::warc::{ArchiveEnd, Stored};
 
@@ -43,12 +47,6 @@ const CHANGES: [Change; 4] = [
     Change::Changed,
     Change::Unchanged,
     Change::Gone,
-];
-const SAMPLES: [Sample; 4] = [
-    Sample::Same,
-    Sample::Different,
-    Sample::SameAsBare,
-    Sample::DifferentFromBare,
 ];
 const REFRESHES: [Refresh; 3] = [Refresh::Idle, Refresh::Queueing, Refresh::Fetching];
 
@@ -340,11 +338,16 @@ impl Fact {
         Some(match self {
             Self::Queued { task, lane } => Event::Queued {
                 task: task.upgrade()?,
-                priority: Priority(lane),
+                priority: match lane {
+                    0 => Priority::FRONT,
+                    u32::MAX => Priority::LAST,
+                    level => Priority::new(level - 1, 0),
+                },
             },
             Self::Stopped { task, reason } => Event::NotFetched {
                 task: task.upgrade()?,
                 reason: variant(&REASONS, reason)?,
+                evidence: None,
             },
             Self::Merged {
                 task,
@@ -386,17 +389,8 @@ impl Fact {
                 url,
                 rooted: variant(&ROOTED, rooted)?,
             },
-            Self::Compared {
-                host,
-                path,
-                param,
-                sample,
-                urls,
-            } => Event::Compared {
-                subject: Subject { host, path, param },
-                sample: variant(&SAMPLES, sample)?,
-                urls,
-            },
+            // The report compares such pages itself.
+            Self::Compared { .. } => Event::Updates,
             Self::Rest { origin, until } => Event::Backoff {
                 origin,
                 until: Moment(until),
@@ -438,15 +432,7 @@ impl Task {
 
 impl Lineage {
     fn upgrade(self) -> TrapState {
-        TrapState {
-            referrer: PageFingerprint {
-                digest: self.digest,
-                text_fingerprint: self.outline,
-            },
-            echoes: self.echoes,
-            growth: self.growth,
-            ..Default::default()
-        }
+        TrapState::with_growth(self.growth)
     }
 }
 
@@ -485,7 +471,6 @@ impl Visit {
                 last_modified: self.last_modified,
             },
             reading: self.reading,
-            masked_digests: self.essences,
             ..Default::default()
         }))
     }

@@ -89,6 +89,11 @@ impl Frontier {
         self.schedule.set_front_only(&mut self.origins, front_only);
     }
 
+    /// Keeps the next level closed, or lets it open again.
+    pub fn stay_on_level(&mut self, stays: bool) {
+        self.schedule.stays_on_level = stays;
+    }
+
     /// Whether no more candidates will come, unless something in flight leads to more.
     pub fn is_drained(&mut self) -> bool {
         !self.schedule.has_work(&mut self.origins)

@@ -86,7 +86,7 @@ pub(crate) struct Frontier {
 impl Frontier {
     pub fn new(settings: FrontierSettings) -> Self {
         let level = if settings.by_level {
-            Priority::of_depth(0)
+            Priority::new(0, 0).end_of_level()
         } else {
             Priority::LAST
         };

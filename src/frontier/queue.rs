@@ -29,9 +29,20 @@ impl Priority {
     /// Sitemaps. They wait until links lead no further, so that depths and referrers come from links.
     pub const LAST: Self = Self(u32::MAX);
 
-    /// The priority of one level of a crawl that goes level by level.
-    pub fn of_depth(depth: u32) -> Self {
-        Self(depth.saturating_add(1).min(u32::MAX - 1))
+    const CLASSES: u32 = 8;
+
+    /// One of the eight classes of a level. A crawl that does not go level by level has only level 0.
+    pub fn new(level: u32, class: u8) -> Self {
+        Self(level.min(u32::MAX / Self::CLASSES - 1) * Self::CLASSES + u32::from(class) + 1)
+    }
+
+    /// The last class of its level.
+    pub(super) fn end_of_level(self) -> Self {
+        Self(
+            self.0
+                .checked_next_multiple_of(Self::CLASSES)
+                .unwrap_or(u32::MAX),
+        )
     }
 }
 

@@ -21,6 +21,8 @@ pub(super) struct Schedule {
     /// The last priority that is open.
     level: Priority,
     front_only: bool,
+    /// URLs of this level may yet be released.
+    pub stays_on_level: bool,
     turns: u64,
 }
 
@@ -34,6 +36,7 @@ impl Schedule {
             active: 0,
             level,
             front_only: false,
+            stays_on_level: false,
             turns: 0,
         }
     }
@@ -55,11 +58,11 @@ impl Schedule {
 
     /// Whether some origin is active, if need be after opening the next level.
     pub fn has_work(&mut self, origins: &mut Origins) -> bool {
-        if self.active == 0 && !self.front_only {
+        if self.active == 0 && !self.front_only && !self.stays_on_level {
             let deferred = self.deferred.iter().map(|&id| &origins[id]);
             let waiting = deferred.filter(|origin| origin.state == QueueState::Deferred);
             if let Some(next) = waiting.filter_map(|origin| origin.first_priority()).min() {
-                self.level = next;
+                self.level = next.end_of_level();
                 self.wake_deferred(origins);
             }
         }

@@ -13,6 +13,15 @@ pub(super) fn lists_any(list: &str, words: &[&str]) -> bool {
 /// Directives after another crawler's name, as in `otherbot: nofollow`, are not for us. The content
 /// of `<meta name=robots>` is read in the same way.
 pub fn header_says_nofollow(x_robots_tag: &str, agent: &str) -> bool {
+    header_says("nofollow", x_robots_tag, agent)
+}
+
+/// The same for `noindex`.
+pub fn header_says_noindex(x_robots_tag: &str, agent: &str) -> bool {
+    header_says("noindex", x_robots_tag, agent)
+}
+
+fn header_says(word: &str, x_robots_tag: &str, agent: &str) -> bool {
     const WITH_VALUE: [&str; 4] = [
         "max-snippet",
         "max-image-preview",
@@ -22,17 +31,17 @@ pub fn header_says_nofollow(x_robots_tag: &str, agent: &str) -> bool {
     let mut is_for_us = true;
     x_robots_tag.split([',', ';']).any(|mut directive| {
         while let Some((before, after)) = directive.split_once(':') {
-            if is_for_us && lists_any(before, &["nofollow", "none"]) {
+            if is_for_us && lists_any(before, &[word, "none"]) {
                 return true;
             }
             // The `none` of `max-image-preview: none` is a value, and a time has colons too.
             if lists_any(before, &WITH_VALUE) || before.ends_with(|c: char| c.is_ascii_digit()) {
-                return is_for_us && lists_any(after, &["nofollow"]);
+                return is_for_us && lists_any(after, &[word]);
             }
             is_for_us = lists_any(before, &[agent, "*"]);
             directive = after;
         }
-        is_for_us && lists_any(directive, &["nofollow", "none"])
+        is_for_us && lists_any(directive, &[word, "none"])
     })
 }
 

@@ -8,7 +8,10 @@ use std::sync::LazyLock;
 
 use lol_html::Selector;
 
-use super::directives::{header_says_nofollow, lists_any, refresh_target, srcset_urls};
+use super::directives::{
+    header_says_nofollow, header_says_noindex, lists_any, refresh_target, srcset_urls,
+};
+use super::fingerprint::Fingerprinter;
 use super::links::Hrefs;
 use super::markup::{self, Tag};
 use super::skim::{Wanted, skim};
@@ -37,13 +40,21 @@ const ASSET_RELATIONS: [&str; 8] = [
 ];
 
 /// Sets the title and `nofollow` of `document`, and returns the links as they are written.
-pub(super) fn read<'a>(html: &'a str, wants: &'a Wants, document: &mut Document) -> Hrefs<'a> {
+pub(super) fn read<'a>(
+    html: &'a str,
+    url: &str,
+    wants: &'a Wants,
+    document: &mut Document,
+) -> Hrefs<'a> {
     let mut reader = Reader {
         wants_assets: wants.assets,
         agent: &wants.agent,
         ..Reader::default()
     };
-    reader.read(html);
+    let mut text = wants.fingerprint.then(|| Fingerprinter::new(url));
+    reader.read(html, text.as_mut());
+    document.fingerprint = text.map(Fingerprinter::finish);
+    document.noindex = reader.noindex;
     document.title = reader.title.and_then(tidy_title);
     document.nofollow = reader.nofollow;
     reader.hrefs
@@ -56,18 +67,19 @@ struct Reader<'a> {
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     nofollow: bool,
+    noindex: bool,
     open_svgs: Rc<Cell<usize>>,
     noscripts: usize,
     in_noscript: bool,
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self, html: &'a str) {
+    fn read(&mut self, html: &'a str, text: Option<&mut Fingerprinter>) {
         let (selector, wanted) = match self.wants_assets {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
-        let rest = skim(html, wanted, |name, tag| {
+        let rest = skim(html, wanted, text, |name, tag| {
             self.read_tag(name, tag);
             ControlFlow::Continue(())
         });
@@ -130,7 +142,7 @@ impl<'a> Reader<'a> {
             {
                 self.noscripts += 1;
                 self.in_noscript = true;
-                self.read(tag.raw_text("noscript"));
+                self.read(tag.raw_text("noscript"), None);
                 self.in_noscript = false;
             }
             _ => {}
@@ -158,6 +170,7 @@ impl<'a> Reader<'a> {
         let content = tag.attribute("content")?;
         if tag.attribute_is("name", "robots") || tag.attribute_is("name", self.agent) {
             self.nofollow |= header_says_nofollow(&content, self.agent);
+            self.noindex |= header_says_noindex(&content, self.agent);
         }
         if !tag.attribute_is("http-equiv", "refresh") {
             return None;

@@ -32,9 +32,9 @@ use serde::{Deserialize, Serialize};
 
 pub use anchor::Hints;
 pub(crate) use barrier::{Barrier, Session};
-pub use directives::header_says_nofollow;
+pub use directives::{header_says_nofollow, header_says_noindex};
 pub use extract::{Extractor, ExtractorError};
-pub use fingerprint::text_fingerprint;
+pub(crate) use fingerprint::{Feature, TextFingerprint};
 pub use format::{Format, decode};
 pub use links::{Link, LinkKind, Links};
 pub use signature::{Signature, near_groups};
@@ -47,11 +47,13 @@ use links::Hrefs;
 #[derive(Clone, Debug, Default)]
 pub struct Wants {
     /// The name by which a `<meta>` tag may address this crawler.
-    pub agent: String,
+    pub agent: Arc<str>,
     /// Also the images, styles, scripts and media that it needs.
     pub assets: bool,
     /// A [`Signature`] of its main text.
     pub signature: bool,
+    /// A fingerprint of all its text, which only a crawl has use for.
+    pub fingerprint: bool,
     /// The user's fields.
     pub extractors: Arc<[Extractor]>,
 }
@@ -65,6 +67,9 @@ pub struct Document {
     pub canonical: Option<String>,
     /// Whether a `<meta>` tag asks that the links are not followed. They are listed all the same.
     pub nofollow: bool,
+    /// Whether a `<meta>` tag asks that the page is left out of indexes.
+    pub noindex: bool,
+    pub(crate) fingerprint: Option<TextFingerprint>,
     /// The links, in document order, with repeats.
     pub links: Links,
     /// How many more links did not parse or were not http(s).
@@ -95,13 +100,21 @@ pub enum Limit {
     TooComplex,
 }
 
+/// Whether a type that is not HTML has words in it.
+pub(crate) fn is_text(content_type: Option<&str>) -> bool {
+    let essence = format::essence(content_type).to_ascii_lowercase();
+    essence == "text/plain"
+        || essence.ends_with("json")
+        || essence.ends_with("xml") && !essence.starts_with("image/")
+}
+
 /// Reads the `body` that `url` answered with. No body is an error: some just hold nothing.
 pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -> Document {
     let mut document = Document::default();
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let Source { text, encoding } = Source::of_markup(body, content_type, format);
-            html::read(&text, wants, &mut document).resolve(url, encoding, &mut document);
+            html::read(&text, url, wants, &mut document).resolve(url, encoding, &mut document);
             if !wants.extractors.is_empty() {
                 let outcome = extract::run(&text, &wants.extractors, &mut document.fields);
                 document.limit = document.limit.or(outcome.err());
@@ -114,6 +127,11 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
             let mut hrefs = Hrefs::default();
             css::find_assets(&decode(body, content_type), &mut hrefs);
             hrefs.resolve(url, encoding_rs::UTF_8, &mut document);
+        }
+        Format::Unknown | Format::Other if wants.fingerprint && is_text(content_type) => {
+            let is_data = !format::essence(content_type).eq_ignore_ascii_case("text/plain");
+            let text = decode(body, content_type);
+            document.fingerprint = Some(fingerprint::Fingerprinter::of_text(url, &text, is_data));
         }
         Format::Css | Format::Unknown | Format::Other => {}
     }

@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 
 use wide::u8x16;
 
+use super::fingerprint::Fingerprinter;
 use super::tag::{NameBuffer, StartTag, ends_name, find_tag};
 
 /// Their content is text up to their end tag.
@@ -78,14 +79,19 @@ pub(super) enum Wanted {
     All,
 }
 
-/// Calls `on_tag` with each start tag that is `wanted`, and its name. Returns what is left for the full parser.
+/// Calls `on_tag` with each start tag that is `wanted`, and its name. Returns what is left for the full
+/// parser. `text` gets the whole page.
 pub(super) fn skim<'html>(
     html: &'html str,
     wanted: Wanted,
+    mut text: Option<&mut Fingerprinter>,
     mut on_tag: impl FnMut(&[u8], &Skimmed<'html>) -> ControlFlow<()>,
 ) -> &'html str {
     let mut rest = html;
     while let Some(tag) = next_tag(rest) {
+        if let Some(text) = &mut text {
+            tag.tell(rest, text);
+        }
         if tag.is_end || wanted == Wanted::Few && !may_matter(tag.at_name.as_bytes()) {
             rest = tag.after;
             continue;
@@ -105,6 +111,8 @@ pub(super) fn skim<'html>(
             _ => Some(tag.after),
         };
         let Some(next) = next else {
+            text.into_iter()
+                .for_each(|text| fingerprint_from(&tag, text));
             return rest;
         };
         if on_tag(name, &tag).is_break() {
@@ -112,7 +120,34 @@ pub(super) fn skim<'html>(
         }
         rest = next;
     }
+    text.into_iter().for_each(|text| text.text(rest));
     ""
+}
+
+impl<'html> Skimmed<'html> {
+    /// Passes on the text that comes before this tag in `from`, and then the tag.
+    fn tell(&self, from: &str, text: &mut Fingerprinter) {
+        let opening = if self.is_end { "</" } else { "<" };
+        text.text(&from[..from.len() - self.at_name.len() - opening.len()]);
+        text.tag(self, self.is_end);
+    }
+
+    /// What follows this tag, and the raw text that it starts.
+    fn after_raw_text(&self) -> &'html str {
+        let mut buffer = NameBuffer::default();
+        let name = raw_text_name(self.name(&mut buffer)).filter(|_| !self.is_end);
+        &self.after[name.map_or(0, |name| self.raw_text(name).len())..]
+    }
+}
+
+/// Goes on with the text alone, for which a rough reading of any markup will do.
+fn fingerprint_from(first: &Skimmed, text: &mut Fingerprinter) {
+    let mut rest = first.after_raw_text();
+    while let Some(tag) = next_tag(rest) {
+        tag.tell(rest, text);
+        rest = tag.after_raw_text();
+    }
+    text.text(rest);
 }
 
 /// Each attribute of the tag whose name starts this text, as it is written.

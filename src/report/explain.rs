@@ -6,6 +6,7 @@ use super::crawls::effective_page;
 use super::{Crawls, ReportError};
 use crate::canon::{KeyRules, Normalizer, Parts, Rule, UrlError, request_url, without_www};
 use crate::crawldb::{Event, Index, Progress, Task};
+use crate::learn::Evidence;
 use crate::output::Page;
 use crate::scope::{Reason, Role};
 
@@ -50,6 +51,8 @@ pub struct Trace {
     pub merged_into: Option<Spelling>,
     /// Why it is skipped or held, or the spelling that stands for it is.
     pub reason: Option<Reason>,
+    /// For a hold that was learned: the kind of URL, and what that kind had brought.
+    pub evidence: Option<Evidence>,
     /// Its latest record, or that of the spelling that stands for it.
     pub page: Option<Page>,
     /// Whether its page waits to be fetched, perhaps once more.
@@ -181,7 +184,7 @@ impl Crawls {
             trace.linked_from.extend(visit.page.referrer.clone());
             trace.page = Some(effective_page(*visit));
         }
-        if let Some((_, Event::NotFetched { task, reason })) =
+        if let Some((_, Event::NotFetched { task, reason, .. })) =
             self.event_of(dir, Index::Skipped.on(key))?
         {
             trace.take_skip(url, task, reason);
@@ -238,8 +241,10 @@ impl Trace {
     fn take_holder(&mut self, event: Event) -> Option<Task> {
         self.fate = match &event {
             Event::Queued { .. } => Fate::Queued,
-            Event::NotFetched { reason, .. } => {
-                self.reason = Some(*reason);
+            Event::NotFetched {
+                reason, evidence, ..
+            } => {
+                (self.reason, self.evidence) = (Some(*reason), evidence.clone());
                 Fate::Held
             }
             Event::Sitemap { problem, .. } => {

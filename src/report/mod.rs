@@ -30,7 +30,7 @@ pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
 pub use html::counted;
 pub use stats::Stats;
-pub use survey::{Suggestion, Survey};
+pub use survey::{Subject, Suggestion, Survey};
 pub use table::Table;
 pub use writers::{is_active, shell_word, write_json_line};
 

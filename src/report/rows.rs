@@ -27,6 +27,12 @@ impl Survey {
             Table::Merged => self.list_merged(crawls, sink),
             Table::Filter => list_layers(crawls, sink),
             Table::Hosts => self.list_hosts(sink),
+            Table::Patterns => {
+                let mut rows = sink.rows(&self.patterns).iter();
+                Ok(rows.try_for_each(|(pattern, of)| {
+                    sink.row(cells![pattern, of.requests, of.distinct, of.held])
+                })?)
+            }
             Table::Statuses => self.list_statuses(sink),
             Table::Duplicates => list_groups((1..).zip(&self.duplicates), crawls, sink),
             Table::Similar => list_groups((1..).zip(&self.similar), crawls, sink),

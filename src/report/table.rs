@@ -20,6 +20,8 @@ pub enum Table {
     Filter,
     /// Pages, redirects and broken URLs by host
     Hosts,
+    /// URL patterns, with their requests, distinct pages and held URLs
+    Patterns,
     /// Pages by status
     Statuses,
     /// Groups of pages with the same body
@@ -139,6 +141,15 @@ impl Table {
                     ("redirects", Count),
                     ("broken", Count),
                     ("bytes", Size),
+                ],
+                &[],
+            ),
+            Self::Patterns => (
+                &[
+                    ("pattern", Text),
+                    ("requests", Count),
+                    ("distinct_pages", Count),
+                    ("held", Count),
                 ],
                 &[],
             ),

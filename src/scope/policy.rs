@@ -93,6 +93,10 @@ impl Policy {
         })
     }
 
+    pub fn allows_trap(&self, url: &str) -> bool {
+        matches(&self.allow_traps, url)
+    }
+
     /// Whether robots.txt and `nofollow` count on this URL's host.
     pub fn obeys_robots(&self, url: &str, roots: &Roots) -> bool {
         !(self.ignores_robots && roots.is_seed_host(Parts::of(url)))
@@ -114,11 +118,11 @@ impl Policy {
             return (way.depth > DEEPEST_SITEMAP).then_some(Reason::MaxDepth);
         }
         let trap = || way.trap_state.trap(Parts::of(url));
-        if rights.may_be_held && !self.max_depth.allows(way.depth.into()) {
+        if rights.obeys_depth && !self.max_depth.allows(way.depth.into()) {
             Some(Reason::MaxDepth)
-        } else if rights.may_be_held
+        } else if rights.may_be_trapped
             && let Some(trap) = trap()
-            && !matches(&self.allow_traps, url)
+            && !self.allows_trap(url)
         {
             Some(trap)
         } else {

@@ -27,6 +27,7 @@ pub enum Reason {
     #[n(11)] LearnedParam,
     #[n(12)] NestedAsset,
     #[n(13)] Action,
+    #[n(14)] LearnedPattern,
 }
 
 impl Reason {
@@ -45,6 +46,11 @@ impl Reason {
         self.row().0 == Kind::Trap
     }
 
+    /// Whether `--learn=false` releases it.
+    pub fn is_learned(self) -> bool {
+        self.row().0 == Kind::Learned
+    }
+
     /// What happened, and the setting that changes it.
     pub fn describe(self) -> &'static str {
         self.row().1
@@ -52,7 +58,7 @@ impl Reason {
 
     #[rustfmt::skip]
     fn row(self) -> (Kind, &'static str) {
-        use Kind::{Hold, Skip, Trap};
+        use Kind::{Hold, Learned, Skip, Trap};
         match self {
             Self::OutOfScope => (Skip, "it is outside the seeds' scope (--scope)"),
             Self::Excluded => (Skip, "it matches --exclude"),
@@ -65,8 +71,9 @@ impl Reason {
             Self::MaxPagesPerHost => (Hold, "its host has reached --max-pages-per-host"),
             Self::RepeatingPath => (Trap, "a trap: its path repeats itself (--allow-trap)"),
             Self::GrowingUrl => (Trap, "a trap: each link on the way to it was longer than the last (--allow-trap)"),
-            Self::RepeatingPages => (Trap, "a trap: a long chain of pages that repeat each other leads to it (--allow-trap)"),
-            Self::LearnedParam => (Hold, "it differs from a fetched page only in a parameter that never mattered (--learn)"),
+            Self::RepeatingPages => (Trap, "a trap: a long chain of pages with nothing new leads to it (--allow-trap)"),
+            Self::LearnedParam => (Learned, "URLs with such parameters have brought nothing new (--learn=false)"),
+            Self::LearnedPattern => (Learned, "the site calls URLs like it no pages of their own, and they have brought nothing new (--learn=false)"),
             Self::NestedAsset => (Trap, "a trap: it is an asset of an asset, too many times over (--allow-trap)"),
         }
     }
@@ -77,6 +84,7 @@ enum Kind {
     Skip,
     Hold,
     Trap,
+    Learned,
 }
 
 impl std::fmt::Display for Reason {

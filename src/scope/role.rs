@@ -26,8 +26,12 @@ pub(crate) struct Rights {
     pub rank: u8,
     /// It must be in scope, and match `--include`.
     pub needs_scope: bool,
-    /// `--max-depth`, traps and learned rules may hold it.
-    pub may_be_held: bool,
+    /// `--max-depth` may hold it.
+    pub obeys_depth: bool,
+    /// The shape of its URL may hold it.
+    pub may_be_trapped: bool,
+    /// What is learned of its kind may hold it.
+    pub is_judged: bool,
     /// It gets a record, and counts against the limits on pages.
     pub is_page: bool,
     /// Its body may turn out to be a sitemap.
@@ -39,14 +43,14 @@ pub(crate) struct Rights {
 impl Role {
     #[rustfmt::skip]
     pub(crate) const fn rights(self) -> Rights {
-        let (rank, needs_scope, may_be_held, is_page, may_list_urls, redirects_to) = match self {
-            Self::Seed =>    (2, false, false, true,  true,  Self::Link),
-            Self::Link =>    (1, true,  true,  true,  false, Self::Link),
-            Self::Listed =>  (1, true,  true,  true,  false, Self::Link),
-            Self::Asset =>   (0, false, true,  true,  false, Self::Asset),
-            Self::Sitemap => (0, false, false, false, true,  Self::Sitemap),
+        let (rank, needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, may_list_urls, redirects_to) = match self {
+            Self::Seed =>    (2, false, false, false, false, true,  true,  Self::Link),
+            Self::Link =>    (1, true,  true,  true,  true,  true,  false, Self::Link),
+            Self::Listed =>  (1, true,  true,  false, false, true,  false, Self::Link),
+            Self::Asset =>   (0, false, true,  true,  false, true,  false, Self::Asset),
+            Self::Sitemap => (0, false, false, false, false, false, true,  Self::Sitemap),
         };
-        Rights { rank, needs_scope, may_be_held, is_page, may_list_urls, redirects_to }
+        Rights { rank, needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, may_list_urls, redirects_to }
     }
 
     pub(crate) fn outranks(self, other: Self) -> bool {

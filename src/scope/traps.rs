@@ -1,28 +1,19 @@
-//! Crawler traps, told by a URL's shape and by the way that led to it.
-//!
-//! Only a chain can be a trap. A wide catalogue of look-alike pages never builds one up, and one
-//! page with words of its own ends it.
-
-use std::sync::LazyLock;
+//! Crawler traps that a URL's shape shows, and the chains of pages that the learner watches for others.
 
 use minicbor::{Decode, Encode};
-use regex::Regex;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Reason;
 use crate::canon::Parts;
 
-/// From this depth every page's text is compared with its referrer's. Few real pages lie so deep,
-/// so the usual crawl never pays for it.
-const WATCHED_DEPTH: u32 = 8;
+/// From this depth a URL may be in a chain without end. Few real pages lie so deep.
+const SUSPECT_DEPTH: u32 = 8;
+/// Pages in a row with nothing new, after which the next of their shape is in a chain.
+const SHORTEST_CHAIN: u16 = 8;
 /// Links in a row, each longer than the last.
 const MOST_GROWTH: u16 = 24;
-/// Pages in a row that repeat each other. A paged list may differ in little but its numbers.
-const MOST_ECHOES: u16 = 300;
-/// The same where the URL holds a date: two years of an empty calendar.
-const MOST_DATED_ECHOES: u16 = 24;
-/// How often a word may come in a path, where the pages differ and where they repeat each other.
+/// How often a word may come in a path.
 const MOST_REPEATS: usize = 5;
-const MOST_ECHOED_REPEATS: usize = 1;
 /// `/0/0/1/0` is how real trees and map tiles look.
 const MOST_NUMBER_REPEATS: usize = 16;
 /// A page's stylesheet, three imports in turn, and a font.
@@ -30,74 +21,122 @@ const MOST_NESTING: u8 = 5;
 /// A page that comes in place of an asset is mostly an error page, whose own assets give it again.
 const EMBEDDED_PAGE_NESTING: u8 = 3;
 
-static DATED: LazyLock<Regex> = LazyLock::new(|| {
-    let date = r"[/=_-](19|20)[0-9]{2}[/_-](0?[1-9]|1[0-2])\b";
-    let named = r"calendar|/cal[/?.]|[?&](date|day|week|month|year|ym)=";
-    Regex::new(&format!("(?i-u){date}|{named}")).expect("the pattern is valid")
-});
-
-/// Enough of a page to tell whether the next one repeats it.
+/// How a URL may be part of a chain of pages without end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[cbor(index_only)]
 #[rustfmt::skip]
-pub(crate) struct PageFingerprint {
-    /// Part of its body's digest.
-    #[n(0)] pub digest: Option<u32>,
-    /// A hash of its text with numbers and dates masked, if that was worth reading.
-    #[n(1)] pub text_fingerprint: Option<u64>,
+pub(crate) enum Chain {
+    #[default] #[n(0)] None,
+    /// It lies below a page that repeats the one before, as relative links on an error page do.
+    #[n(1)] Deeper,
+    /// It is one more of a row of pages that had nothing new, as the months of an empty calendar are.
+    #[n(2)] Longer,
 }
 
-impl PageFingerprint {
-    fn repeats(self, other: Self) -> bool {
-        (self.digest.is_some() && self.digest == other.digest)
-            || (self.text_fingerprint.is_some() && self.text_fingerprint == other.text_fingerprint)
-    }
+/// What a page passes on to its links.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Legacy {
+    /// Equal for pages that repeat each other.
+    pub likeness: Option<u64>,
+    /// It is known to have had no new text or picture.
+    pub is_barren: bool,
+    /// It has a relative link like the one that led to it, which makes the path longer still.
+    pub links_own_name: bool,
+}
+
+/// Whether `link` adds to the folder of `page` just what `page` ends in, as `/a/news/` does to `/a/news/news/`.
+pub(crate) fn repeats_name(page: &str, link: &str) -> bool {
+    let added = link.strip_prefix(page.trim_end_matches(|c| c != '/'));
+    added.is_some_and(|added| {
+        added.contains('/')
+            && page
+                .strip_suffix(added)
+                .is_some_and(|before| before.ends_with('/'))
+    })
 }
 
 /// What the pages on the way to a URL had in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
 #[rustfmt::skip]
 pub struct TrapState {
-    #[n(0)] pub(crate) referrer: PageFingerprint,
-    #[n(1)] pub(crate) echoes: u16,
+    /// The likeness of the page that links it, if that had nothing new and lies above it.
+    #[n(0)] referrer: Option<u64>,
+    /// Pages in a row that had no new text or picture.
+    #[n(1)] pub(crate) barren: u16,
     #[n(2)] pub(crate) growth: u16,
     /// How deep it lies in assets of assets; 0 for a page.
-    #[n(3)] pub(crate) nesting: u8,
+    #[n(3)] nesting: u8,
+    #[n(4)] pub(crate) chain: Chain,
 }
 
 impl TrapState {
-    /// Whether this page's text fingerprint is worth reading.
-    pub(crate) fn wants_text_fingerprint(self, url: Parts, depth: u32) -> bool {
-        depth >= WATCHED_DEPTH
-            || self.echoes > 0
-            || repeats(url).words > 1
-            || DATED.is_match(url.path_and_query())
+    pub(crate) fn with_growth(growth: u16) -> Self {
+        Self {
+            growth,
+            ..Self::default()
+        }
     }
 
-    /// A hash of where a page leads, besides to more pages like itself. A paged list that has new
-    /// items on each page is no trap, whatever its text. A calendar's days do not count as items.
-    pub(crate) fn exits<'a>(page: &str, links: impl Iterator<Item = &'a str>) -> u64 {
-        let parts = Parts::of(page);
-        if repeats(parts).words > 1 || DATED.is_match(parts.path_and_query()) {
-            return 0;
-        }
-        let shape = |url: &str| url.replace(|c: char| c.is_ascii_digit() || c == '-', "");
-        let own = shape(page);
-        let exits = links
-            .filter(|link| shape(link) != own && !DATED.is_match(Parts::of(link).path_and_query()));
-        exits
-            .map(|link| xxhash_rust::xxh3::xxh3_64(link.as_bytes()))
-            .fold(0, u64::wrapping_add)
+    /// Whether a URL without a query could be in a trap.
+    pub(crate) fn is_suspect(self, url: Parts, depth: u32) -> bool {
+        depth >= SUSPECT_DEPTH || self.barren > 0 || repeats(url).words > 1 || is_dated(url)
     }
 
     /// The state of a link on the page that has this one.
-    pub(crate) fn pass_on(self, page: &str, fingerprint: PageFingerprint, link: &str) -> Self {
+    pub(crate) fn pass_on(self, page: &str, legacy: Legacy, link: &str) -> Self {
         let count_on =
             |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
+        let (from, to, barren) = (
+            Parts::of(page),
+            Parts::of(link),
+            count_on(self.barren, legacy.is_barren),
+        );
+        let is_echo = legacy.is_barren
+            && (legacy.links_own_name
+                || legacy.likeness.is_some() && legacy.likeness == self.referrer);
+        let below = || {
+            to.path()
+                .strip_prefix(from.path().trim_end_matches(|c| c != '/'))
+        };
+        let is_deeper = || {
+            below().is_some_and(|below| below.contains('/') && below.contains(char::is_alphabetic))
+        };
+        let is_alike =
+            || masked(from.path(), 0) == masked(to.path(), 0) || is_dated(from) && is_dated(to);
+        let chain = match () {
+            _ if is_echo && is_deeper() => Chain::Deeper,
+            _ if barren >= SHORTEST_CHAIN && is_alike() => Chain::Longer,
+            _ => Chain::None,
+        };
+        let growth = count_on(self.growth, link.len() > page.len());
         Self {
-            referrer: fingerprint,
-            echoes: count_on(self.echoes, fingerprint.repeats(self.referrer)),
-            growth: count_on(self.growth, link.len() > page.len()),
+            referrer: legacy.likeness.filter(|_| legacy.is_barren && is_deeper()),
+            barren,
+            growth,
             nesting: 0,
+            chain,
+        }
+    }
+
+    /// The state of the page that led here, as far as it follows from this one.
+    pub(crate) fn of_referrer(self) -> Self {
+        let barren = self.barren.saturating_sub(1);
+        Self {
+            barren,
+            chain: if barren >= SHORTEST_CHAIN {
+                Chain::Longer
+            } else {
+                Chain::None
+            },
+            ..self
+        }
+    }
+
+    /// The state of a redirect's target. The redirect itself has shown nothing.
+    pub(crate) fn of_target(self, counts: bool) -> Self {
+        Self {
+            barren: self.barren.saturating_add(counts.into()),
+            ..self
         }
     }
 
@@ -110,31 +149,42 @@ impl TrapState {
         };
         Self {
             nesting: self.nesting.saturating_add(step),
-            ..self.pass_on(document, PageFingerprint::default(), asset)
+            ..self.pass_on(document, Legacy::default(), asset)
         }
     }
 
     pub(crate) fn trap(self, url: Parts) -> Option<Reason> {
         let Repeats { words, numbers } = repeats(url);
-        let most_words = if self.echoes > 0 && self.growth > 1 {
-            MOST_ECHOED_REPEATS
-        } else {
-            MOST_REPEATS
-        };
         if self.nesting > MOST_NESTING {
             Some(Reason::NestedAsset)
-        } else if words > most_words || numbers > MOST_NUMBER_REPEATS {
+        } else if words > MOST_REPEATS || numbers > MOST_NUMBER_REPEATS {
             Some(Reason::RepeatingPath)
-        } else if self.growth > MOST_GROWTH {
-            Some(Reason::GrowingUrl)
-        } else if self.echoes > MOST_ECHOES
-            || (self.echoes > MOST_DATED_ECHOES && DATED.is_match(url.path_and_query()))
-        {
-            Some(Reason::RepeatingPages)
         } else {
-            None
+            (self.growth > MOST_GROWTH).then_some(Reason::GrowingUrl)
         }
     }
+}
+
+/// Whether a URL holds a date in any language: a year that is not all there is to it, or a timestamp.
+pub(crate) fn is_dated(url: Parts) -> bool {
+    let target = url.path_and_query().trim_end_matches('/');
+    let is_year = |digits: &str| ("1900".."2200").contains(&&digits[..4]);
+    target
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .any(|word| {
+            let is_whole_id = || {
+                target
+                    .strip_suffix(word)
+                    .is_some_and(|before| before.ends_with(['/', '=']) && !before.contains('&'))
+            };
+            word.bytes().all(|byte| byte.is_ascii_digit())
+                && match word.len() {
+                    4 => is_year(word) && !is_whole_id(),
+                    6 | 8 => is_year(word) && ("01".."13").contains(&&word[4..6]),
+                    10 => word.starts_with(['1', '2']),
+                    _ => false,
+                }
+        })
 }
 
 /// How often the commonest path segment or parameter comes.
@@ -167,4 +217,18 @@ fn repeats(url: Parts) -> Repeats {
         *most = count.max(*most);
     }
     repeats
+}
+
+/// A hash in which every word with a digit is the same word.
+pub(crate) fn masked(text: &str, seed: u64) -> u64 {
+    text.split_inclusive(|c: char| !c.is_ascii_alphanumeric())
+        .fold(seed.wrapping_add(1), |hash, word| {
+            let has_digit = word.bytes().any(|byte| byte.is_ascii_digit());
+            let kept = if has_digit {
+                word.trim_start_matches(|c: char| c.is_ascii_alphanumeric())
+            } else {
+                word
+            };
+            xxh3_64_with_seed(kept.as_bytes(), hash ^ u64::from(has_digit))
+        })
 }

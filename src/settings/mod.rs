@@ -167,7 +167,7 @@ impl Default for Settings {
             extract: Vec::new(),
             links: false,
             similar: false,
-            learn: false,
+            learn: true,
             warc: false,
             assets: false,
             hosts: BTreeMap::new(),

@@ -19,7 +19,7 @@ pub(crate) const CHUNK_BYTES: usize = 4096;
 
 /// Seeds the manifest's hash. Raise it when a type in any snapshot changes: checkpoints are never
 /// migrated, and one with another layout is rebuilt from the journal.
-const LAYOUT: u64 = 1;
+const LAYOUT: u64 = 2;
 
 const WRITES_PER_FLUSH: usize = 128;
 const EXTRA_ACCESSES: usize = 16;

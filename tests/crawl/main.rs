@@ -25,4 +25,5 @@ mod settings;
 mod sitemaps;
 mod traps;
 mod urls;
+mod wasteful;
 mod workers;

@@ -51,6 +51,46 @@ fn an_empty_calendar_ends() {
 }
 
 #[test]
+fn an_empty_calendar_ends_in_any_language() {
+    const MONTHS: [&str; 12] = [
+        "styczen",
+        "luty",
+        "marzec",
+        "kwiecien",
+        "maj",
+        "czerwiec",
+        "lipiec",
+        "sierpien",
+        "wrzesien",
+        "pazdziernik",
+        "listopad",
+        "grudzien",
+    ];
+    let path = |month: usize| format!("/kalendarz/{}/{}", month / 12, MONTHS[month % 12]);
+    let server = site(move |target| {
+        let (year, name) = target.strip_prefix("/kalendarz/")?.split_once('/')?;
+        let month = year.parse::<usize>().ok()? * 12
+            + MONTHS.iter().position(|month| name.starts_with(month))?;
+        let days = (1..=3).map(|day| format!("{}/{day}", path(month)));
+        Some(Response::html(format!(
+            "<title>{name} {year}</title><h1>{name} {year}</h1><p>Brak wydarzeń.</p>{}",
+            anchors(days.chain([path(month - 1), path(month + 1)]))
+        )))
+    });
+    fall_into("repeating-pages", "/kalendarz/2024/maj", &server);
+}
+
+#[test]
+fn a_menu_of_relative_links_on_a_page_that_every_path_gives_ends() {
+    let menu = [
+        "home/", "news/", "shop/", "team/", "jobs/", "help/", "contact/",
+    ];
+    let server =
+        site(move |target| is_page(target).then(|| Response::html(prose(1) + &anchors(menu))));
+    assert!(fall_into("repeating-path", "/", &server) < 200);
+}
+
+#[test]
 fn a_relative_link_that_repeats_itself_ends() {
     for hrefs in [
         &["more/"][..],

@@ -1,6 +1,6 @@
-//! Readable text, and the text_fingerprint by which traps are recognised.
+//! Readable text.
 
-use bloomcrawl::page::{decode, readable_text, text_fingerprint};
+use bloomcrawl::page::{decode, readable_text};
 
 use crate::support::HTML;
 
@@ -25,22 +25,4 @@ fn plain_text_is_decoded_and_other_types_have_no_text() {
 fn text_goes_on_after_endless_nesting() {
     let html = format!("One{}Two", "<div>".repeat(200_000));
     assert_eq!(readable_text(html.as_bytes(), HTML), "One\nTwo");
-}
-
-#[test]
-fn the_months_of_an_empty_calendar_share_an_outline() {
-    let month = |title: &str, days: u32, note: &str| {
-        let cells: String = (1..=days).map(|day| format!("<td>{day}")).collect();
-        let html = format!("<h1>Events in {title}</h1><table>{cells}</table><p>{note}");
-        text_fingerprint(html.as_bytes(), HTML)
-    };
-    let empty = month("February 2031, from Sat 1st", 28, "Nothing in W5");
-    assert_eq!(
-        empty,
-        month("MÄRZ 1999, from Monday 2nd", 31, "Nothing in W10")
-    );
-    assert_ne!(
-        empty,
-        month("February 2031, from Sat 1st", 28, "Concert in W5")
-    );
 }

@@ -108,7 +108,9 @@ fn a_queued_url_is_fetched_later_and_links_names_every_source() {
     assert_eq!(site.json("explain ~/a --dir crawl")["fate"], "queued");
     site.crawl("--max-pages 100");
     let answer = site.json("explain ~/b --dir crawl");
-    assert_eq!(answer["linked_from"], json!(["~/", "~/a", "~/old"]));
+    let mut sources: Vec<String> = serde_json::from_value(answer["linked_from"].clone()).unwrap();
+    sources.sort();
+    assert_eq!(sources, ["~/", "~/a", "~/old"]);
 }
 
 #[test]

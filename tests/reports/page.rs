@@ -16,6 +16,7 @@ fn the_demo_has_something_in_every_section() {
             "Duplicate links by rule",
             "The Bloom filter",
             "Hosts",
+            "URL patterns",
             "Statuses",
             "Duplicate pages",
             "Near-duplicate pages",

@@ -129,9 +129,19 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
             .map(|(reason, &count)| (reason, count))
             .filter(|&(_, count)| count > 0)
     };
-    let skipped = list(stopped().filter(|(reason, _)| !reason.is_trap()));
+    let skipped = list(stopped().filter(|(reason, _)| !reason.is_trap() && !reason.is_learned()));
     if !skipped.is_empty() {
         info!("URLs not fetched, by reason: {skipped}");
+    }
+    let learned: u64 = stopped()
+        .filter(|(reason, _)| reason.is_learned())
+        .map(|(_, count)| count)
+        .sum();
+    if learned > 0 {
+        info!(
+            "Saved {} by holding kinds of URL that brought nothing new. The report lists them, and --learn=false fetches them",
+            counted(learned, "request")
+        );
     }
     let trapped = list(stopped().filter(|(reason, _)| reason.is_trap()));
     if !trapped.is_empty() {

@@ -56,7 +56,7 @@ pub struct CrawlFlags {
     /// Follow links to loopback and private addresses that no seed names
     #[arg(long, help_heading = WHERE)]
     allow_private: Option<bool>,
-    /// Learn which parameters never change a page, and stop fetching their variants
+    /// Hold the kinds of URL that bring nothing new; --learn=false fetches them [default: on]
     #[arg(long, help_heading = WHERE)]
     learn: Option<bool>,
 

@@ -129,6 +129,15 @@ async fn item(Path(number): Path<usize>) -> Response {
         "<a href='/seeds/{}?utm_campaign=related'>Next</a> <a href='#top'>Sowing</a> ",
         number + 1
     );
+    // Sizes and kinds of delivery mix to many URLs, none of which shows anything new.
+    for (size, delivery) in ["S", "M", "L"]
+        .into_iter()
+        .flat_map(|size| [(size, "post"), (size, "shop")])
+    {
+        links += &format!(
+            "<a href='/seeds/{number}?size={size}&amp;delivery={delivery}'>{size} by {delivery}</a> "
+        );
+    }
     if number.is_multiple_of(10) {
         links += &format!(
             "<a href='/seeds/{}?from=tips'>Goes well with</a> <a href='/print/{number}'>Print</a> <a href='/guides/sowing'>Guide</a>",

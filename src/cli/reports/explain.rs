@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use bloomcrawl::dedup::Shard;
 use bloomcrawl::input::seed_url;
+use bloomcrawl::learn::Evidence;
 use bloomcrawl::output::Page;
 use bloomcrawl::report::{Explanation, Fate, Spelling, Trace, write_json_line};
 use bloomcrawl::scope::Reason;
@@ -153,6 +154,15 @@ fn fate(url: &str, trace: &Trace) -> Vec<String> {
         Fate::Fetched if trace.queued => "fetched, and queued to be fetched again".into(),
         Fate::Fetched => "fetched".into(),
     }];
+    lines.extend(trace.evidence.iter().map(
+        |Evidence {
+             kind,
+             fetched,
+             misses,
+         }| {
+            format!("{kind}: {fetched} were fetched, and the last {misses} brought nothing new")
+        },
+    ));
     lines.extend(trace.problem.clone());
     lines.extend(
         trace

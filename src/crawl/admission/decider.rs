@@ -3,16 +3,14 @@
 use crate::action::Action;
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Parts, Rule};
-use crate::crawldb::{CrawlDb, Event, Index, KeyState, Task, UrlState};
+use crate::crawldb::{CrawlDb, Event, Index, KeyState, Task, UrlState, Why};
 use crate::frontier::Priority;
 use crate::page::{Format, Hints};
-use crate::scope::{Policy, Reason, Role, Way, learned};
+use crate::scope::{Policy, Reason, Role, Way};
 use crate::store::{Moment, Offset, StoreError};
 
 /// How many of a key's other spellings are tried when the first is skipped.
 const MOST_STAND_INS: usize = 10_000;
-/// One in this many of the URLs that a learned rule would hold is fetched, to check the rule.
-const SPOT_CHECK: u128 = 10;
 
 #[derive(Clone, Copy)]
 pub(in crate::crawl) struct Verdict {
@@ -55,33 +53,49 @@ impl Decider<'_> {
         self.policy.skip(url, way, self.db.roots(), permission)
     }
 
-    /// Why this page has to wait. Nothing holds back a URL that has been requested before.
-    pub fn hold_reason(&mut self, task: &Task) -> Result<Option<Reason>, StoreError> {
+    /// Why this page has to wait, or else where it belongs in the frontier. Nothing holds back a URL
+    /// that has been requested before.
+    pub fn assess(&mut self, task: &Task) -> Result<Result<Priority, Why>, StoreError> {
         let limit = self.policy.max_pages_per_host.0;
         let host_pages = limit.map_or(0, |_| {
             self.db.frontier().pages_of_host(Parts::of(&task.url))
         });
-        let mut reason = self.policy.hold(
-            &task.url,
-            Way {
-                host_pages,
-                ..task.way()
-            },
-        );
-        if reason.is_none() && self.is_learned_duplicate(task)? {
-            reason = Some(Reason::LearnedParam);
+        let mut why = self
+            .policy
+            .hold(
+                &task.url,
+                Way {
+                    host_pages,
+                    ..task.way()
+                },
+            )
+            .map(Why::from);
+        let mut class = 0;
+        // A redirect's target is judged by the link that led to the redirect.
+        if why.is_none() && task.role.rights().is_judged && task.chain.is_none() {
+            let outlook = self.db.outlook(task, self.policy.learns);
+            class = outlook.class;
+            let hold = outlook.hold.filter(|_| !self.policy.allows_trap(&task.url));
+            why = hold.map(|(reason, evidence)| Why {
+                reason,
+                evidence: Some(evidence),
+            });
         }
-        Ok(if reason.is_some() && self.db.was_requested(&task.url)? {
-            None
-        } else {
-            reason
-        })
+        if let Some(why) = why
+            && !self.db.was_requested(&task.url)?
+        {
+            let is_guess = why.reason.is_trap() || why.reason.is_learned();
+            if !is_guess || self.db.state_of(Index::Listed.on(task.key))?.is_none() {
+                return Ok(Err(why));
+            }
+        }
+        Ok(Ok(self.priority(task, class)))
     }
 
-    pub fn priority(&self, task: &Task) -> Priority {
+    fn priority(&self, task: &Task, class: u8) -> Priority {
         match self.policy.max_depth.0 {
-            Some(_) => Priority::of_depth(task.level()),
-            None if task.is_page() => Priority::of_depth(0),
+            Some(_) => Priority::new(task.level(), class),
+            None if task.is_page() => Priority::new(0, class),
             None => Priority::LAST,
         }
     }
@@ -96,7 +110,7 @@ impl Decider<'_> {
                 UrlState::Unclaimed | UrlState::Held
             );
             if took_key {
-                let priority = self.priority(&task);
+                let priority = self.priority(&task, 0);
                 self.db.queue(task, applied, known, priority)?;
             }
             return Ok(Verdict {
@@ -178,9 +192,12 @@ impl Decider<'_> {
         }
         // A shorter way, or one that is no trap, releases a held page.
         verdict.took_key = match first.state() {
-            UrlState::Held => self.hold_reason(&task())?.is_none(),
+            UrlState::Held => self.assess(&task())?.is_ok(),
             _ => self.is_promotion(role, first)?,
         };
+        if role == Role::Listed && !first.status().listed && !first.state().is_fetched() {
+            self.keep_listed(task(), first, verdict.took_key)?;
+        }
         if verdict.took_key {
             let mut task = task();
             task.is_promoted = first.state().is_fetched();
@@ -189,13 +206,25 @@ impl Decider<'_> {
         Ok(verdict)
     }
 
-    /// Takes back a queued task that turns out to be skipped or held. Its entry is at `offset`.
-    pub fn withdraw(
+    /// A sitemap lists what a link had found. It is never held, and it is no orphan.
+    fn keep_listed(
         &mut self,
-        task: &Task,
-        offset: Offset,
-        reason: Reason,
+        listed: Task,
+        first: KeyState,
+        takes_key: bool,
     ) -> Result<(), StoreError> {
+        if !takes_key {
+            return self
+                .db
+                .update(Index::Listed.on(listed.key), UrlState::Indexed);
+        }
+        let linked_from = self.db.task(first.offset())?.referrer;
+        linked_from.map_or(Ok(()), |from| self.db.link(listed.key, &from))
+    }
+
+    /// Takes back a queued task that turns out to be skipped or held. Its entry is at `offset`.
+    pub fn withdraw(&mut self, task: &Task, offset: Offset, why: Why) -> Result<(), StoreError> {
+        let reason = why.reason;
         if !task.is_page() {
             let problem =
                 (task.referrer.as_ref()).map(|_| format!("not read, since {}", reason.describe()));
@@ -208,12 +237,10 @@ impl Decider<'_> {
             .state_of(task.key)?
             .filter(|known| known.offset() == offset);
         match (reason.is_hold(), known) {
-            (true, Some(_)) => self.db.hold(
-                task.clone(),
-                self.db.keys().applied(&task.url),
-                known,
-                reason,
-            ),
+            (true, Some(_)) => {
+                self.db
+                    .hold(task.clone(), self.db.keys().applied(&task.url), known, why)
+            }
             (true, None) => self.db.end_chain(task.chain.clone()),
             (false, _) => {
                 let skipped = self.db.state_of(Index::Skipped.on(task.key))?;
@@ -265,20 +292,22 @@ impl Decider<'_> {
         applied: AppliedRules,
         known: Option<KeyState>,
     ) -> Result<UrlState, StoreError> {
-        if let Some(reason) = self.hold_reason(&task)? {
-            return self
+        match self.assess(&task)? {
+            Err(why) => self
                 .db
-                .hold(task, applied, known, reason)
-                .map(|()| UrlState::Held);
+                .hold(task, applied, known, why)
+                .map(|()| UrlState::Held),
+            Ok(priority) => {
+                let priority = if task.chain.is_some() {
+                    Priority::FRONT
+                } else {
+                    priority
+                };
+                self.db
+                    .queue(task, applied, known, priority)
+                    .map(|()| UrlState::Queued)
+            }
         }
-        let priority = if task.chain.is_some() {
-            Priority::FRONT
-        } else {
-            self.priority(&task)
-        };
-        self.db
-            .queue(task, applied, known, priority)
-            .map(|()| UrlState::Queued)
     }
 
     /// Whether a key is worth taking from a lower role: it still waits, or where it led was judged
@@ -332,6 +361,7 @@ impl Decider<'_> {
             && let Event::NotFetched {
                 task: first,
                 reason: Reason::Nofollow | Reason::Action,
+                ..
             } = self.db.event(skipped.offset())?
         {
             let way = Way {
@@ -368,41 +398,12 @@ impl Decider<'_> {
                 },
                 ..task
             };
-            self.withdraw(&task, known.offset(), Reason::Action)?;
+            self.withdraw(&task, known.offset(), Reason::Action.into())?;
             return Ok(true);
         }
         Ok(matches!(
             known.state(),
             UrlState::Unclaimed | UrlState::Held
         ))
-    }
-
-    /// Whether a learned rule says that this URL gives a page that has been fetched.
-    fn is_learned_duplicate(&mut self, task: &Task) -> Result<bool, StoreError> {
-        if !self.policy.learns
-            || !task.role.rights().may_be_held
-            || task.key.0.is_multiple_of(SPOT_CHECK)
-        {
-            return Ok(false);
-        }
-        for (subject, bare) in learned::subjects_of(&self.db.keys().normalizer, &task.url) {
-            let (tally, keys) = (self.db.learned().tally(&subject), self.db.keys());
-            let sibling = tally
-                .value_is_junk()
-                .then(|| keys.sibling(&bare, &subject.param));
-            for twin in sibling
-                .into_iter()
-                .chain(tally.is_junk().then(|| keys.spelling(&bare)))
-            {
-                if self
-                    .db
-                    .visit_of(twin)?
-                    .is_some_and(|(_, twin)| twin.has_content())
-                {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
     }
 }

@@ -19,7 +19,7 @@ use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Rule};
 use crate::crawldb::{CrawlDb, Task};
 use crate::page::{Document, Hints, Link, LinkKind, Links};
-use crate::scope::{PageFingerprint, Policy, Reason, Role, Rooted, Way};
+use crate::scope::{Legacy, Policy, Reason, Role, Rooted, Way};
 use crate::seen::{PREFETCH_AHEAD, Recent};
 use crate::store::StoreError;
 
@@ -100,13 +100,13 @@ impl Admission {
         db: &mut CrawlDb,
         task: &Task,
         document: &Document,
-        fingerprint: PageFingerprint,
+        legacy: Legacy,
         is_css: bool,
     ) -> Done {
         db.count_invalid_links(document.invalid_links.into());
         let source = Source::Page {
             task,
-            fingerprint,
+            legacy,
             nofollow: document.nofollow && self.policy.obeys_robots(&task.url, db.roots()),
             is_css,
         };

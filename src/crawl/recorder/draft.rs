@@ -3,8 +3,9 @@
 use crate::crawl::job::{Answer, Attempt, Content, Redirect};
 use crate::crawldb::{CrawlDb, Reply, Task, Visit};
 use crate::fetch::Cut;
+use crate::learn::{Observed, Yield};
 use crate::output::{Change, Page, Timestamp};
-use crate::page::{Barrier, Document, Session};
+use crate::page::{Barrier, Document, Feature, Format, Session};
 use crate::store::StoreError;
 
 pub(super) struct Draft {
@@ -12,7 +13,6 @@ pub(super) struct Draft {
     pub reply: Reply,
     pub redirect: Option<Redirect>,
     pub document: Document,
-    pub text_fingerprint: Option<u64>,
 }
 
 impl Draft {
@@ -61,6 +61,7 @@ impl Draft {
             previous: offset,
             trap_state,
             reading,
+            hints: task.hints,
             ..Visit::default()
         });
         let mut draft = Self {
@@ -69,11 +70,9 @@ impl Draft {
                 visit,
                 previous,
                 capture: None,
-                indexes: Vec::new(),
             },
             redirect: None,
             document: Document::default(),
-            text_fingerprint: None,
         };
         let is_cut = answer
             .as_ref()
@@ -108,7 +107,56 @@ impl Draft {
         }
         let is_known = db.totals().refreshes > 0 && visit.page.refresh_error.is_none();
         visit.page.change = change(visit, previous.as_deref()).filter(|_| is_known);
+        draft.judge(db);
         Ok(draft)
+    }
+
+    /// Has the learner judge the reply, unless that says nothing of its URL's kind.
+    fn judge(&mut self, db: &mut CrawlDb) {
+        let (visit, document) = (&self.reply.visit, &self.document);
+        let is_unclear = visit.repeats_previous()
+            || visit.is_inconclusive()
+            || visit.page.error.is_some()
+            || visit.barrier == Some(Barrier::Shell);
+        if is_unclear || document.fingerprint.is_none() && !db.wants_text(&self.task) {
+            return;
+        }
+        let file = [(
+            visit.page.digest.map_or(0, |digest| digest.0 as u32),
+            Feature::Word,
+        )];
+        let features = match &document.fingerprint {
+            Some(text) => &text.features[..],
+            // It was requested before its host's text was wanted.
+            None if visit.is_success()
+                && Format::of(visit.page.content_type.as_deref()) != Format::Other =>
+            {
+                return;
+            }
+            None => &file,
+        };
+        let is_elsewhere = |canonical: &String| {
+            db.keys()
+                .of(canonical)
+                .is_ok_and(|(key, _)| key != visit.key)
+        };
+        let is_disowned =
+            visit.page.canonical.as_ref().is_some_and(is_elsewhere) || visit.hints.is_nofollow;
+        let observed = match self.redirect {
+            Some(_) => Observed::Redirect,
+            None if visit.is_success() => Observed::Page {
+                features,
+                says_noindex: document.noindex,
+                is_disowned,
+            },
+            None => Observed::Missing { is_disowned },
+        };
+        let mut finding = db.judge(visit, observed);
+        // A page that is fetched again has shown its text before, which says nothing against it.
+        if visit.previous.is_some() && finding.brought != Yield::Content {
+            finding.disregard();
+        }
+        self.reply.visit.finding = Some(finding);
     }
 
     fn fill_in(&mut self, answer: Answer) {
@@ -122,12 +170,10 @@ impl Draft {
         match answer.content {
             Content::Page {
                 document,
-                text_fingerprint,
-                masked_digests,
+                masked_digest,
             } => {
                 problem = document.limit.map(|limit| limit.to_string());
-                (self.document, self.text_fingerprint, visit.masked_digests) =
-                    (document, text_fingerprint, masked_digests);
+                (self.document, visit.masked_digest) = (document, masked_digest);
             }
             Content::Unreadable => problem = Some("the page could not be parsed".into()),
             Content::Unread | Content::Sitemap(_) => {}
@@ -166,6 +212,7 @@ fn repeat(visit: &mut Visit, earlier: &Visit, refresh_error: Option<String>) {
     *visit = Visit {
         page,
         previous: visit.previous,
+        finding: None,
         ..earlier.clone()
     };
 }

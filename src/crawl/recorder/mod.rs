@@ -2,7 +2,6 @@
 //! recorder returns what that leads to, and does not admit it.
 
 mod draft;
-mod learn;
 mod redirects;
 mod refusals;
 mod sitemaps;
@@ -20,8 +19,9 @@ use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Task, UrlState};
 use crate::fetch::{Cut, Failure, FetchError, Robots};
 use crate::frontier::{Fate, OriginId, Probed, RetryableError, RobotsReply};
+use crate::learn::Yield;
 use crate::page::{Document, Format, Links, Session};
-use crate::scope::{PageFingerprint, Policy, Reason, Role};
+use crate::scope::{Legacy, Policy, Reason, Role, repeats_name};
 use crate::store::{Moment, Offset, StoreError};
 
 /// A `Crawl-delay` longer than this makes a crawl look stuck, so it is mentioned.
@@ -34,7 +34,7 @@ pub(super) enum Found {
     Links {
         task: Task,
         document: Document,
-        fingerprint: PageFingerprint,
+        legacy: Legacy,
         is_css: bool,
     },
     /// A redirect's target. The task's key is still that of the hop before.
@@ -245,9 +245,8 @@ impl Recorder {
     fn record(&self, db: &mut CrawlDb, draft: Draft, state: UrlState) -> Result<Found, StoreError> {
         let Draft {
             task,
-            mut reply,
+            reply,
             document,
-            text_fingerprint,
             ..
         } = draft;
         let page = &reply.visit.page;
@@ -257,11 +256,21 @@ impl Recorder {
             && !is_css
             && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
         let leads_on = !reply.visit.repeats_previous() && !is_foreign;
-        let fingerprint = PageFingerprint {
-            digest: page.digest.map(|digest| digest.0 as u32),
-            text_fingerprint,
+        let finding = reply
+            .visit
+            .finding
+            .as_ref()
+            .filter(|_| reply.visit.previous.is_none());
+        let is_barren = finding.is_some_and(|finding| finding.brought != Yield::Content);
+        let legacy = Legacy {
+            likeness: document.fingerprint.as_ref().map(|text| text.masked),
+            is_barren,
+            links_own_name: is_barren
+                && document
+                    .links
+                    .iter()
+                    .any(|link| repeats_name(&task.url, link.url)),
         };
-        reply.indexes = learn::compare_with_siblings(db, &reply.visit)?;
         db.record(&task, state, reply)?;
         if !leads_on {
             return Ok(Found::Nothing);
@@ -279,7 +288,7 @@ impl Recorder {
         Ok(Found::Links {
             task,
             document,
-            fingerprint,
+            legacy,
             is_css,
         })
     }

@@ -62,6 +62,9 @@ pub(super) fn conclude(
             .record(&task, UrlState::Failed, reply)
             .map(|()| Found::Nothing);
     }
+    let trap_state = task
+        .trap_state
+        .of_target(reply.visit.finding.is_some() && Parts::of(&task.url).query().is_some());
     let state = if is_permanent {
         UrlState::PermanentRedirect
     } else {
@@ -90,6 +93,7 @@ pub(super) fn conclude(
         role,
         referrer: Some(task.url),
         chain: Some(chain),
+        trap_state,
         ..task
     };
     Ok(Found::Hop { task, sets_cookie })

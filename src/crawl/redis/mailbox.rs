@@ -141,6 +141,6 @@ pub(super) fn record_not_fetched(
     })? {
         skipped if !reason.is_hold() => db.skip(task, skipped, reason),
         known if known.is_some_and(KeyState::is_claimed) => Ok(()),
-        known => db.hold(task, applied, known, reason),
+        known => db.hold(task, applied, known, reason.into()),
     }
 }

@@ -7,7 +7,7 @@ while read < #ARGV do
   local known = call('HGET', seen, key)
   local state = known and known:sub(1, 1)
   -- A skipped spelling leaves its key to any other, and to itself once the settings have changed.
-  if state == 'v' and (kind == 'again' or known:sub(2) ~= spelling) then
+  if state == 'v' and (kind == 'again' or kind == 'listed' or known:sub(2) ~= spelling) then
     known = false
   end
 
@@ -20,8 +20,8 @@ while read < #ARGV do
   elseif kind == 'hop' then
     -- Whoever leases the host decides whether a chain may request it again.
     pushes = state ~= 'd' and state ~= 'v' and call('HSETNX', seen, index, '') == 1
-  elseif state == 'q' and known:sub(2) ~= spelling then
-    -- robots.txt may yet disallow the first spelling.
+  elseif state == 'q' and (known:sub(2) ~= spelling or kind == 'listed') then
+    -- robots.txt may yet disallow the first spelling, and the link that queued it may be held.
     pushes = call('HSETNX', seen, index, '') == 1
   end
 

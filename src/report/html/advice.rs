@@ -91,6 +91,17 @@ pub fn of(survey: &Survey) -> Vec<Advice> {
         ),
         "Link one URL of each group, and redirect the others to it or name it as their canonical.",
     );
+    let learned = lists
+        .not_fetched
+        .iter()
+        .filter(|(reason, _)| reason.is_learned());
+    add(
+        Weight::Note,
+        Table::Patterns,
+        learned.map(|(_, ids)| ids.len()).sum(),
+        ("URL", " held, since their kinds brought nothing new"),
+        "Spot checks found nothing in them. To fetch them all the same, resume with --learn=false.",
+    );
     let saved = survey.suggestions.iter().map(|one| one.requests_saved);
     add(
         Weight::Improve,

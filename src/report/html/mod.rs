@@ -178,6 +178,11 @@ impl Survey {
         let changes = format!("Pages in the last refresh: {}.", changes.join(", "));
         let all = [
             (Table::Hosts, "Hosts", ""),
+            (
+                Table::Patterns,
+                "URL patterns",
+                "What each kind of URL cost, and how many of its pages had something of their own. Held URLs were not requested, since their kind had long brought nothing new.",
+            ),
             (Table::Statuses, "Statuses", ""),
             (
                 Table::Duplicates,

@@ -6,6 +6,8 @@
 mod canonicals;
 mod links;
 mod orphans;
+mod params;
+mod patterns;
 mod suggestions;
 mod timeline;
 
@@ -16,6 +18,8 @@ use foldhash::HashMap;
 
 pub(super) use canonicals::Conflict;
 pub(super) use links::{Broken, Redirect};
+pub use params::Subject;
+pub(super) use patterns::PatternCounts;
 pub use suggestions::Suggestion;
 pub(super) use timeline::{Sample, Timeline};
 
@@ -24,6 +28,7 @@ use super::stats::PageCounts;
 use super::{Crawls, Diagnosis, ReportError, Stats};
 use crate::canon::{Parts, Rule};
 use crate::crawldb::{Event, Visit};
+use crate::learn::Yield;
 use crate::output::{Change, Digest};
 use crate::page::{Signature, near_groups};
 use crate::scope::{Reason, Role};
@@ -43,6 +48,7 @@ pub struct Survey {
     pub(super) timelines: Vec<Timeline>,
     /// Here and in the groups, the largest come first.
     pub(super) hosts: Vec<(String, HostCounts)>,
+    pub(super) patterns: Vec<(String, PatternCounts)>,
     pub(super) duplicates: Vec<Vec<EventId>>,
     pub(super) similar: Vec<Vec<EventId>>,
     pub(super) conflicts: Vec<Conflict>,
@@ -77,6 +83,8 @@ struct Gathered {
     lists: Lists,
     counts: PageCounts,
     evidence: Evidence,
+    patterns: patterns::Patterns,
+    digests: foldhash::HashSet<u64>,
     hosts: HashMap<String, HostCounts>,
     bodies: Vec<(Digest, EventId)>,
     texts: Vec<(Digest, EventId, Signature)>,
@@ -137,6 +145,7 @@ impl Survey {
             suggestions: savings.finish(),
             duplicates: same_bodies(all.bodies),
             similar: similar_texts(all.texts),
+            patterns: all.patterns.finish(),
             conflicts: all.conflicts,
             broken: sources.finish(),
             lists: all.lists,
@@ -171,10 +180,19 @@ impl Gathered {
                     self.current_links.push(id);
                 }
             }
-            Event::NotFetched { reason, .. }
-                if crawls.histories[id.dir].is_current(id.offset, &event)? =>
-            {
+            Event::NotFetched {
+                reason, ref task, ..
+            } if crawls.histories[id.dir].is_current(id.offset, &event)? => {
                 self.lists.not_fetched[reason].push(id);
+                if reason.is_learned() || reason.is_trap() {
+                    self.patterns.add(
+                        &task.url,
+                        PatternCounts {
+                            held: 1,
+                            ..PatternCounts::default()
+                        },
+                    );
+                }
             }
             Event::Merged { task, rule, .. } => {
                 // It may have been requested after all, as a redirect's target or a stand-in.
@@ -190,11 +208,6 @@ impl Gathered {
                 };
             }
             Event::Forwarded(_) => self.is_shared = true,
-            Event::Compared {
-                subject,
-                sample,
-                urls,
-            } => self.evidence.add(subject, sample, urls),
             _ => {}
         }
         Ok(())
@@ -227,7 +240,24 @@ impl Gathered {
             self.bodies.push((digest, id));
             (self.texts).extend(visit.signature.map(|text| (digest, id, text)));
         }
-        self.with_query.extend(page.url.contains('?').then_some(id));
+        if page.url.contains('?') {
+            self.with_query.push(id);
+            self.evidence.compare(crawls, id, visit)?;
+        }
+        let is_new = page
+            .digest
+            .is_some_and(|digest| self.digests.insert(digest.0 as u64));
+        let finding = visit.finding.as_ref().filter(|_| visit.previous.is_none());
+        let distinct = visit.has_content()
+            && finding.map_or(is_new, |finding| finding.brought != Yield::Nothing);
+        self.patterns.add(
+            &page.url,
+            PatternCounts {
+                requests: 1,
+                distinct: distinct.into(),
+                held: 0,
+            },
+        );
         self.conflicts.extend(Conflict::of(crawls, id, visit)?);
         if visit.role == Role::Listed && !orphans::is_linked(crawls, &page.url)? {
             self.lists.sitemap_only.push(id);

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::canon::{HostParams, KeyRules, Normalizer, Parts};
 
+use super::params::{self, Sample, Subject, Tallies};
+use crate::crawldb::Visit;
 use crate::report::Crawls;
 use crate::report::crawls::EventId;
-use crate::scope::{LearnedRules, Sample, Subject, learned};
 use crate::settings::Settings;
 use crate::store::StoreError;
 
@@ -27,12 +28,14 @@ pub struct Suggestion {
     pub requests_saved: u64,
 }
 
-/// The comparisons that a crawl made.
+/// Comparisons of pages whose URLs differ in one parameter.
 #[derive(Default)]
 pub(super) struct Evidence {
-    learned: LearnedRules,
+    tallies: Tallies,
     /// For each subject, the pair that tells most: one that differed, if any did.
     examples: BTreeMap<Subject, [String; 2]>,
+    /// By a URL less one parameter, and that parameter: the first page with some value of it.
+    siblings: HashMap<u64, EventId>,
 }
 
 /// The suggestions, while the requests that they would save are counted.
@@ -46,9 +49,58 @@ pub(super) struct Savings {
 }
 
 impl Evidence {
-    pub fn add(&mut self, subject: Subject, sample: Sample, urls: [String; 2]) {
-        self.learned.add(&subject, sample);
-        if self.learned.tally(&subject) == Default::default() {
+    /// Compares a page with the first that differs from it in one value, or else with the one that lacks it.
+    pub fn compare(
+        &mut self,
+        crawls: &mut Crawls,
+        id: EventId,
+        visit: &Visit,
+    ) -> Result<(), StoreError> {
+        let key = crawls.histories[id.dir]
+            .keys
+            .normalizer
+            .key(&visit.page.url);
+        let Some(key) = key
+            .ok()
+            .filter(|_| visit.page.error.is_none() && !visit.is_inconclusive())
+        else {
+            return Ok(());
+        };
+        for (subject, bare) in params::subjects(Parts::of(&key.text)) {
+            // One miss decides it for good.
+            if self.tallies.tally(&subject).different > 0 {
+                continue;
+            }
+            let sibling =
+                xxhash_rust::xxh3::xxh3_64(format!("{} {bare}", subject.param).as_bytes());
+            let (other, samples) = match *self.siblings.entry(sibling).or_insert(id) {
+                first if first != id => (
+                    Some(crawls.visit(first)?),
+                    [Sample::Different, Sample::Same],
+                ),
+                _ => (
+                    crawls.outcome(&bare)?.map(|(_, bare)| bare),
+                    [Sample::DifferentFromBare, Sample::SameAsBare],
+                ),
+            };
+            if let Some(other) = other.filter(|other| other.has_content() || visit.has_content()) {
+                let is_masked_same =
+                    visit.masked_digest.is_some() && visit.masked_digest == other.masked_digest;
+                let is_same = visit.effective_status == other.effective_status
+                    && (visit.page.digest == other.page.digest || is_masked_same);
+                self.add(
+                    subject,
+                    samples[usize::from(is_same)],
+                    [other.page.url, visit.page.url.clone()],
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, subject: Subject, sample: Sample, urls: [String; 2]) {
+        self.tallies.add(&subject, sample);
+        if self.tallies.tally(&subject) == Default::default() {
             return;
         }
         if matches!(sample, Sample::Different | Sample::DifferentFromBare) {
@@ -60,7 +112,7 @@ impl Evidence {
 
     pub fn conclude(mut self, crawls: &Crawls) -> Savings {
         let (mut suggestions, mut rules) = (BTreeMap::new(), KeyRules::default());
-        for (subject, tally) in self.learned.iter().filter(|(_, tally)| tally.is_junk()) {
+        for (subject, tally) in self.tallies.iter().filter(|(_, tally)| tally.is_junk()) {
             let host = rules.hosts.entry(subject.host.clone()).or_default();
             host.ignore_params.push(entry(subject));
             let suggestion = Suggestion {
@@ -74,7 +126,7 @@ impl Evidence {
 
         // In a setting `/item/*` also covers `/item/all`, where the parameter may have mattered.
         let (before, after) = (Normalizer::default(), Normalizer::new(&rules));
-        for (subject, tally) in self.learned.iter() {
+        for (subject, tally) in self.tallies.iter() {
             let merges = |rules: &Normalizer| {
                 let pair = self.examples.get(subject);
                 pair.is_some_and(|[a, b]| {
@@ -123,7 +175,7 @@ impl Savings {
         }
         let is_repeat = !(self.keys).insert(xxhash_rust::xxh3::xxh3_128(after.text.as_bytes()));
         if (is_repeat || crawls.outcome(&after.text)?.is_some())
-            && let Some((subject, _)) = learned::subjects(Parts::of(&before.text))
+            && let Some((subject, _)) = params::subjects(Parts::of(&before.text))
                 .find(|(subject, _)| self.suggestions.contains_key(subject))
             && let Some(suggestion) = self.suggestions.get_mut(&subject)
         {

@@ -1,16 +1,12 @@
 //! Which parameters have never changed a page, after Bar-Yossef et al., "Do Not Crawl in the DUST".
 //!
-//! Two fetched URLs that differ in one parameter are one sample. A rule is for one host and one
+//! Two fetched URLs that differ in one parameter are one sample. A suggestion is for one host and one
 //! path pattern, since a name can be junk on one page and matter on the next.
 
 use std::collections::BTreeMap;
 
-use memchr::memmem;
-use minicbor::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3Default;
-
-use crate::canon::{Normalizer, Parts};
+use super::patterns::masked_path;
+use crate::canon::Parts;
 
 /// Agreeing samples before a parameter counts as junk.
 const ENOUGH_SAMPLES: u64 = 5;
@@ -20,31 +16,28 @@ const MOST_PARAMS: usize = 8;
 const LONGEST_SUBJECT: usize = 256;
 
 /// A parameter on one host, under one path pattern.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Encode, Decode)]
-#[rustfmt::skip]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
     /// The host, with its port unless that is the default.
-    #[n(0)] pub host: String,
+    pub host: String,
     /// The path, with `*` for each segment that looks like an id or a slug.
-    #[n(1)] pub path: String,
+    pub path: String,
     /// The parameter's name.
-    #[n(2)] pub param: String,
+    pub param: String,
 }
 
 /// What comparing two pages showed. A bare page is one whose URL lacks the parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-#[cbor(index_only)]
-#[rustfmt::skip]
 pub enum Sample {
-    #[n(0)] Same,
-    #[n(1)] Different,
-    #[n(2)] SameAsBare,
-    #[n(3)] DifferentFromBare,
+    Same,
+    Different,
+    SameAsBare,
+    DifferentFromBare,
 }
 
 /// The samples of one [`Subject`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     /// Pairs with two values and one page.
     pub same: u64,
@@ -57,12 +50,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Whether any value of the parameter gives the same page.
-    pub fn value_is_junk(self) -> bool {
-        self.different == 0 && (self.same >= ENOUGH_SAMPLES || self.is_junk())
-    }
-
-    /// Whether the page is also the same without it, as `ignore-params` assumes.
+    /// Whether the page is the same with any value and without it, as `ignore-params` assumes.
     pub fn is_junk(self) -> bool {
         self.different + self.different_from_bare == 0
             && self.same_as_bare > 0
@@ -71,10 +59,10 @@ impl Tally {
 }
 
 /// The tallies of a crawl.
-#[derive(Default, Serialize, Deserialize)]
-pub struct LearnedRules(BTreeMap<Subject, Tally>);
+#[derive(Default)]
+pub struct Tallies(BTreeMap<Subject, Tally>);
 
-impl LearnedRules {
+impl Tallies {
     /// Counts a sample.
     pub fn add(&mut self, subject: &Subject, sample: Sample) {
         if self.0.len() >= MOST_RULES && !self.0.contains_key(subject) {
@@ -114,45 +102,12 @@ pub(crate) fn subjects(key: Parts<'_>) -> impl Iterator<Item = (Subject, String)
         (
             Subject {
                 host: key.authority().into(),
-                path: pattern(key.path()),
+                path: masked_path(key.path()),
                 param: name.into(),
             },
             bare,
         )
     })
-}
-
-/// The [`subjects`] of a request URL.
-pub(crate) fn subjects_of(normalizer: &Normalizer, url: &str) -> Vec<(Subject, String)> {
-    let key = url
-        .contains('?')
-        .then(|| normalizer.key(url).ok())
-        .flatten();
-    key.map(|key| subjects(Parts::of(&key.text)).collect())
-        .unwrap_or_default()
-}
-
-/// For each of [`subjects`], a hash of the body less that parameter's values in its links. A site
-/// that hands a junk parameter on to its links still gives equal hashes.
-pub(crate) fn masked_digests(key: Parts, body: &[u8]) -> Vec<u64> {
-    let masked_digest = |name: &str| {
-        let (mut hasher, mut done) = (Xxh3Default::new(), 0);
-        let assignment = format!("{name}=");
-        for start in memmem::find_iter(body, &assignment) {
-            let value = start + assignment.len();
-            if start >= done && is_in_link(&body[..start]) {
-                hasher.update(&body[done..value]);
-                done = value
-                    + body[value..]
-                        .iter()
-                        .take_while(|byte| !b"&#\"'<> \n".contains(byte))
-                        .count();
-            }
-        }
-        hasher.update(&body[done..]);
-        hasher.digest()
-    };
-    learnable(key).map(masked_digest).collect()
 }
 
 fn learnable(key: Parts<'_>) -> impl Iterator<Item = &str> {
@@ -164,28 +119,4 @@ fn learnable(key: Parts<'_>) -> impl Iterator<Item = &str> {
         .map(|(name, _)| name)
         .filter(is_plain)
         .filter(comes_once)
-}
-
-/// Whether `before` ends inside the query of an `href`. In a `src` the value picks the content.
-fn is_in_link(before: &[u8]) -> bool {
-    let near = &before[before.len().saturating_sub(512)..];
-    let attribute = near
-        .rsplit(u8::is_ascii_whitespace)
-        .next()
-        .unwrap_or_default();
-    matches!(near.last(), Some(b'?' | b'&' | b';'))
-        && attribute
-            .get(..5)
-            .is_some_and(|name| name.eq_ignore_ascii_case(b"href="))
-}
-
-fn pattern(path: &str) -> String {
-    let is_id = |segment: &str| {
-        segment.bytes().any(|byte| byte.is_ascii_digit())
-            || segment.matches(['-', '_']).count() >= 2
-    };
-    path.split('/')
-        .map(|segment| if is_id(segment) { "*" } else { segment })
-        .collect::<Vec<_>>()
-        .join("/")
 }

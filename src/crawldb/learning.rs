@@ -1,0 +1,116 @@
+//! How the journal's events feed the learner, so that a replay learns what the crawl had.
+
+use super::{CrawlDb, Event, Task, Visit};
+use crate::canon::Parts;
+use crate::learn::{Finding, Lead, Learner, Observed, Outlook};
+use crate::page::Hints;
+use crate::scope::TrapState;
+
+/// The learner, and how this crawl's URLs are put to it.
+pub(super) struct Learning {
+    pub learner: Learner,
+    pub by_level: bool,
+}
+
+impl Learning {
+    fn lead<'a>(&self, url: &'a str, depth: u32, state: TrapState, hints: Hints) -> Lead<'a> {
+        let level = if self.by_level { depth } else { 0 };
+        Lead {
+            url: Parts::of(url),
+            is_alternate: hints.is_alternate,
+            chain: state.chain,
+            barren: state.barren,
+            level,
+        }
+    }
+
+    fn of_task<'a>(&self, task: &'a Task) -> Lead<'a> {
+        self.lead(&task.url, task.depth, task.trap_state, task.hints)
+    }
+
+    /// A record's own lead, and that of the page that led to it.
+    fn of_visit<'a>(&self, visit: &'a Visit) -> (Lead<'a>, Option<Lead<'a>>) {
+        let (page, state) = (&visit.page, visit.trap_state);
+        let referrer = |url| {
+            self.lead(
+                url,
+                page.depth.saturating_sub(1),
+                state.of_referrer(),
+                Hints::default(),
+            )
+        };
+        (
+            self.lead(&page.url, page.depth, state, visit.hints),
+            page.referrer.as_deref().map(referrer),
+        )
+    }
+
+    fn is_suspect(task: &Task, lead: &Lead) -> bool {
+        task.role.rights().is_judged
+            && (lead.rank() > 0 || task.trap_state.is_suspect(lead.url, task.depth))
+    }
+
+    /// Says whether the event may release a URL that is held.
+    pub fn apply(&mut self, event: &Event) -> bool {
+        match event {
+            Event::Queued { task, .. } if task.role.rights().is_judged => {
+                let lead = self.of_task(task);
+                if !self.learner.wants_text(&lead, false) && Self::is_suspect(task, &lead) {
+                    self.learner.add_suspect(&lead);
+                }
+            }
+            Event::NotFetched {
+                task,
+                evidence: Some(_),
+                ..
+            } => self.learner.add_held(&self.of_task(task)),
+            // A redirect is counted when it comes, and not again with its record.
+            Event::Recorded(visit) if visit.page.location.is_some() => {}
+            Event::Recorded(visit) | Event::Redirected { visit, .. }
+                if let Some(finding) = &visit.finding =>
+            {
+                let (lead, referrer) = self.of_visit(visit);
+                // A worker sees a page's links only later, when Redis hands them out.
+                if !self.learner.wants_text(&lead, false) && lead.rank() == 0 {
+                    self.learner.add_suspect(&lead);
+                }
+                return self.learner.add(&lead, referrer.as_ref(), finding);
+            }
+            _ => {}
+        }
+        false
+    }
+}
+
+impl CrawlDb {
+    /// Whether the text of a task's reply is worth a fingerprint.
+    pub fn wants_text(&self, task: &Task) -> bool {
+        let (learning, is_asset) = (&self.state.learning, task.role == crate::scope::Role::Asset);
+        let lead = learning.of_task(task);
+        task.is_page()
+            && !is_asset
+            && learning
+                .learner
+                .wants_text(&lead, Learning::is_suspect(task, &lead))
+    }
+
+    pub fn outlook(&self, task: &Task, holds_all: bool) -> Outlook {
+        self.state
+            .learning
+            .learner
+            .outlook(&self.state.learning.of_task(task), holds_all)
+    }
+
+    /// Judges a reply. Write its record before the next commit, since what it shows is remembered.
+    pub fn judge(&mut self, visit: &Visit, observed: Observed) -> Finding {
+        let (lead, referrer) = self.state.learning.of_visit(visit);
+        self.state
+            .learning
+            .learner
+            .judge(&lead, referrer.as_ref(), observed)
+    }
+
+    pub fn learner_bytes(&self) -> u64 {
+        self.state.learning.learner.memory_bytes()
+    }
+}
