@@ -6,6 +6,12 @@ use crate::learn::{Finding, Lead, Learner, Observed, Outlook};
 use crate::page::Hints;
 use crate::scope::TrapState;
 
+/// All of a host's text is fingerprinted while one of so many URLs could be held. A manual has next to none.
+const PAGES_A_SUSPECT: u64 = 10;
+/// The first pages that link such URLs count as suspects too, since a worker sees those links only
+/// when Redis hands them out.
+const MOST_STAND_INS: u32 = 16;
+
 /// The learner, and how this crawl's URLs are put to it.
 pub(super) struct Learning {
     pub learner: Learner,
@@ -55,7 +61,7 @@ impl Learning {
         match event {
             Event::Queued { task, .. } if task.role.rights().is_judged => {
                 let lead = self.of_task(task);
-                if !self.learner.wants_text(&lead, false) && Self::is_suspect(task, &lead) {
+                if Self::is_suspect(task, &lead) {
                     self.learner.add_suspect(&lead);
                 }
             }
@@ -63,15 +69,18 @@ impl Learning {
                 task,
                 evidence: Some(_),
                 ..
-            } => self.learner.add_held(&self.of_task(task)),
+            } => {
+                let lead = self.of_task(task);
+                self.learner.add_suspect(&lead);
+                self.learner.add_held(&lead);
+            }
             // A redirect is counted when it comes, and not again with its record.
             Event::Recorded(visit) if visit.page.location.is_some() => {}
             Event::Recorded(visit) | Event::Redirected { visit, .. }
                 if let Some(finding) = &visit.finding =>
             {
                 let (lead, referrer) = self.of_visit(visit);
-                // A worker sees a page's links only later, when Redis hands them out.
-                if !self.learner.wants_text(&lead, false) && lead.rank() == 0 {
+                if self.learner.suspects(&lead) < MOST_STAND_INS && lead.rank() == 0 {
                     self.learner.add_suspect(&lead);
                 }
                 return self.learner.add(&lead, referrer.as_ref(), finding);
@@ -87,11 +96,11 @@ impl CrawlDb {
     pub fn wants_text(&self, task: &Task) -> bool {
         let (learning, is_asset) = (&self.state.learning, task.role == crate::scope::Role::Asset);
         let lead = learning.of_task(task);
+        let suspects = u64::from(learning.learner.suspects(&lead));
+        let are_many = || suspects * PAGES_A_SUSPECT > self.frontier().pages_of_host(lead.url);
         task.is_page()
             && !is_asset
-            && learning
-                .learner
-                .wants_text(&lead, Learning::is_suspect(task, &lead))
+            && (suspects > 0 && are_many() || Learning::is_suspect(task, &lead))
     }
 
     pub fn outlook(&self, task: &Task, holds_all: bool) -> Outlook {

@@ -22,8 +22,6 @@ use tally::{COPY, DECLARED, Tally};
 
 use crate::scope::{Chain, Reason};
 
-/// Text is fingerprinted on a host once this many of its URLs could be held. A manual has next to none.
-const FEWEST_SUSPECTS: u32 = 4;
 /// A parameter or a segment with no more values than this picks a function, so each value is tried.
 const MOST_SWITCHES: u32 = 8;
 /// A value that this many held URLs share is tried too.
@@ -71,9 +69,9 @@ impl Learner {
         self.shown.memory_bytes() + self.tallies.len() as u64 * TALLY_BYTES
     }
 
-    /// Whether the text of this URL's reply is worth a fingerprint.
-    pub fn wants_text(&self, lead: &Lead, is_suspect: bool) -> bool {
-        is_suspect || self.tally(lead.host()).held >= FEWEST_SUSPECTS
+    /// How many of a host's URLs are of a sort that might come to be held.
+    pub fn suspects(&self, lead: &Lead) -> u32 {
+        self.tally(lead.host()).held
     }
 
     /// Counts a URL of a sort that might come to be held.
