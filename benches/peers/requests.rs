@@ -23,6 +23,9 @@ const APPS: [(&str, usize); 4] = [
     ("cgit", 500),
 ];
 
+/// Scrapy ignores a page's `nofollow`, so it may never end.
+const MOST_FOR_SCRAPY: usize = 5000;
+
 /// A running application. Its script takes a port and a folder, and writes `content-urls.txt` and
 /// `access.log` there.
 struct App {
@@ -72,6 +75,8 @@ pub fn run(options: &Options) -> Result<()> {
             "--nolog",
             "-s",
             "ROBOTSTXT_OBEY=1",
+            "-s",
+            &format!("CLOSESPIDER_PAGECOUNT={MOST_FOR_SCRAPY}"),
             "-a",
             &format!("seed={}", app.origin),
         ]))?;
@@ -94,6 +99,7 @@ pub fn run(options: &Options) -> Result<()> {
         "geometric mean: {:.1} times fewer than wget",
         product.powf(1.0 / APPS.len() as f64)
     );
+    println!("Scrapy is stopped after {MOST_FOR_SCRAPY} replies");
     ensure!(are_within_limits, "a run took more requests than its limit");
     Ok(())
 }

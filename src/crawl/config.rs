@@ -97,7 +97,14 @@ impl Config {
         self.settings
             .concurrency
             .get()
-            .min((self.open_files / FILES_PER_REQUEST).max(1) as usize)
+            .min((self.open_files * 2 / 3 / FILES_PER_REQUEST).max(1) as usize)
+    }
+
+    /// How many hosts may be looked for at once. Most of that is waiting for the silent ones.
+    fn locating(&self) -> u64 {
+        (self.open_files / 3 / FILES_PER_REQUEST)
+            .min(self.concurrency() as u64 * 8)
+            .max(1)
     }
 
     fn per_host(&self) -> usize {
@@ -108,7 +115,7 @@ impl Config {
         let settings = &self.settings;
         let spare_files = self
             .open_files
-            .saturating_sub(self.concurrency() as u64 * FILES_PER_REQUEST);
+            .saturating_sub((self.concurrency() as u64 + self.locating()) * FILES_PER_REQUEST);
         let frontier = FrontierSettings {
             period: if settings.rate > 0.0 {
                 Duration::from_secs_f64(1.0 / settings.rate)
@@ -124,6 +131,7 @@ impl Config {
             // In a shared crawl it is Redis that opens the levels.
             by_level: settings.max_depth.0.is_some() && !self.is_shared,
             keep_alive: (spare_files as usize / self.per_host()).clamp(1, self.most_keep_alive()),
+            locating: self.locating() as usize,
             memory: self.memory(Share::Frontier) as usize,
         };
         let seen = SeenSettings {

@@ -2,16 +2,19 @@
 //! is where it is judged for the last time.
 
 use std::sync::Arc;
+use std::time::SystemTime;
+
+use http::header::{HeaderValue, REFERER};
 
 use super::admission::{Admission, Decider, may_request};
 use super::config::Config;
-use super::job::{Job, Reading, Work};
+use super::job::{Attempt, Job, Reading, Work};
 use super::secrets::Secrets;
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Refresh, Task};
 use crate::fetch::{Connection, Validators};
 use crate::frontier::{Candidate, Priority, Start};
-use crate::scope::Policy;
+use crate::scope::{Policy, Role, domain};
 use crate::store::{Moment, StoreError};
 
 /// After a rebuild, millions of entries in a row may need no request.
@@ -54,14 +57,15 @@ impl Dispatcher {
         room: usize,
         jobs: &mut Vec<Job>,
     ) -> Result<(), StoreError> {
-        let now = Moment::now();
+        let (now, locating_before) = (Moment::now(), db.frontier().locating());
         self.has_more = false;
         for _ in 0..MOST_CANDIDATES {
             let is_at_limit = self.is_at_page_limit(db);
             let may_release = db.totals().upkeep.must_reconsider;
             db.frontier_mut().stay_on_level(may_release);
             db.frontier_mut().set_front_only(is_at_limit);
-            let next = (jobs.len() < room).then(|| db.next_candidate(now));
+            let requests = jobs.len() + locating_before - db.frontier().locating();
+            let next = (requests < room).then(|| db.next_candidate(now));
             let Some(candidate) = next.transpose()?.flatten() else {
                 return Ok(());
             };
@@ -88,6 +92,10 @@ impl Dispatcher {
         now: Moment,
     ) -> Result<Option<Job>, StoreError> {
         let Candidate { origin, offset, .. } = candidate;
+        let candidate = Candidate {
+            may_use_http: task.may_use_http(),
+            ..candidate
+        };
         let Some(mut trust) = secrets.trust(db, &task.url) else {
             let why = "an earlier run named it with --header; name it again, with its own header";
             db.frontier_mut().suspend(origin, why);
@@ -98,7 +106,18 @@ impl Dispatcher {
         let is_early = db.frontier().pages_of_host(Parts::of(&task.url)) < EARLY_PAGES;
         let (connection, work) = match db.frontier_mut().start(candidate, task.key, now) {
             None => return Ok(None),
-            Some(Start::Locate) => (Connection::Close, Work::Locate(task.url)),
+            Some(Start::Locate(preconnect)) => {
+                (Connection::Close, Work::Locate(task.url, preconnect))
+            }
+            Some(Start::GiveUp(error)) => (
+                Connection::Close,
+                Work::GiveUp(Box::new(Attempt {
+                    offset,
+                    task,
+                    at: SystemTime::now(),
+                    answer: Err(error),
+                })),
+            ),
             Some(Start::Robots { url, connection }) => {
                 // It may have moved to another origin.
                 trust = secrets.trust(db, &url).unwrap_or_default();
@@ -107,6 +126,9 @@ impl Dispatcher {
             Some(Start::Probe { record }) => (Connection::Close, Work::Probe(db.task(record)?)),
             Some(Start::Page { connection }) => {
                 let validators = self.validators(db, &task)?;
+                if let Some(page) = referer(&task) {
+                    trust.headers.entry(REFERER).or_insert(page);
+                }
                 (
                     connection,
                     Work::Page {
@@ -145,6 +167,18 @@ impl Dispatcher {
         });
         Ok(whole.map(|visit| visit.validators))
     }
+}
+
+/// Many sites refuse their images to a request that comes from none of their pages. Only the page's
+/// origin is named, and only to its own site, since the rest of its URL may be private.
+fn referer(task: &Task) -> Option<HeaderValue> {
+    let page = Parts::of(
+        task.referrer
+            .as_deref()
+            .filter(|_| task.role == Role::Asset)?,
+    );
+    (domain(page) == domain(Parts::of(&task.url)))
+        .then(|| format!("{}/", page.origin()).try_into().ok())?
 }
 
 /// Whether the task is to be requested. If not, its candidate has been answered.

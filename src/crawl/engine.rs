@@ -7,13 +7,14 @@ use super::admission::{Admission, Route};
 use super::config::{Config, Share};
 use super::dispatcher::Dispatcher;
 use super::job::{Job, Outcome};
-use super::recorder::{Found, Recorder};
+use super::recorder::{Found, Recorder, moved_seed};
 use super::rescan::{Passes, Rescan};
 use super::secrets::Secrets;
 use super::{CrawlError, End, resume};
 use crate::crawldb::{CrawlDb, Progress, Refresh, UrlState};
 use crate::fetch::CookieJar;
 use crate::output::Page;
+use crate::page::Hints;
 use crate::settings::Withheld;
 use crate::store::{At, Moment, StoreError};
 
@@ -87,8 +88,16 @@ impl Engine {
         })
     }
 
-    pub fn admit_seeds(&mut self, seeds: &[String], has_more: bool) -> Result<(), CrawlError> {
-        let take = |seed: &String| self.secrets.take_seed(&mut self.db, seed);
+    pub fn admit_seeds(
+        &mut self,
+        seeds: &[(String, Hints)],
+        has_more: bool,
+    ) -> Result<(), CrawlError> {
+        let take = |(seed, hints): &(String, Hints)| {
+            self.secrets
+                .take_seed(&mut self.db, seed)
+                .map(|url| (url, *hints))
+        };
         let seeds: Vec<_> = seeds.iter().map(take).collect::<Result<_, _>>()?;
         if self.withheld != self.secrets.withheld() {
             self.withheld = self.secrets.withheld();
@@ -105,7 +114,11 @@ impl Engine {
     }
 
     /// Called once all seeds are in, before the first request.
-    pub fn begin(&mut self, passes: Passes) -> Result<(), CrawlError> {
+    pub fn begin(&mut self, mut passes: Passes) -> Result<(), CrawlError> {
+        // Whoever runs a crawl again that no host has answered has mended something.
+        passes.retry_failed |= self.db.totals().counts.pages > 0
+            && !self.db.frontier().any_has_answered()
+            && !self.config.is_shared;
         self.secrets.require_all()?;
         self.rescan = Rescan::plan(&mut self.db, passes);
         self.db.set_upkeep(|upkeep| upkeep.is_running = true);
@@ -120,6 +133,11 @@ impl Engine {
             return self.rescan.advance(&mut self.db, &mut self.admission);
         }
         (self.dispatcher).dispatch(&mut self.db, &mut self.admission, &self.secrets, room, jobs)
+    }
+
+    /// How many of the running jobs only look for a host.
+    pub fn locating(&self) -> usize {
+        self.db.frontier().locating()
     }
 
     /// Takes in what a job found. A record and its links commit together.
@@ -163,6 +181,9 @@ impl Engine {
                 legacy,
                 is_css,
             } => {
+                if let Some(moved) = moved_seed(&task, &document, &admission.policy) {
+                    admission.admit_hop(db, moved)?;
+                }
                 admission.admit_page(db, &task, &document, legacy, is_css)?;
             }
             Found::Hop { task, sets_cookie } => {

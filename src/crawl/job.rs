@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::crawldb::Task;
-use crate::fetch::{Connection, Cut, FetchError, ServerId, Trust, Validators};
+use crate::fetch::{Connection, Cut, FetchError, Preconnect, ServerId, Trust, Validators};
 use crate::frontier::{OriginId, RobotsReply};
 use crate::output::Digest;
 use crate::page::sitemap::Sitemap;
@@ -32,7 +32,9 @@ pub(super) struct Reading {
 }
 
 pub(super) enum Work {
-    Locate(String),
+    Locate(String, Preconnect),
+    /// Its host has been given up.
+    GiveUp(Box<Attempt>),
     Robots(String),
     Probe(Task),
     Page {
@@ -67,6 +69,7 @@ pub(super) struct Answer {
     pub bytes: u64,
     pub digest: Digest,
     pub cut: Option<Cut>,
+    pub was_flowing: bool,
     pub retry_after: Option<Duration>,
     pub validators: Validators,
     pub content: Content,

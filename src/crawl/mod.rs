@@ -113,6 +113,7 @@ impl Crawl {
     }
 
     /// Adds absolute http(s) URLs to start from. They are read one by one, so there may be many.
+    /// One like `//example.org/` is tried over https, and over http if its host has no https.
     #[must_use]
     pub fn seeds<S: Into<String> + 'static>(
         self,

@@ -8,10 +8,13 @@ use crate::scope::domain;
 use crate::settings::Settings;
 
 /// Refuses seeds of which none is on a domain that the directory crawls.
-pub(super) fn require_related(db: &CrawlDb, seeds: &[String]) -> Result<(), CrawlError> {
+pub(super) fn require_related(
+    db: &CrawlDb,
+    seeds: &[(String, crate::page::Hints)],
+) -> Result<(), CrawlError> {
     let urls: Vec<_> = seeds
         .iter()
-        .filter_map(|seed| request_url(seed).ok())
+        .filter_map(|(seed, _)| request_url(seed).ok())
         .collect();
     let domains: foldhash::HashSet<_> = urls.iter().map(|url| domain(Parts::of(url))).collect();
     let is_related = seed_origins(db).any(|origin| domains.contains(domain(Parts::of(origin))))

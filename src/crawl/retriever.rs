@@ -88,9 +88,11 @@ impl Retriever {
         };
         match work {
             // Boxed, so that every page's future does not carry room for these.
-            Work::Locate(url) => {
-                Outcome::Located(origin, Box::pin(self.fetcher.locate(&url, &trust)).await)
-            }
+            Work::Locate(url, preconnect) => Outcome::Located(
+                origin,
+                Box::pin(self.fetcher.reach(&url, &trust, preconnect)).await,
+            ),
+            Work::GiveUp(attempt) => Outcome::Page(origin, attempt, None),
             Work::Robots(url) => Outcome::Robots(
                 origin,
                 Box::pin(self.robots(Request {
@@ -166,7 +168,9 @@ impl Retriever {
 
     async fn robots(&self, request: Request<'_>) -> Result<RobotsReply, FetchError> {
         // One byte over, so that the parser can tell a cut last line from a whole one.
-        let Reply { head, body, cut } = self
+        let Reply {
+            head, body, cut, ..
+        } = self
             .fetcher
             .get(Request {
                 max_body: Some(ROBOTS_MAX_BYTES + 1),
@@ -245,7 +249,9 @@ impl Retriever {
         reply: &Reply,
         reading: Reading,
     ) -> io::Result<Answer> {
-        let Reply { head, body, cut } = reply;
+        let Reply {
+            head, body, cut, ..
+        } = reply;
         let (mut content, mut session) = (Content::Unread, Session::Unknown);
         let redirect = redirect_of(&task.url, head);
         let mut barrier = barrier_of(head, redirect.as_ref());
@@ -273,6 +279,9 @@ impl Retriever {
                 };
             }
         }
+        if is_success(head) && task.is_page() {
+            add_header_links(&mut content, &task.url, head);
+        }
         let capture_folder = self.capture_folder.as_ref().filter(|_| task.is_page());
         Ok(Answer {
             status: head.status,
@@ -283,6 +292,7 @@ impl Retriever {
             bytes: body.len(),
             digest: Digest(body.digest()),
             cut: *cut,
+            was_flowing: reply.was_flowing,
             retry_after: head.retry_after(SystemTime::now()),
             validators: head.validators(),
             content,
@@ -304,6 +314,12 @@ impl Retriever {
             ..self.wants.clone()
         };
         let mut document = page::read(body, url, content_type, &wants);
+        if task.hints.is_alternate
+            && document.links.is_empty()
+            && sitemap::sniff(body, url, content_type)
+        {
+            document.links = sitemap::read(body, url).pages;
+        }
         // Without this page's text, the first of its variants would seem to bring something.
         let is_variant =
             |link: Parts| link.query().is_some() && link.origin() == Parts::of(url).origin();
@@ -329,6 +345,26 @@ impl Retriever {
             masked_digest: masked_digest(url, &document),
             document,
         }
+    }
+}
+
+/// A file of any type may have links in its headers.
+fn add_header_links(content: &mut Content, url: &str, head: &Head) {
+    let (links, refresh) = (
+        Vec::from_iter(head.values(http::header::LINK)),
+        head.values(http::header::REFRESH).next(),
+    );
+    if links.is_empty() && refresh.is_none() {
+        return;
+    }
+    if matches!(content, Content::Unread) {
+        *content = Content::Page {
+            document: Document::default(),
+            masked_digest: None,
+        };
+    }
+    if let Content::Page { document, .. } = content {
+        page::read_headers(&links, refresh, url, document);
     }
 }
 
@@ -415,8 +451,8 @@ fn redirect_of(url: &str, head: &Head) -> Option<Redirect> {
 }
 
 fn local(error: io::Error) -> FetchError {
-    FetchError {
-        kind: Failure::Local,
-        message: format!("cannot use a temporary file: {error}"),
-    }
+    FetchError::new(
+        Failure::Local,
+        format!("cannot use a temporary file: {error}"),
+    )
 }

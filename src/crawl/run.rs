@@ -88,7 +88,10 @@ pub(super) async fn crawl(
         let goes_on = interruption.is_none();
         let may_start = goes_on && !is_reader_behind;
         if may_start {
-            engine.dispatch(controls.concurrency - running.len(), &mut jobs)?;
+            engine.dispatch(
+                controls.concurrency + engine.locating() - running.len(),
+                &mut jobs,
+            )?;
             jobs.drain(..)
                 .for_each(|job| drop(running.spawn(retriever.clone().run(job))));
         }
@@ -98,7 +101,7 @@ pub(super) async fn crawl(
             break end;
         }
 
-        let has_room = may_start && running.len() < controls.concurrency;
+        let has_room = may_start && running.len() < controls.concurrency + engine.locating();
         let due = engine
             .next_due(has_room)
             .into_iter()

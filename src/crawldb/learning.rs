@@ -26,6 +26,7 @@ impl Learning {
             is_alternate: hints.is_alternate,
             chain: state.chain,
             barren: state.barren,
+            is_next_page: state.is_next_page,
             level,
         }
     }

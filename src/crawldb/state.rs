@@ -80,6 +80,7 @@ impl CrawlState {
                 if visit.previous.is_none() {
                     let origin = frontier.origin(&visit.page.url);
                     frontier.count_page(origin);
+                    frontier.set_answered(origin);
                 }
             }
             Event::Recorded(visit) => {
@@ -91,6 +92,9 @@ impl CrawlState {
                 let origin = frontier.origin(&visit.page.url);
                 if visit.previous.is_none() && !was_counted {
                     frontier.count_page(origin);
+                }
+                if visit.page.status.is_some() {
+                    frontier.set_answered(origin);
                 }
                 if visit.is_success() && visit.page.refresh_error.is_none() && !visit.is_refusal() {
                     frontier.add_good_page(origin, offset, visit.shows_session);

@@ -39,6 +39,11 @@ impl Task {
         if self.is_page() { self.depth } else { 0 }
     }
 
+    /// Whether https was only our guess. That is never so for a redirect's target.
+    pub(crate) fn may_use_http(&self) -> bool {
+        self.hints.lacks_scheme && self.referrer.is_none() && self.url.starts_with("https:")
+    }
+
     pub(crate) fn hops(&self) -> &[Hop] {
         self.chain.as_ref().map_or(&[], |chain| &chain.hops)
     }

@@ -181,11 +181,13 @@ impl BodyWriter {
         }
     }
 
-    pub(super) fn len(&self) -> u64 {
-        self.len
+    /// Takes as much as `limit` allows, and says whether that was all.
+    pub(super) fn push_within(&mut self, chunk: &[u8], limit: u64) -> io::Result<bool> {
+        let count = (limit - self.len).min(chunk.len() as u64) as usize;
+        self.push(&chunk[..count]).map(|()| count == chunk.len())
     }
 
-    pub(super) fn push(&mut self, chunk: &[u8]) -> io::Result<()> {
+    fn push(&mut self, chunk: &[u8]) -> io::Result<()> {
         if let Content::Memory(buffer) = &mut self.content {
             if buffer.reserve(chunk.len()) {
                 buffer.bytes.extend_from_slice(chunk);

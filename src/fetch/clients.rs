@@ -1,5 +1,6 @@
 //! The reqwest clients behind a fetcher, each built when it is first needed.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -9,7 +10,8 @@ use hyper_util::client::proxy::matcher::Intercept;
 use reqwest::{Client, ClientBuilder};
 use rustls::pki_types::CertificateDer;
 
-use super::guard::Resolver;
+use super::dns::{Dns, Resolver};
+use super::guard::Reach;
 use super::{Connection, Failure, FetchError, FetchSettings, SetupError, proxy, tls};
 
 /// How long after its last reply a kept connection is sure to be closed.
@@ -21,13 +23,28 @@ const POOL_TIMEOUT: Duration = Duration::from_secs(2);
 /// Real sites exceed hyper's default of 100 with cookies and preload links.
 const MAX_HEADERS: usize = 256;
 
+/// Chromium's limit.
+const MAX_HEAD_BYTES: u32 = 256 << 10;
+
 /// What sets one client apart. Each has its own pool, so a request under the guard never
 /// inherits a connection that was opened without it.
 #[derive(Clone, Copy, Enum)]
 struct Kind {
     tls: Tls,
-    connection: Connection,
+    mode: Mode,
     route: Route,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+pub(super) enum Mode {
+    Usual(Connection),
+    /// On a connection of its own, which offers no HTTP/2.
+    Resend,
+}
+
+tokio::task_local! {
+    /// Whether the request that is being made has opened a connection, and not taken a kept one.
+    pub(super) static HAS_CONNECTED: Cell<bool>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
@@ -39,7 +56,7 @@ pub(super) enum Tls {
 
 #[derive(Clone, Copy, Enum)]
 enum Route {
-    Direct(Resolver),
+    Direct(Reach),
     Proxied,
 }
 
@@ -49,6 +66,7 @@ pub(super) struct Clients {
     headers: HeaderMap,
     per_host: usize,
     pub(super) connect_timeout: Duration,
+    pub(super) dns: Dns,
 }
 
 impl Clients {
@@ -67,20 +85,21 @@ impl Clients {
             headers,
             per_host: settings.per_host,
             connect_timeout: settings.timeout / 3,
+            dns: Dns::default(),
         })
     }
 
     pub(super) fn get(
         &self,
         tls: Tls,
-        connection: Connection,
-        resolver: Resolver,
+        mode: Mode,
+        reach: Reach,
         proxy: Option<&Intercept>,
     ) -> Result<&Client, FetchError> {
         let kind = Kind {
             tls,
-            connection,
-            route: proxy.map_or(Route::Direct(resolver), |_| Route::Proxied),
+            mode,
+            route: proxy.map_or(Route::Direct(reach), |_| Route::Proxied),
         };
         let client = self.built[kind].get_or_init(|| {
             self.build(kind, proxy)
@@ -95,9 +114,9 @@ impl Clients {
         proxy: Option<&Intercept>,
     ) -> Result<Client, Box<dyn std::error::Error>> {
         let mut headers = self.headers.clone();
-        let idle = match kind.connection {
-            Connection::Keep => self.per_host,
-            Connection::Close => {
+        let idle = match kind.mode {
+            Mode::Usual(Connection::Keep) => self.per_host,
+            Mode::Usual(Connection::Close) | Mode::Resend => {
                 headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
                 0
             }
@@ -108,14 +127,19 @@ impl Clients {
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(POOL_TIMEOUT)
             .pool_max_idle_per_host(idle)
+            .connector_layer(tower::util::MapRequestLayer::new(|request| {
+                HAS_CONNECTED.try_with(|has| has.set(true)).ok();
+                request
+            }))
             // Accept and send what browsers do.
+            .http2_max_header_list_size(MAX_HEAD_BYTES)
             .http1_title_case_headers()
             .http1_max_headers(MAX_HEADERS)
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true);
-        if let Route::Direct(resolver) = kind.route {
-            client = client.dns_resolver(resolver);
+        if let Route::Direct(reach) = kind.route {
+            client = client.dns_resolver(Resolver(self.dns.clone(), reach));
         }
         if let Some(proxy) = proxy {
             client = client.proxy(proxy::to_reqwest(proxy)?);
@@ -125,7 +149,10 @@ impl Clients {
         {
             // reqwest's own retry stays on. It resends only what an HTTP/2 server declares
             // unprocessed, as happens whenever one retires a busy connection.
-            let config = tls::config(&self.extra_roots, kind.tls == Tls::Unchecked)?;
+            let mut config = tls::config(&self.extra_roots, kind.tls == Tls::Unchecked)?;
+            config
+                .alpn_protocols
+                .retain(|protocol| kind.mode != Mode::Resend || protocol != b"h2");
             Ok(client.tls_backend_preconfigured(config).build()?)
         } else {
             // Loading the system's roots takes longer than a small crawl.

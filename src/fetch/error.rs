@@ -6,6 +6,7 @@ use std::{io, iter};
 
 use http::HeaderName;
 
+use super::dns::NoSuchName;
 use super::guard::NotPublic;
 use super::tls;
 
@@ -46,6 +47,8 @@ pub enum SetupError {
 pub struct FetchError {
     /// What kind of failure it was, which decides whether to try again.
     pub kind: Failure,
+    /// What it says of the host.
+    pub cause: Cause,
     /// The root cause in one short line, with no URL or secret.
     pub message: String,
 }
@@ -65,6 +68,21 @@ pub enum Failure {
     BadRequest,
     /// This machine ran out of disk or file descriptors. The page is not at fault.
     Local,
+    /// The request was not made, since its host has never answered.
+    GivenUp,
+}
+
+/// What a [`FetchError`] says of the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Nothing: our own network may be at fault.
+    Unknown,
+    /// Its name was resolved, and its address gave no answer.
+    Silent,
+    /// It has no address, refused the connection, or has a bad certificate.
+    Refused,
+    /// It listens, but does not speak TLS.
+    NoHttps,
 }
 
 /// A certificate's names can be in a message, and a server chooses those.
@@ -74,11 +92,19 @@ const MAX_MESSAGE_CHARS: usize = 200;
 const OUT_OF_DESCRIPTORS: [i32; 2] = [23, 24];
 
 impl FetchError {
-    pub(super) fn new(kind: Failure, message: impl ToString) -> Self {
+    pub(crate) fn new(kind: Failure, message: impl ToString) -> Self {
         let message = message.to_string();
         let printable = message.chars().filter(|c| !c.is_control());
         let message = printable.take(MAX_MESSAGE_CHARS).collect();
-        Self { kind, message }
+        Self {
+            kind,
+            cause: Cause::Unknown,
+            message,
+        }
+    }
+
+    pub(super) fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
     }
 
     /// Names an error by its root cause. `otherwise` is its kind unless a cause tells more.
@@ -90,7 +116,13 @@ impl FetchError {
         } else {
             otherwise
         };
-        Self::new(kind, causes(error).last().unwrap_or(error))
+        let is_refusal = causes(error).any(|cause| cause.is::<NoSuchName>())
+            || has_kind(error, &[io::ErrorKind::ConnectionRefused]);
+        Self::new(kind, causes(error).last().unwrap_or(error)).because(if is_refusal {
+            Cause::Refused
+        } else {
+            Cause::Unknown
+        })
     }
 
     pub(super) fn of_request(error: reqwest::Error) -> Self {
@@ -99,13 +131,20 @@ impl FetchError {
             return Self::new(Failure::Unreachable, "timed out while connecting");
         }
         if let Some(rustls::Error::InvalidCertificate(fault)) = causes(&error).find_map(tls_error) {
-            return Self::new(Failure::Unreachable, tls::describe(fault));
+            return Self::new(Failure::Unreachable, tls::describe(fault)).because(Cause::Refused);
         }
         if causes(&error).any(|cause| cause.to_string().contains("InvalidContentType")) {
             return Self::new(
                 Failure::Unreachable,
                 "the server does not speak TLS; if it speaks plain HTTP, start the seed with http://",
-            );
+            ).because(Cause::NoHttps);
+        }
+        let hangs_up = has_kind(
+            &error,
+            &[io::ErrorKind::UnexpectedEof, io::ErrorKind::ConnectionReset],
+        );
+        if error.is_connect() && (hangs_up || causes(&error).find_map(tls_error).is_some()) {
+            return Self::caused_by(&error, Failure::Unreachable).because(Cause::NoHttps);
         }
         let kind = if error.is_connect() {
             Failure::Unreachable
@@ -131,6 +170,18 @@ pub(super) fn causes<'a>(
 fn tls_error<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a rustls::Error> {
     let wrapped = || tls_error(error.downcast_ref::<io::Error>()?.get_ref()?);
     error.downcast_ref().or_else(wrapped)
+}
+
+/// Whether some cause is an `io::Error` of one of these kinds.
+pub(super) fn has_kind(error: &(dyn Error + 'static), kinds: &[io::ErrorKind]) -> bool {
+    causes(error)
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| {
+            kinds.contains(&cause.kind())
+                || cause
+                    .get_ref()
+                    .is_some_and(|wrapped| has_kind(wrapped, kinds))
+        })
 }
 
 fn is_out_of_descriptors(error: &(dyn Error + 'static)) -> bool {

@@ -1,33 +1,32 @@
 //! Sends a request and reads its reply.
 
-use std::io;
+use std::cell::Cell;
+use std::io::{self, ErrorKind};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{self, HeaderMap, HeaderValue};
-use http::{Method, StatusCode};
+use http::{Method, StatusCode, Version};
+use hyper_util::client::proxy::matcher::Intercept;
+use tokio::time::Instant;
 use url::Url;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::body::{BodySpace, BodyWriter};
-use super::clients::{Clients, Tls};
-use super::error::causes;
-use super::guard::{self, NotPublic, Resolver};
+use super::clients::{Clients, HAS_CONNECTED, Mode, Tls};
+use super::encoding::Encoding;
+use super::error::{causes, has_kind};
+use super::guard::{self, NotPublic, Reach};
 use super::proxy::Proxies;
 use super::{
-    CookieJar, Cut, Failure, FetchError, FetchSettings, Head, Reply, Request, SetupError, Trust,
-    Validators, header_text, site_of,
+    Cause, CookieJar, Cut, Failure, FetchError, FetchSettings, Head, Reply, Request, SetupError,
+    Trust, Validators, header_text,
 };
-
-/// Stands for one server, however many host names lead to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ServerId(pub u64);
 
 /// Makes HTTP exchanges. One fetcher serves all the tasks of a crawl.
 pub struct Fetcher {
-    clients: Clients,
-    proxies: Proxies,
+    pub(super) clients: Clients,
+    pub(super) proxies: Proxies,
     cookies: Arc<CookieJar>,
     space: Arc<BodySpace>,
     common_headers: Arc<HeaderMap>,
@@ -62,22 +61,12 @@ impl Fetcher {
 
     /// Makes one exchange. Once a head has arrived, a fault in the body is a [`Cut`], not an error.
     pub async fn get(&self, request: Request<'_>) -> Result<Reply, FetchError> {
-        let (url, resolver) = self.check(request.url, request.trust)?;
+        let (url, reach) = self.check(request.url, request.trust)?;
         let proxy = self.proxies.for_url(&url);
-        let tls = match (url.scheme(), request.trust.is_insecure) {
-            ("https", true) => Tls::Unchecked,
-            ("https", false) => Tls::Checked,
-            _ => Tls::None,
-        };
-        let client = (self.clients).get(tls, request.connection, resolver, proxy.as_ref())?;
-        let headers = self.headers_for(&url, &request);
-        let mut outgoing = reqwest::Request::new(Method::GET, url);
-        *outgoing.headers_mut() = headers;
-
         let mut deadline = pin!(tokio::time::sleep(self.timeout));
         let mut response = tokio::select! {
             biased;
-            response = client.execute(outgoing) => response.map_err(FetchError::of_request)?,
+            response = self.send(url, reach, proxy.as_ref(), &request) => response?,
             () = &mut deadline => {
                 return Err(FetchError::new(Failure::NoReply, "timed out waiting for a reply"));
             }
@@ -87,7 +76,7 @@ impl Fetcher {
             return Err(FetchError::new(Failure::Unreachable, message));
         }
 
-        let head = Head {
+        let mut head = Head {
             status: response.status().as_u16(),
             version: response.version(),
             headers: std::mem::take(response.headers_mut()),
@@ -99,51 +88,104 @@ impl Fetcher {
         self.cookies.store(response.url(), &request, &head);
 
         let limit = request.max_body.unwrap_or(self.max_body);
-        let mut body = if (request.keep)(&head) {
-            let expected_len = response.content_length().unwrap_or(0);
-            BodyWriter::keeping(&self.space, expected_len.min(limit))
-        } else {
-            BodyWriter::counting()
+        let writer = |keeps: bool, expected_len: u64| match keeps {
+            true => BodyWriter::keeping(&self.space, expected_len.min(limit)),
+            false => BodyWriter::counting(),
         };
-        let cut = tokio::select! {
+        let (encoding, keeps) = (Encoding::of(&head.headers), (request.keep)(&head));
+        let mut body = writer(
+            keeps || matches!(encoding, Encoding::Known(_)),
+            response.content_length().unwrap_or(0),
+        );
+        let (mut last_chunk, cannot_spool) = (None, |error| {
+            FetchError::new(
+                Failure::Local,
+                format!("cannot put a body on disk: {error}"),
+            )
+        });
+        let mut cut = tokio::select! {
             biased;
-            cut = read_body(&mut response, &mut body, limit) => cut.map_err(|error| {
-                FetchError::new(Failure::Local, format!("cannot put a body on disk: {error}"))
-            })?,
+            cut = read_body(&mut response, &head, &mut body, limit, &mut last_chunk) => cut.map_err(cannot_spool)?,
             () = &mut deadline => Some(Cut::TimedOut),
         };
-        let body = body.finish();
-        Ok(Reply { head, body, cut })
+        let was_flowing = cut == Some(Cut::TimedOut)
+            && last_chunk.is_some_and(|at| at.elapsed() < self.timeout / 3);
+        let mut body = body.finish();
+        match encoding {
+            Encoding::Identity => {}
+            Encoding::Unknown => cut = cut.or((!body.is_empty()).then_some(Cut::Undecodable)),
+            Encoding::Known(codings) => {
+                let mut decoded = writer(keeps, body.len() * 4);
+                let fault = codings
+                    .decode(&body, &mut decoded, limit)
+                    .map_err(cannot_spool)?;
+                (body, cut) = (
+                    decoded.finish(),
+                    fault
+                        .filter(|&fault| fault == Cut::TooLarge)
+                        .or(cut)
+                        .or(fault),
+                );
+                head.headers.remove(header::CONTENT_ENCODING);
+                head.headers.remove(header::CONTENT_LENGTH);
+            }
+        }
+        Ok(Reply {
+            head,
+            body,
+            cut,
+            was_flowing,
+        })
     }
 
-    /// Finds which server a URL leads to: its address and port, with 80 and 443 as one. Behind a
-    /// proxy nothing is resolved, and the registrable domain stands in for the address.
-    pub async fn locate(&self, url: &str, trust: &Trust) -> Result<ServerId, FetchError> {
-        let (url, resolver) = self.check(url, trust)?;
-        let host = url.host_str().unwrap_or_default();
-        let port = url.port().filter(|port| ![80, 443].contains(port));
-        let id = |server: &str| xxh3_64_with_seed(server.as_bytes(), port.unwrap_or(0).into());
-        if self.proxies.for_url(&url).is_some() {
-            return Ok(ServerId(id(site_of(host))));
-        }
-        let address = match guard::literal_address(host) {
-            Some(address) => Some(address),
-            None => {
-                let lookup = resolver.lookup(host);
-                let found = tokio::time::timeout(self.clients.connect_timeout, lookup)
-                    .await
-                    .map_err(|_| FetchError::new(Failure::Unreachable, "DNS timed out"))?
-                    .map_err(|error| FetchError::caused_by(&*error, Failure::Unreachable))?;
-                // The lowest, because resolvers rotate their answers.
-                found.iter().map(|address| address.ip()).min()
-            }
+    /// Sends a request, and sends it once more if the connection was at fault and not the page.
+    async fn send(
+        &self,
+        url: Url,
+        reach: Reach,
+        proxy: Option<&Intercept>,
+        request: &Request<'_>,
+    ) -> Result<reqwest::Response, FetchError> {
+        let tls = match (url.scheme(), request.trust.is_insecure) {
+            ("https", true) => Tls::Unchecked,
+            ("https", false) => Tls::Checked,
+            _ => Tls::None,
         };
-        let server = address.map(|address| address.to_canonical().to_string());
-        Ok(ServerId(id(server.as_deref().unwrap_or(host))))
+        let mut mode = Mode::Usual(request.connection);
+        loop {
+            let client = self.clients.get(tls, mode, reach, proxy)?;
+            let mut outgoing = reqwest::Request::new(Method::GET, url.clone());
+            *outgoing.headers_mut() = self.headers_for(&url, request);
+            let sent = async {
+                (
+                    client.execute(outgoing).await,
+                    HAS_CONNECTED.with(Cell::get),
+                )
+            };
+            let (error, has_connected) = match HAS_CONNECTED.scope(Cell::new(false), sent).await {
+                (Ok(response), _) => return Ok(response),
+                (Err(error), has_connected) => (error, has_connected),
+            };
+            // reqwest does not pass on the reason of an HTTP/2 reset, so this goes by wording.
+            let wants_http_1 =
+                causes(&error).any(|cause| cause.to_string().contains("requires HTTP/1.1"));
+            let error = FetchError::of_request(error);
+            if mode == Mode::Resend
+                || !wants_http_1 && (has_connected || error.kind != Failure::NoReply)
+            {
+                // What a proxy refuses says nothing of the host behind it.
+                return Err(if proxy.is_some() && error.cause == Cause::Refused {
+                    error.because(Cause::Unknown)
+                } else {
+                    error
+                });
+            }
+            mode = Mode::Resend;
+        }
     }
 
     /// Parses a URL, guards its host as far as its spelling tells, and picks who guards the rest.
-    fn check(&self, url: &str, trust: &Trust) -> Result<(Url, Resolver), FetchError> {
+    pub(super) fn check(&self, url: &str, trust: &Trust) -> Result<(Url, Reach), FetchError> {
         let mut url = Url::parse(url).map_err(|e| FetchError::new(Failure::BadRequest, e))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err(FetchError::new(Failure::BadRequest, "not http or https"));
@@ -153,11 +195,11 @@ impl Fetcher {
             let _ = (url.set_username(""), url.set_password(None));
         }
         if self.allow_private || trust.may_be_private {
-            Ok((url, Resolver::AnyAddress))
+            Ok((url, Reach::AnyAddress))
         } else if url.host_str().is_some_and(guard::names_private_address) {
             Err(FetchError::new(Failure::PrivateAddress, NotPublic))
         } else {
-            Ok((url, Resolver::PublicOnly))
+            Ok((url, Reach::PublicOnly))
         }
     }
 
@@ -183,33 +225,32 @@ fn has_userinfo(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
-/// Reads up to `limit` decoded bytes. Only a failure to spool them is an error.
+/// Reads up to `limit` bytes. Only a failure to spool them is an error.
 async fn read_body(
     response: &mut reqwest::Response,
+    head: &Head,
     body: &mut BodyWriter,
     limit: u64,
+    last_chunk: &mut Option<Instant>,
 ) -> io::Result<Option<Cut>> {
+    let has_stated_end = || {
+        head.version >= Version::HTTP_2
+            || [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
+                .iter()
+                .any(|name| head.headers.contains_key(name))
+    };
     loop {
-        let chunk = match response.chunk().await {
-            Ok(Some(chunk)) => chunk,
+        match response.chunk().await {
+            Ok(Some(chunk)) if body.push_within(&chunk, limit)? => {
+                *last_chunk = Some(Instant::now())
+            }
+            Ok(Some(_)) => return Ok(Some(Cut::TooLarge)),
             Ok(None) => return Ok(None),
-            Err(error) => return Ok(Some(cut_by(&error))),
-        };
-        let room = limit - body.len();
-        if chunk.len() as u64 > room {
-            body.push(&chunk[..room as usize])?;
-            return Ok(Some(Cut::TooLarge));
+            // Many servers end TLS without saying so, and browsers take that for the body's end.
+            Err(error) if !has_stated_end() && has_kind(&error, &[ErrorKind::UnexpectedEof]) => {
+                return Ok(None);
+            }
+            Err(_) => return Ok(Some(Cut::Broken)),
         }
-        body.push(&chunk)?;
-        // A decoder can give megabytes without touching the socket, and so without yielding.
-        tokio::task::coop::consume_budget().await;
-    }
-}
-
-/// A decoder's error is a bare `io::Error`, while the connection's comes wrapped in hyper's.
-fn cut_by(error: &reqwest::Error) -> Cut {
-    match causes(error).find(|cause| !cause.is::<reqwest::Error>()) {
-        Some(cause) if cause.is::<io::Error>() => Cut::Undecodable,
-        _ => Cut::Broken,
     }
 }

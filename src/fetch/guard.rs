@@ -5,8 +5,6 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-
 /// The IPv4 blocks that are not globally reachable, as network and prefix length.
 const PRIVATE_V4: [([u8; 4], u32); 14] = [
     ([0, 0, 0, 0], 8),       // this network
@@ -78,23 +76,15 @@ pub(super) fn literal_address(host: &str) -> Option<IpAddr> {
 #[error("the address is not public and no seed names it")]
 pub(super) struct NotPublic;
 
-/// The system's resolver, with or without the guard.
+/// The addresses that a request may reach.
 #[derive(Clone, Copy, PartialEq, Eq, enum_map::Enum)]
-pub(super) enum Resolver {
+pub(super) enum Reach {
     AnyAddress,
     PublicOnly,
 }
 
-impl Resolver {
-    pub(super) async fn lookup(
-        self,
-        host: &str,
-    ) -> Result<Vec<SocketAddr>, Box<dyn std::error::Error + Send + Sync>> {
-        let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), 0)).await?;
-        Ok(self.allowed(found)?)
-    }
-
-    fn allowed(
+impl Reach {
+    pub(super) fn allowed(
         self,
         found: impl IntoIterator<Item = SocketAddr>,
     ) -> Result<Vec<SocketAddr>, NotPublic> {
@@ -106,16 +96,6 @@ impl Resolver {
             return Err(NotPublic);
         }
         Ok(allowed)
-    }
-}
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let resolver = *self;
-        Box::pin(async move {
-            let addresses = resolver.lookup(name.as_str()).await?;
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
     }
 }
 
@@ -164,8 +144,8 @@ mod tests {
     #[test]
     fn a_name_with_mixed_addresses_keeps_only_the_public_ones() {
         let found: [SocketAddr; 2] = ["10.0.0.1:0", "11.0.0.1:0"].map(|a| a.parse().unwrap());
-        assert_eq!(Resolver::PublicOnly.allowed(found).unwrap(), found[1..]);
-        assert_eq!(Resolver::AnyAddress.allowed(found).unwrap(), found);
+        assert_eq!(Reach::PublicOnly.allowed(found).unwrap(), found[1..]);
+        assert_eq!(Reach::AnyAddress.allowed(found).unwrap(), found);
     }
 
     /// Goes below the check of names, so that only the resolver stands in the way.
@@ -174,7 +154,10 @@ mod tests {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://localhost:{}", listener.local_addr().unwrap().port());
         let client = crate::fetch::clients::builder()
-            .dns_resolver(Resolver::PublicOnly)
+            .dns_resolver(crate::fetch::dns::Resolver(
+                Default::default(),
+                Reach::PublicOnly,
+            ))
             .tls_certs_only([])
             .timeout(std::time::Duration::from_secs(5));
         let error = client.build().unwrap().get(url).send().await.unwrap_err();

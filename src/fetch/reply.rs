@@ -23,6 +23,8 @@ pub struct Reply {
     pub body: Body,
     /// Why the body is incomplete, if it is.
     pub cut: Option<Cut>,
+    /// Its time ran out while the body was still arriving, as it would again.
+    pub was_flowing: bool,
 }
 
 /// Whether a status tells of the server's trouble, and says nothing of the page.
@@ -39,7 +41,7 @@ pub enum Cut {
     TimedOut,
     /// The connection ended early.
     Broken,
-    /// Its compression is damaged.
+    /// Its compression is damaged, or of a kind that is not known.
     Undecodable,
 }
 
@@ -49,7 +51,7 @@ impl fmt::Display for Cut {
             Self::TooLarge => "the body is larger than the limit",
             Self::TimedOut => "timed out while reading the body",
             Self::Broken => "the connection broke before the body ended",
-            Self::Undecodable => "the body's compression is damaged",
+            Self::Undecodable => "the body's compression is damaged or unknown",
         })
     }
 }
@@ -72,9 +74,19 @@ pub struct Head {
 }
 
 impl Head {
-    /// The `Content-Type` as it was sent, parameters included.
+    /// The `Content-Type` as it was sent, parameters included. Of several, the last counts.
     pub fn content_type(&self) -> Option<&str> {
-        self.text(header::CONTENT_TYPE)
+        self.values(header::CONTENT_TYPE)
+            .filter(|value| !value.is_empty())
+            .last()
+    }
+
+    /// Each value of a header that is text.
+    pub fn values(&self, name: HeaderName) -> impl Iterator<Item = &str> {
+        self.headers
+            .get_all(name)
+            .into_iter()
+            .filter_map(|value| str::from_utf8(value.as_bytes()).ok())
     }
 
     /// The `Location`, unresolved, with raw bytes outside ASCII percent-encoded as browsers do.
@@ -128,8 +140,7 @@ impl Head {
     /// The value of each `X-Robots-Tag` header.
     pub fn robots_tags(&self) -> impl Iterator<Item = &str> {
         const X_ROBOTS_TAG: HeaderName = HeaderName::from_static("x-robots-tag");
-        let values = self.headers.get_all(X_ROBOTS_TAG).into_iter();
-        values.filter_map(|value| value.to_str().ok())
+        self.values(X_ROBOTS_TAG)
     }
 
     /// The request's headers, less `Host`, cookies and everything that the user supplied.

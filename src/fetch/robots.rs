@@ -175,8 +175,8 @@ impl Rule {
     }
 }
 
-/// One spelling for rules and paths: unreserved characters bare, delimiters as they were written,
-/// and all else as upper-case escapes. That includes `*` and `$`, which rules give a meaning.
+/// One spelling for rules and paths: what a path may hold is bare, `/` and `?` are as they were written,
+/// and all else is an upper-case escape. That includes `*` and `$`, which rules give a meaning.
 fn respell(text: &[u8]) -> Cow<'_, [u8]> {
     let is_unreserved = |b: u8| b.is_ascii_alphanumeric() || b"-._~".contains(&b);
     let may_be_bare = |b: u8| is_unreserved(b) || b"/?:@!&()+,;=[]".contains(&b);
@@ -192,7 +192,7 @@ fn respell(text: &[u8]) -> Cow<'_, [u8]> {
             && let (Some(high), Some(low)) = (digit(high), digit(low))
         {
             byte = (high * 16 + low) as u8;
-            (is_bare, rest) = (is_unreserved(byte), after_escape);
+            (is_bare, rest) = (may_be_bare(byte) && !b"/?".contains(&byte), after_escape);
         } else {
             (byte, is_bare, rest) = (*first, may_be_bare(*first), after_first);
         }

@@ -8,13 +8,16 @@ use super::host::Access;
 use super::origin::QueueState;
 use super::{Frontier, LONGEST_WAIT, OriginId, Priority};
 use crate::bloom::Fingerprint;
-use crate::fetch::Connection;
+use crate::fetch::{Connection, FetchError, Preconnect};
 use crate::store::{Checkpoints, Moment, Offset, StoreError};
 
 /// An origin with this many retries waiting starts nothing new.
 const MOST_RETRIES_WAITING: usize = 1024;
 /// When memory is short, an origin gives way to a cold one after this many requests.
 const REQUESTS_A_TURN: u32 = 1000;
+
+/// In a crawl of more origins, those that are silent could take all the places for requests.
+const MANY_ORIGINS: usize = 64;
 
 /// An entry whose turn has come. It stays where it is until it is started, discarded or moved.
 #[derive(Clone, Copy)]
@@ -25,12 +28,16 @@ pub(crate) struct Candidate {
     pub priority: Option<Priority>,
     /// It is no entry, but the record of a good page that is to be asked for again.
     pub is_probe: bool,
+    /// It is a seed that was given without a scheme. Whoever has read its task sets this.
+    pub may_use_http: bool,
 }
 
-/// What to send now for a candidate. Only `Page` uses it up; after the others it comes again.
+/// What to send now for a candidate. Only `Page` and `GiveUp` use it up; after the others it comes again.
 pub(crate) enum Start {
     /// Find the origin's address, and report it to [`Frontier::located`].
-    Locate,
+    Locate(Preconnect),
+    /// Make no request, but record this error and report to [`Frontier::abandon`].
+    GiveUp(FetchError),
     /// Fetch robots.txt, and report it to [`Frontier::robots_replied`].
     Robots { url: String, connection: Connection },
     /// Ask again for the page with this record, and report to [`Frontier::probed`].
@@ -108,7 +115,7 @@ impl Frontier {
     pub fn start(&mut self, candidate: Candidate, key: Fingerprint, now: Moment) -> Option<Start> {
         let start = self.next_request(candidate, now);
         match start {
-            Some(Start::Page { .. }) => self.claim(candidate, key, now),
+            Some(Start::Page { .. } | Start::GiveUp(_)) => self.claim(candidate, key, now),
             Some(_) => self.origins[candidate.origin].is_preparing = true,
             None => {}
         }
@@ -118,8 +125,16 @@ impl Frontier {
 
     fn next_request(&mut self, candidate: Candidate, now: Moment) -> Option<Start> {
         let id = candidate.origin;
+        if let Some(verdict) = self.strangers.verdict(id) {
+            self.origins[id].in_flight += 1;
+            return Some(Start::GiveUp(verdict.clone()));
+        }
+        if !self.origins[id].has_answered {
+            self.strangers
+                .begin_attempt(id, candidate.may_use_http, now);
+        }
         let Some(address) = self.origins[id].server else {
-            return Some(Start::Locate);
+            return self.locate(candidate);
         };
         if !self.connections.has_room(&mut self.origins, id, address) {
             return None;
@@ -127,6 +142,10 @@ impl Frontier {
         if let Err(wait) = self.hosts.get(&mut self.origins, id).take_turn() {
             let until = now + wait.max(Duration::from_micros(1));
             self.schedule.snooze(&mut self.origins, id, until);
+            if self.is_long(wait) {
+                self.origins[id].backoff.until = until;
+                self.schedule.wake(&mut self.origins, id);
+            }
             return None;
         }
         let connection = self.connections.open(&mut self.origins, id, address, now);
@@ -147,6 +166,30 @@ impl Frontier {
             _ => format!("{}/robots.txt", origin.name),
         };
         Some(Start::Robots { url, connection })
+    }
+
+    fn locate(&mut self, candidate: Candidate) -> Option<Start> {
+        let origin = &mut self.origins[candidate.origin];
+        if self.strangers.locating >= self.settings.locating {
+            let is_in_line = std::mem::replace(&mut origin.waits_for_server, true);
+            self.strangers
+                .waiting
+                .extend((!is_in_line).then_some(candidate.origin));
+            return None;
+        }
+        self.strangers.locating += 1;
+        Some(Start::Locate(
+            match self.origins[candidate.origin].has_answered {
+                false if candidate.may_use_http => Preconnect::OrHttp,
+                _ if self.origins.all.len() > MANY_ORIGINS => Preconnect::Yes,
+                _ => Preconnect::No,
+            },
+        ))
+    }
+
+    /// Whether a site asks for a longer pause than the crawl stays up for.
+    pub(super) fn is_long(&self, pause: Duration) -> bool {
+        pause > LONGEST_WAIT + self.settings.period
     }
 
     fn claim(&mut self, candidate: Candidate, key: Fingerprint, started: Moment) {
@@ -196,7 +239,7 @@ impl Frontier {
             .map(|origin| origin.backoff.until)
             .max()
             .unwrap_or_default();
-        let is_long = || until.since(now) > LONGEST_WAIT + self.hosts.period(&self.origins, id);
+        let is_long = || self.is_long(until.since(now));
         let state = match has_work {
             false if origin.queues.is_empty() => QueueState::Idle,
             false => QueueState::Deferred,
@@ -216,6 +259,9 @@ impl Frontier {
         let (is_quiet, is_suspended) = (origin.is_quiet(), origin.is_suspended);
         if is_quiet {
             self.schedule.set_state(&mut self.origins, id, state);
+            if state == QueueState::Idle && !self.origins[id].has_answered {
+                self.strangers.forget(id);
+            }
             if state != QueueState::Active {
                 self.hosts.mark_spare(&mut self.origins, id);
             }
@@ -263,6 +309,7 @@ impl Frontier {
             offset,
             priority,
             is_probe: false,
+            may_use_http: false,
         };
         let origin = &mut self.origins[id];
         if let Some(host) = &mut origin.host {

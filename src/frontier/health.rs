@@ -83,6 +83,11 @@ impl Backoff {
         self.after_failure(error, retries, now);
     }
 
+    /// The clock may have been wrong when the pause was asked for.
+    pub fn keep_within_cap(&mut self, now: Moment) {
+        self.asked_until = self.asked_until.min(now + LONGEST_RETRY_AFTER);
+    }
+
     /// Forgets the failures, and says whether there were any.
     pub fn reset(&mut self) -> bool {
         (self.is_down, self.outages) = (false, 0);

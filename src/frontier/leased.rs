@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::origin::QueueState;
-use super::{Frontier, LONGEST_WAIT, OriginId};
+use super::{Frontier, OriginId};
 use crate::store::Moment;
 
 pub(crate) struct HostState {
@@ -28,8 +28,7 @@ impl Frontier {
             .fold(period, Duration::max);
         HostState {
             is_busy: !origins().all(|origin| origin.is_quiet()),
-            is_stalled: pause > LONGEST_WAIT + period
-                || has(QueueState::Stalled) && !has(QueueState::Active),
+            is_stalled: self.is_long(pause) || has(QueueState::Stalled) && !has(QueueState::Active),
             pause,
         }
     }

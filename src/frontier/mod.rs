@@ -20,6 +20,7 @@ mod outcomes;
 mod queue;
 mod refusals;
 mod schedule;
+mod strangers;
 #[cfg(test)]
 mod tests;
 
@@ -39,6 +40,7 @@ pub(crate) use outcomes::{Fate, RobotsReply};
 pub use queue::Priority;
 pub(crate) use refusals::Probed;
 use schedule::Schedule;
+use strangers::Strangers;
 
 use crate::canon::Parts;
 use crate::scope::Permission;
@@ -60,6 +62,8 @@ pub(crate) struct FrontierSettings {
     pub by_level: bool,
     /// How many origins may keep idle connections, within the limit on open files.
     pub keep_alive: usize,
+    /// How many origins may be looked for at once.
+    pub locating: usize,
     /// For queued offsets, and as much again for the hosts that are being crawled.
     pub memory: usize,
 }
@@ -76,6 +80,7 @@ pub(crate) struct Frontier {
     claims: Claims,
     schedule: Schedule,
     connections: Connections,
+    strangers: Strangers,
     /// Why stalled origins are so, for the first few.
     troubles: HashMap<OriginId, String>,
     long_tails: Vec<OriginId>,
@@ -97,6 +102,7 @@ impl Frontier {
             claims: Claims::default(),
             schedule: Schedule::new(level),
             connections: Connections::new(settings.per_address, settings.keep_alive),
+            strangers: Strangers::default(),
             troubles: HashMap::default(),
             long_tails: Vec::new(),
             taken_in: 0,
@@ -114,6 +120,7 @@ impl Frontier {
                 .queues
                 .iter()
                 .try_for_each(|(_, queue)| queue.verify(checkpoints))?;
+            frontier.strangers.any_has_answered |= origin.has_answered;
             let id = frontier.origins.add(origin);
             if !frontier.origins[id].queues.is_empty() {
                 frontier.schedule.activate(&mut frontier.origins, id);
@@ -177,6 +184,29 @@ impl Frontier {
         self.origins[id].pages = self.origins[id].pages.saturating_add(1);
     }
 
+    /// Notes that an origin has sent a reply, now or in an earlier run. It is never given up.
+    pub fn set_answered(&mut self, id: OriginId) {
+        if !std::mem::replace(&mut self.origins[id].has_answered, true) {
+            self.strangers.any_has_answered = true;
+            self.strangers.forget(id);
+        }
+    }
+
+    /// Notes a reply that has just come, which also shows that the network works.
+    pub fn heard_from(&mut self, id: OriginId, now: Moment) {
+        self.set_answered(id);
+        self.strangers.last_answer = now;
+    }
+
+    pub fn any_has_answered(&self) -> bool {
+        self.strangers.any_has_answered
+    }
+
+    /// How many origins are being looked for. That takes no place among the requests.
+    pub fn locating(&self) -> usize {
+        self.strangers.locating
+    }
+
     pub fn add_good_page(&mut self, id: OriginId, record: Offset, shows_session: bool) {
         self.origins[id].good_pages.add(record, shows_session);
     }
@@ -205,8 +235,10 @@ impl Frontier {
 
     /// Keeps the pace across a resume: no host is asked within a period of `last_request`.
     pub fn keep_pace_since(&mut self, last_request: Moment) {
-        (self.origins.ids())
-            .for_each(|id| self.hosts.keep_pace(&mut self.origins, id, last_request));
+        for id in self.origins.ids() {
+            self.origins[id].backoff.keep_within_cap(last_request);
+            self.hosts.keep_pace(&mut self.origins, id, last_request);
+        }
     }
 
     /// What is known so far of whether a URL may be requested.

@@ -48,6 +48,7 @@ pub(super) struct Origin {
     /// Pages whose URLs can show whether the host still answers.
     pub good_pages: GoodPages,
     pub crawl_delay_ms: u32,
+    pub has_answered: bool,
     pub backoff: Backoff,
     #[serde(skip)] pub twin: Option<OriginId>,
     #[serde(skip)] pub server: Option<ServerId>,

@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::health::pause;
 use super::host::Access;
 use super::origin::QueueState;
+use super::strangers::FEW_ORIGINS;
 use super::{Frontier, OriginId, Priority, RetryableError};
-use crate::fetch::{Robots, ServerId};
+use crate::fetch::{FetchError, Robots, ServerId};
 use crate::store::{Moment, Offset};
 
 /// RFC 9309, section 2.4.
@@ -22,6 +23,8 @@ pub(crate) enum RobotsReply {
     Rules(Robots),
     Moved(String),
     Failed(RetryableError, String),
+    /// No reply came.
+    Unreachable(FetchError),
 }
 
 /// What becomes of a URL after a retryable error.
@@ -36,16 +39,31 @@ impl Frontier {
     pub fn located(
         &mut self,
         id: OriginId,
-        address: Result<Option<ServerId>, String>,
+        address: Result<Option<ServerId>, FetchError>,
         now: Moment,
     ) {
         self.origins[id].is_preparing = false;
+        self.strangers.locating -= 1;
+        // Two, since one that is woken may have nothing left to do, and would pass its turn to none.
+        let woken = if self.strangers.locating == 0 {
+            usize::MAX
+        } else {
+            2
+        };
+        for next in self
+            .strangers
+            .waiting
+            .drain(..woken.min(self.strangers.waiting.len()))
+        {
+            self.origins[next].waits_for_server = false;
+            self.schedule.wake(&mut self.origins, next);
+        }
         match address {
             Ok(Some(address)) => self.origins[id].server = Some(address),
             Ok(None) => self
                 .hosts
                 .set_access(&mut self.origins, id, Access::Forbidden),
-            Err(why) => self.host_failed(id, RetryableError::Unreachable, &why, now),
+            Err(error) => self.not_reached(id, &error, &error.message, now),
         }
         self.schedule.wake_first(&mut self.origins, id);
     }
@@ -68,16 +86,45 @@ impl Frontier {
             },
             RobotsReply::Failed(error, why) => {
                 self.host_failed(id, error, &format!("robots.txt: {why}"), now);
-                self.hosts
-                    .set_access(&mut self.origins, id, Access::Unknown);
-                self.hosts.evict(&mut self.origins, id, now);
-                return;
+                return self.forget_robots(id, now);
+            }
+            RobotsReply::Unreachable(error) => {
+                self.not_reached(id, &error, &format!("robots.txt: {error}"), now);
+                return self.forget_robots(id, now);
             }
         };
         self.hosts.set_access(&mut self.origins, id, access);
-        // Connecting may have taken most of a period, so the pace is counted from the reply.
         self.hosts.set_pace(&mut self.origins, id);
-        self.hosts.keep_pace(&mut self.origins, id, now);
+        if self.is_long(self.hosts.period(&self.origins, id)) {
+            // Each run reads robots.txt, so none would get a page if that used up its one turn.
+            self.origins[id].backoff.until = now + self.settings.period;
+        } else {
+            // Connecting may have taken most of a period, so the pace is counted from the reply.
+            self.hosts.keep_pace(&mut self.origins, id, now);
+        }
+    }
+
+    fn forget_robots(&mut self, id: OriginId, now: Moment) {
+        self.hosts
+            .set_access(&mut self.origins, id, Access::Unknown);
+        self.hosts.evict(&mut self.origins, id, now);
+    }
+
+    /// Backs off from an origin that gave no reply, or gives it up if it has never given one.
+    fn not_reached(&mut self, id: OriginId, error: &FetchError, why: &str, now: Moment) {
+        // The time that a stranger has been silent for counts toward its pause.
+        let began = self.strangers.attempt_began(id).unwrap_or(now);
+        self.host_failed(id, RetryableError::Unreachable, why, began);
+        let are_few = self.origins.all.len() <= FEW_ORIGINS;
+        let origin = &mut self.origins[id];
+        if self
+            .strangers
+            .judge(id, error, origin.backoff.is_down, are_few)
+        {
+            (origin.backoff.is_down, origin.backoff.until, origin.server) = (false, now, None);
+            self.troubles.remove(&id);
+            self.schedule.activate(&mut self.origins, id);
+        }
     }
 
     /// Ends the claim of a URL whose server gave a proper answer. Returns the parked URLs that this clears.

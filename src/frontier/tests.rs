@@ -14,6 +14,7 @@ const SETTINGS: FrontierSettings = FrontierSettings {
     per_address: 8,
     retries: 3,
     by_level: false,
+    locating: 8,
     keep_alive: 1,
     memory: 4096,
 };
@@ -37,7 +38,7 @@ fn robots_txt_is_fetched_again_after_a_day() {
             .unwrap();
         frontier.start(candidate, KEY, then).unwrap()
     };
-    assert!(matches!(start(&mut frontier, 0), Start::Locate));
+    assert!(matches!(start(&mut frontier, 0), Start::Locate(_)));
     frontier.located(origin, Ok(Some(ServerId(1))), now);
     assert!(matches!(start(&mut frontier, 0), Start::Robots { .. }));
     frontier.robots_replied(origin, RobotsReply::Rules(Robots::allow_all()), now);

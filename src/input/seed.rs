@@ -28,6 +28,27 @@ pub struct SeedLine {
     pub line: u64,
     /// An absolute http(s) URL, with its name and password if it had them.
     pub url: Result<String, BadSeed>,
+    /// It was given without a scheme, so its `https` is a guess.
+    pub lacks_scheme: bool,
+}
+
+impl SeedLine {
+    /// One seed that was typed, as [`seed_url`] reads it.
+    pub fn of(text: &str) -> Self {
+        Self {
+            line: 1,
+            url: seed_url(text),
+            lacks_scheme: scheme(unwrapped(text)).is_none(),
+        }
+    }
+
+    /// The seed as a crawl takes it: `//example.org/` if it lacks a scheme, and otherwise its URL.
+    pub fn into_seed(self) -> Result<String, BadSeed> {
+        self.url.map(|url| match url.strip_prefix("https:") {
+            Some(rest) if self.lacks_scheme => rest.into(),
+            _ => url,
+        })
+    }
 }
 
 /// Text that is no seed. Its message is safe for a terminal and shows no password.
@@ -109,6 +130,9 @@ fn seed_line(row: Row<'_>) -> Option<SeedLine> {
     (!commented).then_some(SeedLine {
         line: row.line,
         url,
+        lacks_scheme: row
+            .value
+            .is_ok_and(|text| scheme(unwrapped(&String::from_utf8_lossy(text))).is_none()),
     })
 }
 

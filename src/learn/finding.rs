@@ -42,6 +42,8 @@ pub struct Finding {
     #[n(3)] pub(super) credits_referrer: bool,
     /// Its new features, as four bytes each.
     #[cbor(n(4), with = "minicbor::bytes")] pub(super) shown: Vec<u8>,
+    /// No page before it had the same blocks.
+    #[cbor(default)] #[n(5)] pub(crate) is_new_mix: bool,
 }
 
 impl Finding {
@@ -56,7 +58,8 @@ pub(crate) enum Observed<'a> {
     Page {
         features: &'a [(u32, Feature)],
         says_noindex: bool,
-        /// It names another canonical, or its link has `rel=nofollow`.
+        names_other_canonical: bool,
+        /// Its link has `rel=nofollow`.
         is_disowned: bool,
     },
     Redirect,
@@ -74,12 +77,13 @@ impl Learner {
         referrer: Option<&Lead>,
         observed: Observed,
     ) -> Finding {
-        let (features, says_noindex, is_disowned) = match observed {
+        let (features, says_noindex, names_other_canonical, is_disowned) = match observed {
             Observed::Page {
                 features,
                 says_noindex,
+                names_other_canonical,
                 is_disowned,
-            } => (features, says_noindex, is_disowned),
+            } => (features, says_noindex, names_other_canonical, is_disowned),
             Observed::Redirect => {
                 return Finding {
                     weight: COPY,
@@ -125,7 +129,8 @@ impl Learner {
         let has_details = details.iter().sum::<usize>() > usize::from(lead.has_token());
         let (is_copy, is_reordered) = (counts[Feature::Page] == 0, counts[Feature::Blocks] == 0);
         // A copy in another language's folder often names the first as canonical, yet one page may differ.
-        let is_declared = lead.is_alternate || says_noindex || is_disowned && lead.rank() > 0;
+        let is_marked = lead.is_alternate || says_noindex || is_disowned && rank > 0;
+        let is_declared = is_marked || names_other_canonical && rank > 0;
         let is_believed = lead.is_alternate || is_declared && self.believes_declarations(host);
         let is_dated = is_dated(lead.url);
         // Details count on the items of a list, but not along a calendar or through a space of filters.
@@ -138,12 +143,14 @@ impl Learner {
             false => Yield::Nothing,
         };
         let weight = match () {
+            // A tab or a variant names its page as canonical whether it has text of its own or not.
+            _ if is_believed && !is_marked => COPY + COPY / 2,
             _ if is_believed && is_copy && !lead.is_alternate => DECLARED / 2,
             _ if is_believed => DECLARED,
             // A mix of filters has a heading or a count of its own as a matter of course.
             _ if has_details && !is_dated && lead.chain != Chain::Deeper && rank < 2 => 1,
             // Its parameter is seen to do something, and that is only to sort.
-            _ if is_reordered && !is_copy => DECLARED,
+            _ if is_reordered && !is_copy => DECLARED / 4 * 3,
             _ if lead.has_token() => 2 * COPY,
             // It may be a list with a long gap, and it costs one request a step.
             _ if lead.chain == Chain::Longer && !is_dated && rank < 2 => 1,
@@ -154,6 +161,7 @@ impl Learner {
             brought,
             weight,
             is_declared,
+            is_new_mix: !is_reordered,
             credits_referrer: brought != Yield::Nothing && lead.barren > 0,
             shown: journaled
                 .iter()

@@ -22,6 +22,8 @@ pub(crate) struct Lead<'a> {
     /// Its link calls it another format of the page that has the link.
     pub is_alternate: bool,
     pub chain: Chain,
+    /// It is the next page of a list, whose later pages may alone lead to their items.
+    pub is_next_page: bool,
     /// Pages in a row, on the way to it, that had nothing new.
     pub barren: u16,
     /// In a crawl that goes level by level, its depth. Each level is learned apart, since a URL that
@@ -124,12 +126,16 @@ impl<'a> Lead<'a> {
                     .params()
                     .all(|pair| other.params().any(|theirs| theirs == pair))
         };
-        let shares_name = || {
-            self.params()
-                .any(|(name, _)| list.params().any(|(theirs, _)| theirs == name))
+        let shares_pair = self
+            .params()
+            .any(|pair| list.params().any(|theirs| theirs == pair));
+        let has_names_of = |one: &Lead, other: &Lead| {
+            other
+                .params()
+                .all(|(name, _)| one.params().any(|(own, _)| own == name))
         };
         let is_elsewhere = masked(self.url.path(), 0) != masked(list.url.path(), 0)
-            || list.rank() > 0 && !shares_name();
+            || list.rank() > 0 && !shares_pair && !has_names_of(self, list);
         is_elsewhere
             && self
                 .url
@@ -153,7 +159,13 @@ impl<'a> Lead<'a> {
                 Chain::Longer => path,
                 _ => "",
             };
-            let id = masked(place, host ^ (self.chain as u64) << 40);
+            // Nor do its days say anything of its months.
+            let shape = if self.chain == Chain::Longer {
+                depth * 16 + self.params().count() as u64
+            } else {
+                0
+            };
+            let id = masked(place, host ^ (self.chain as u64) << 40 ^ shape << 44);
             add(Trait::Chain(self.chain), id, id);
         }
         let count = self.params().count();

@@ -128,6 +128,7 @@ impl Learner {
             releases |= is_hit && tally.held > 0;
             match kind.of {
                 _ if is_hit => tally.hit(),
+                Trait::Chain(_) if lead.is_next_page => tally.miss(1),
                 Trait::Chain(_) => tally.miss(finding.weight.min(COPY)),
                 _ => tally.miss(finding.weight),
             }
@@ -173,7 +174,7 @@ impl Learner {
         let kinds = lead
             .kinds()
             .into_iter()
-            .filter(|kind| holds_all || matches!(kind.of, Trait::Chain(_)));
+            .filter(|kind| holds_all && !lead.is_next_page || matches!(kind.of, Trait::Chain(_)));
         let kinds: Vec<_> = kinds.map(|kind| (kind, self.tally(kind.id))).collect();
         let vouching = kinds
             .iter()
@@ -222,11 +223,11 @@ impl Learner {
     }
 
     /// Whether no URL of a kind has been fetched, though it may well be another function of the site.
-    /// Only a page with content vouches for a new mix of parameters, since filters mix without end.
+    /// Only a page with content vouches for a new mix of many parameters, since filters mix without end.
     fn is_untried(&self, lead: &Lead, kind: &Kind, tally: &Tally) -> bool {
         tally.fetched == 0
             && match kind.of {
-                Trait::Name(_) | Trait::Names => lead.barren == 0,
+                Trait::Name(_) | Trait::Names => lead.barren == 0 || lead.rank() < 3,
                 Trait::Folder(_) | Trait::Last(_) | Trait::Value(..) => {
                     tally.held >= COMMON
                         || lead.barren == 0 && self.tally(kind.slot).fetched < MOST_SWITCHES
@@ -249,12 +250,18 @@ impl Learner {
         self.tallies.get(&id).copied().unwrap_or_default()
     }
 
-    /// When memory is short, the half of the kinds with the least evidence is forgotten.
+    /// When memory is short, half of the kinds are forgotten: the smallest, and last those that bring something.
     fn tally_mut(&mut self, id: u64) -> &mut Tally {
         if self.tallies.len() as u64 > self.memory / 4 / TALLY_BYTES
             && !self.tallies.contains_key(&id)
         {
-            let size = |id: u64, tally: &Tally| (tally.fetched.saturating_add(tally.held), id);
+            let size = |id: u64, tally: &Tally| {
+                (
+                    tally.is_fruitful(),
+                    tally.fetched.saturating_add(tally.held),
+                    id,
+                )
+            };
             let mut sizes: Vec<_> = self
                 .tallies
                 .iter()

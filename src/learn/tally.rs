@@ -10,6 +10,10 @@ pub(super) const COPY: u8 = 4;
 pub(super) const DECLARED: u8 = 32;
 /// A kind that has brought something only every so many fetches needs a longer run in proportion.
 const USUAL_GAP: u64 = 7;
+/// So many hits are no luck.
+const PROVEN_HITS: u32 = 5;
+/// Whatever the site declares, a run of so many of a kind's usual gaps comes by chance once in 3,000.
+const FEWEST_GAPS: u64 = 8;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
@@ -49,7 +53,8 @@ impl Tally {
         let by_weight =
             u64::from(self.weight) * 100 * USUAL_GAP / (u64::from(ENOUGH) * gap.max(USUAL_GAP));
         // A kind that has brought much may cost as many requests again before it is given up.
-        by_weight.min(u64::from(self.misses) * 100 / u64::from(self.hits.max(1)))
+        let by_gaps = if self.hits > 2 { gap * FEWEST_GAPS } else { 1 };
+        by_weight.min(u64::from(self.misses) * 100 / by_gaps.max(self.hits.into()))
     }
 
     pub fn is_barren(&self) -> bool {
@@ -61,7 +66,8 @@ impl Tally {
     }
 
     pub fn is_fruitful(&self) -> bool {
-        (self.hits >= 5 || self.hits >= 2 && self.yield_percent() >= 60) && self.evidence() < 50
+        (self.hits >= PROVEN_HITS || self.hits >= 2 && self.yield_percent() >= 60)
+            && self.evidence() < 50
     }
 
     /// Spot checks grow more slowly than what is held, or a space without end would get them without
@@ -69,7 +75,9 @@ impl Tally {
     pub fn is_check_due(&self) -> bool {
         let is_plain = self.weight < self.misses.saturating_mul(2 * u32::from(COPY));
         self.checks
-            < if is_plain {
+            < if is_plain && self.hits >= PROVEN_HITS {
+                self.held.isqrt() * 4
+            } else if is_plain {
                 self.held.isqrt()
             } else {
                 (self.held / 2 + 1).ilog2()

@@ -17,6 +17,8 @@ pub struct Hints {
     #[n(1)] pub is_nofollow: bool,
     /// It is the page in another format, such as a feed or JSON.
     #[n(2)] pub is_alternate: bool,
+    /// It is a seed that was given without a scheme.
+    #[cbor(default)] #[n(3)] pub lacks_scheme: bool,
 }
 
 /// The `href` of an `<a>` or an `<area>`, as it is written, and its hints.

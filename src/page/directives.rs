@@ -63,6 +63,27 @@ pub(super) fn refresh_target(content: &str) -> Option<&str> {
     Some(unquoted.unwrap_or(target)).filter(|target| !target.is_empty())
 }
 
+/// Whether a refresh has no delay.
+pub(super) fn is_instant(content: &str) -> bool {
+    !content
+        .trim_ascii()
+        .trim_start_matches('0')
+        .starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Each URL of a `Link` header, with its `rel`.
+pub(super) fn header_links(value: &str) -> impl Iterator<Item = (&str, &str)> {
+    value.split('<').skip(1).filter_map(|link| {
+        let (href, parameters) = link.split_once('>')?;
+        let relations = parameters.split(';').find_map(|pair| {
+            strip_prefix_any_case(pair.trim(), "rel")?
+                .trim_start()
+                .strip_prefix('=')
+        })?;
+        Some((href, relations.trim_matches([' ', '"', '\'', ','])))
+    })
+}
+
 /// The URLs of a `srcset`. A URL may hold commas; only a space ends it.
 pub(super) fn srcset_urls(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {

@@ -51,7 +51,7 @@ pub(crate) struct TextFingerprint {
 /// Takes a page's text and tags in their order.
 #[derive(Default)]
 pub(super) struct Fingerprinter {
-    url: u64,
+    url: String,
     url_words: Vec<u64>,
     block: String,
     /// The block's words, and whether the URL has each.
@@ -60,6 +60,8 @@ pub(super) struct Fingerprinter {
     /// The text is not HTML, so its short pieces are as a rule names and tokens.
     is_file: bool,
     blocks: u64,
+    /// All that came past [`MOST_FEATURES`], which may be an article after a huge menu.
+    overflow: u64,
     print: TextFingerprint,
 }
 
@@ -72,7 +74,7 @@ impl Fingerprinter {
             .filter(|&word| word != NUMBER)
             .collect();
         Self {
-            url: xxh3_64(url.as_bytes()),
+            url: url.into(),
             url_words,
             ..Self::default()
         }
@@ -126,11 +128,30 @@ impl Fingerprinter {
             b"title" if !is_end => {
                 self.detail(xxh3_64_with_seed(tag.raw_text("title").as_bytes(), 1))
             }
+            // A paste, or the data from which a script makes the page.
+            b"textarea" if !is_end => self.raw_detail(tag.raw_text("textarea")),
+            b"noscript" if !is_end => self.raw_detail(tag.raw_text("noscript")),
+            b"script"
+                if !is_end
+                    && tag
+                        .raw_attribute("type")
+                        .is_some_and(|kind| kind.ends_with("/json")) =>
+            {
+                self.raw_detail(tag.raw_text("script"))
+            }
             b"img" | b"source" | b"video" | b"audio" | b"embed" | b"iframe" | b"object"
                 if !is_end && !tag.attribute_is("width", "1") =>
             {
-                let addresses =
-                    ["src", "data-src", "srcset", "data"].map(|name| tag.raw_attribute(name));
+                let addresses = [
+                    "src",
+                    "srcset",
+                    "data",
+                    "data-src",
+                    "data-srcset",
+                    "data-lazy-src",
+                    "data-original",
+                ]
+                .map(|name| tag.raw_attribute(name));
                 addresses
                     .into_iter()
                     .flatten()
@@ -148,6 +169,9 @@ impl Fingerprinter {
             (self.blocks as u32, Feature::Blocks),
             (!print.exact as u32, Feature::Page),
         ]);
+        print
+            .features
+            .extend((self.overflow != 0).then_some((self.overflow as u32, Feature::Word)));
         print.features.sort_unstable();
         print.features.dedup_by_key(|&mut (hash, _)| hash);
         print
@@ -156,6 +180,8 @@ impl Fingerprinter {
     fn add(&mut self, hash: u64, feature: Feature) {
         if self.print.features.len() < MOST_FEATURES {
             self.print.features.push((hash as u32, feature));
+        } else if feature != Feature::Detail {
+            self.overflow = mix(self.overflow, hash);
         }
     }
 
@@ -165,21 +191,31 @@ impl Fingerprinter {
         self.blocks = self.blocks.wrapping_add(mix(hash, 2));
     }
 
+    /// Tokens and times differ from request to request, and so may words that repeat the URL.
+    fn raw_detail(&mut self, text: &str) {
+        let own = words(text)
+            .map(hash_of)
+            .filter(|word| *word != NUMBER && !self.url_words.contains(word));
+        let hash = own.fold(6, mix);
+        self.detail(hash);
+    }
+
     fn picture(&mut self, address: &str) {
-        // A long number in a query is mostly there to get past caches, or names a captcha.
+        // A long number in a query is mostly there to get past caches, or names a captcha, unless it names this page.
         let (path, query) = address.split_once('?').unwrap_or((address, ""));
         let lasting = words(query).map(|word| {
-            if word.len() < 10 {
+            if word.len() < 10 || self.url.contains(word) {
                 xxh3_64(word.as_bytes())
             } else {
                 hash_of(word)
             }
         });
-        self.add(lasting.fold(xxh3_64(path.as_bytes()), mix), Feature::Word);
+        let picture = lasting.fold(xxh3_64(path.as_bytes()), mix);
+        self.add(picture, Feature::Word);
         // The same relative address is another picture in another folder.
         if !address.starts_with('/') && !address.contains("//") && !address.starts_with("data:") {
             self.add(
-                xxh3_64_with_seed(address.as_bytes(), self.url),
+                xxh3_64_with_seed(address.as_bytes(), xxh3_64(self.url.as_bytes())),
                 Feature::Detail,
             );
         }

@@ -43,7 +43,11 @@ impl Format {
             Self::Xhtml
         } else if is("text/css") {
             Self::Css
-        } else if !essence.contains('/') || is("unknown/unknown") || is("*/*") {
+        } else if !essence.contains('/')
+            || is("unknown/unknown")
+            || is("application/unknown")
+            || is("*/*")
+        {
             Self::Unknown
         } else {
             Self::Other
@@ -75,10 +79,13 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a built-in pattern is valid")
 }
 
-/// The type without its parameters.
+/// The type without its parameters. Of several types, the last counts.
 pub(super) fn essence(content_type: Option<&str>) -> &str {
-    let first = content_type.and_then(|value| value.split([';', ',']).next());
-    first.unwrap_or_default().trim_ascii()
+    let values = content_type.unwrap_or_default().rsplit(',');
+    let mut types = values.filter_map(|value| value.trim_ascii().split([';', ' ', '\t']).next());
+    types
+        .find(|name| name.contains('/') && *name != "*/*" && !name.contains('"'))
+        .unwrap_or_default()
 }
 
 /// The text of a body, in the encoding that its BOM, its header or the body itself names.

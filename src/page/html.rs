@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use lol_html::Selector;
 
 use super::directives::{
-    header_says_nofollow, header_says_noindex, lists_any, refresh_target, srcset_urls,
+    header_says_nofollow, header_says_noindex, is_instant, lists_any, refresh_target, srcset_urls,
 };
 use super::fingerprint::Fingerprinter;
 use super::links::Hrefs;
@@ -22,7 +22,7 @@ const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
 const MAX_NOSCRIPTS: usize = 10_000;
 
-const PAGE_TAGS: &str = "a,area,frame,iframe,link,meta,base,title,svg,noscript";
+const PAGE_TAGS: &str = "a,area,frame,iframe,link,meta,base,title,svg,noscript,template";
 static PAGES: LazyLock<Selector> = LazyLock::new(|| markup::selector(PAGE_TAGS));
 /// Any tag may have a `style`.
 static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
@@ -71,6 +71,8 @@ struct Reader<'a> {
     open_svgs: Rc<Cell<usize>>,
     noscripts: usize,
     in_noscript: bool,
+    /// How much of the page follows the last `<template>`.
+    after_template: Option<usize>,
 }
 
 impl<'a> Reader<'a> {
@@ -79,19 +81,25 @@ impl<'a> Reader<'a> {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
-        let rest = skim(html, wanted, text, |name, tag| {
+        let mut rest = skim(html, wanted, text, |name, tag| {
             self.read_tag(name, tag);
             ControlFlow::Continue(())
         });
-        markup::each_tag(rest, selector, |mut tag| {
-            let mut buffer = Default::default();
-            let name = tag.name(&mut buffer);
-            if name == b"svg" && self.title.is_none() {
-                self.open_svg(&mut tag);
-            }
-            self.read_tag(name, &tag);
-            ControlFlow::Continue(())
-        });
+        while !rest.is_empty() {
+            markup::each_tag(std::mem::take(&mut rest), selector, |mut tag| {
+                let mut buffer = Default::default();
+                let name = tag.name(&mut buffer);
+                self.read_tag(name, &tag);
+                if name == b"svg" && self.open_svgs.get() == 0 && tag.element.is_self_closing() {
+                    // The parser would take all that follows `<svg/>` for a drawing, so a new one goes on.
+                    rest = tag.after();
+                    return ControlFlow::Break(());
+                } else if name == b"svg" {
+                    self.open_svg(&mut tag);
+                }
+                ControlFlow::Continue(())
+            });
+        }
     }
 
     fn open_svg(&mut self, tag: &mut Tag<'a, '_, '_, '_>) {
@@ -132,7 +140,12 @@ impl<'a> Reader<'a> {
 
     fn read_structure(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
         match name {
-            b"base" if self.hrefs.base.is_none() => self.hrefs.base = tag.attribute("href"),
+            b"template" if !self.is_in_template(tag) => {
+                self.after_template = Some(tag.after().len() - tag.raw_text("template").len())
+            }
+            b"base" if self.hrefs.base.is_none() && !self.is_in_template(tag) => {
+                self.hrefs.base = tag.attribute("href")
+            }
             b"title" if self.title.is_none() && self.open_svgs.get() == 0 => {
                 self.title = Some(tag.raw_text("title"));
             }
@@ -147,6 +160,11 @@ impl<'a> Reader<'a> {
             }
             _ => {}
         }
+    }
+
+    fn is_in_template(&self, tag: &impl StartTag<'a>) -> bool {
+        self.after_template
+            .is_some_and(|after| tag.after().len() >= after)
     }
 
     /// The page that a `<link>` leads to, if it is one.
@@ -175,12 +193,25 @@ impl<'a> Reader<'a> {
         if !tag.attribute_is("http-equiv", "refresh") {
             return None;
         }
-        refresh_target(&content).map(|target| Cow::Owned(target.to_owned()))
+        let target = Cow::<str>::Owned(refresh_target(&content)?.to_owned());
+        // One that is only for browsers without scripts leads to a notice, and not to the site.
+        if is_instant(&content) && !self.in_noscript {
+            self.hrefs.moved_to.get_or_insert(target.clone());
+        }
+        Some(target)
     }
 
     fn read_assets(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
         match name {
-            b"img" | b"source" => self.push_assets(tag, &["src"], Some("srcset")),
+            b"img" | b"source" => {
+                self.push_assets(tag, &["src"], Some("srcset"));
+                // A script loads these when they come into view.
+                self.push_assets(
+                    tag,
+                    &["data-src", "data-lazy-src", "data-original"],
+                    Some("data-srcset"),
+                );
+            }
             b"video" => self.push_assets(tag, &["src", "poster"], None),
             b"script" | b"audio" | b"track" | b"embed" => self.push_assets(tag, &["src"], None),
             b"input" if tag.attribute_is("type", "image") => self.push_assets(tag, &["src"], None),

@@ -124,6 +124,7 @@ impl Links {
 pub(super) struct Hrefs<'a> {
     pub base: Option<Cow<'a, str>>,
     pub canonical: Option<Cow<'a, str>>,
+    pub moved_to: Option<Cow<'a, str>>,
     written: Vec<(Cow<'a, str>, LinkKind, Hints)>,
     overflowed: bool,
 }
@@ -159,7 +160,14 @@ impl<'a> Hrefs<'a> {
         if let Some(base) = absolute(&resolver, self.base) {
             resolver = Resolver::new(&base, encoding).unwrap_or(resolver);
         }
-        document.canonical = absolute(&resolver, self.canonical);
+        document.canonical = document
+            .canonical
+            .take()
+            .or(absolute(&resolver, self.canonical));
+        document.moved_to = document
+            .moved_to
+            .take()
+            .or(absolute(&resolver, self.moved_to));
 
         let links = &mut document.links;
         let likely_bytes = (self.written.iter()).map(|(href, ..)| href.len() + url.len());
@@ -176,6 +184,6 @@ impl<'a> Hrefs<'a> {
                 document.invalid_links += 1;
             }
         }
-        document.limit = overflowed.then_some(Limit::TooManyLinks);
+        document.limit = document.limit.or(overflowed.then_some(Limit::TooManyLinks));
     }
 }

@@ -65,6 +65,8 @@ pub struct Document {
     pub title: Option<String>,
     /// The first `rel=canonical` link, as a request URL.
     pub canonical: Option<String>,
+    /// Where a refresh without delay leads. It is among the links too.
+    pub moved_to: Option<String>,
     /// Whether a `<meta>` tag asks that the links are not followed. They are listed all the same.
     pub nofollow: bool,
     /// Whether a `<meta>` tag asks that the page is left out of indexes.
@@ -98,6 +100,29 @@ pub enum Limit {
     /// The tree or the selectors ran out of time.
     #[strum(to_string = "too complex for --extract")]
     TooComplex,
+}
+
+/// Adds what the `Link` and `Refresh` headers of the reply from `url` say. The page's own word comes first.
+pub fn read_headers(links: &[&str], refresh: Option<&str>, url: &str, document: &mut Document) {
+    let mut hrefs = Hrefs::default();
+    for (href, relations) in links
+        .iter()
+        .flat_map(|value| directives::header_links(value))
+    {
+        if directives::lists_any(relations, &["canonical"]) {
+            hrefs.canonical.get_or_insert(href.into());
+        }
+        if directives::lists_any(relations, &["canonical", "next", "prev", "previous"]) {
+            hrefs.push(href.into(), LinkKind::Page, Hints::default());
+        }
+    }
+    if let Some(content) = refresh
+        && let Some(href) = directives::refresh_target(content)
+    {
+        hrefs.moved_to = directives::is_instant(content).then_some(href.into());
+        hrefs.push(href.into(), LinkKind::Page, Hints::default());
+    }
+    hrefs.resolve(url, encoding_rs::UTF_8, document);
 }
 
 /// Whether a type that is not HTML has words in it.

@@ -15,8 +15,10 @@ use crate::canon::{MAX_URL_BYTES, Parts, Resolver, strip_prefix_any_case};
 
 /// The protocol's limit on the size of a file after decompression.
 pub const MAX_BYTES: usize = 50 << 20;
-/// The protocol's limit on the entries of a file.
-pub const MAX_ENTRIES: usize = 50_000;
+/// Five times the protocol's limit on the entries of a file, which real ones exceed.
+pub const MAX_ENTRIES: usize = 250_000;
+/// A script's warnings may come before the root.
+const MOST_STRAY_TAGS: usize = 32;
 const MAX_DEPTH: usize = 256;
 
 /// What a sitemap or a feed lists.
@@ -182,29 +184,46 @@ fn xml_reader<R: BufRead>(text: R) -> quick_xml::Reader<R> {
     // A bare `&` in a URL is the commonest fault of real sitemaps.
     config.allow_dangling_amp = true;
     config.check_end_names = false;
+    config.allow_unmatched_ends = true;
     config.expand_empty_elements = true;
     reader
 }
 
 /// Reads up to the root, and returns the name that entries have under it.
 fn open_root(reader: &mut quick_xml::Reader<impl BufRead>) -> Option<&'static str> {
-    let mut buffer = Vec::new();
+    let (mut buffer, mut strays) = (Vec::new(), 0);
     loop {
+        buffer.clear();
         match reader.read_event_into(&mut buffer).ok()? {
-            Event::Start(root) => {
-                return match root.local_name().as_ref() {
-                    "urlset" => Some("url"),
-                    "sitemapindex" => Some("sitemap"),
-                    "feed" => Some("entry"),
-                    "rss" => Some("item"),
-                    "RDF" if root.attributes_raw().contains("/rss/1.0/") => Some("item"),
-                    _ => None,
-                };
-            }
+            Event::Start(root) => match root.local_name().as_ref() {
+                "urlset" => return Some("url"),
+                "sitemapindex" => return Some("sitemap"),
+                "feed" => return Some("entry"),
+                "rss" => return Some("item"),
+                "RDF" if root.attributes_raw().contains("/rss/1.0/") => return Some("item"),
+                name if strays == MOST_STRAY_TAGS
+                    || ["html", "head", "title"]
+                        .iter()
+                        .any(|page| name.eq_ignore_ascii_case(page)) =>
+                {
+                    return None;
+                }
+                _ => strays += 1,
+            },
             Event::Eof => return None,
-            _ => buffer.clear(),
+            _ => {}
         }
     }
+}
+
+/// Some sites list their sitemaps as pages.
+fn names_sitemap(href: &str) -> bool {
+    let path = href
+        .split('?')
+        .next()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
+    path.contains("sitemap") && path.trim_end_matches(".gz").ends_with(".xml")
 }
 
 /// The places where an entry may give its URL, best first.
@@ -254,7 +273,10 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
                     let fallback = [guid, bare].into_iter().find(|text| is_absolute(text));
                     let href = Some(location).filter(|text| !text.is_empty()).or(fallback);
                     let href = href.filter(|href| !href.contains(UNEXPANDED));
-                    list.push(href.unwrap_or_default(), entry_name == "sitemap")?;
+                    list.push(
+                        href.unwrap_or_default(),
+                        entry_name == "sitemap" || href.is_some_and(names_sitemap),
+                    )?;
                     texts.iter_mut().for_each(String::clear);
                 }
                 (depth, field) = (depth - 1, None);

@@ -40,6 +40,8 @@ pub(crate) struct Legacy {
     pub likeness: Option<u64>,
     /// It is known to have had no new text or picture.
     pub is_barren: bool,
+    /// It shows another mix of things than any page before it, as each page of a list does.
+    pub is_new_mix: bool,
     /// It has a relative link like the one that led to it, which makes the path longer still.
     pub links_own_name: bool,
 }
@@ -67,6 +69,8 @@ pub struct TrapState {
     /// How deep it lies in assets of assets; 0 for a page.
     #[n(3)] nesting: u8,
     #[n(4)] pub(crate) chain: Chain,
+    /// It is the next page of a list that has not ended.
+    #[cbor(default)] #[n(5)] pub(crate) is_next_page: bool,
 }
 
 impl TrapState {
@@ -115,6 +119,7 @@ impl TrapState {
             growth,
             nesting: 0,
             chain,
+            is_next_page: legacy.is_new_mix && is_next_page(from, to),
         }
     }
 
@@ -163,6 +168,36 @@ impl TrapState {
             (self.growth > MOST_GROWTH).then_some(Reason::GrowingUrl)
         }
     }
+}
+
+/// Whether `to` is `from` with one number higher, or with a second page's number added. A list under
+/// several filters has the items that it has under fewer, and a calendar has no last page.
+fn is_next_page<'a>(from: Parts<'a>, to: Parts<'a>) -> bool {
+    let (before, after) = (
+        from.path_and_query().trim_end_matches('/').as_bytes(),
+        to.path_and_query().trim_end_matches('/').as_bytes(),
+    );
+    let same = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    let start = before[..same]
+        .iter()
+        .rposition(|byte| !byte.is_ascii_digit())
+        .map_or(0, |at| at + 1);
+    let split = |url: &'a [u8]| {
+        let rest = &url[start..];
+        let (digits, tail) =
+            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        (
+            str::from_utf8(digits)
+                .ok()
+                .and_then(|digits| digits.parse::<u32>().ok()),
+            tail,
+        )
+    };
+    let is_higher = matches!((split(before), split(after)), ((Some(old), tail), (Some(new), new_tail)) if new > old && tail == new_tail);
+    let is_second = same == before.len()
+        && to.params().count() <= from.params().count() + 1
+        && (after.ends_with(b"=2") || after.ends_with(b"/2"));
+    (is_higher || is_second) && to.params().count() <= 2 && !is_dated(to)
 }
 
 /// Whether a URL holds a date in any language: a year that is not all there is to it, or a timestamp.

@@ -56,7 +56,9 @@ impl Capture {
     /// Builds the records for a reply, with its body decoded and the headers to match. They hold
     /// none of the user's headers, cookies or credentials.
     pub fn of(url: &str, at: SystemTime, reply: &Reply, spool_dir: &Path) -> io::Result<Self> {
-        let Reply { head, body, cut } = reply;
+        let Reply {
+            head, body, cut, ..
+        } = reply;
         let mut url = Url::parse(url).map_err(io::Error::other)?;
         let _ = (url.set_username(""), url.set_password(None));
         url.set_fragment(None);

@@ -165,9 +165,8 @@ fn a_secret_that_was_named_for_https_never_goes_over_http() {
     dir.crawl(&[&server.url("/"), "--max-pages", "1"]);
     let safe = server.url("/").replace("http://", "https://user:pw@");
     let secrets = [&safe, "-H", "X-Key: k", "--cookies", &jar];
-    // The port speaks no TLS, so the https seed stays queued.
-    dir.crawl_to(
-        3,
+    // The port speaks no TLS, so the https seed is given up.
+    dir.crawl(
         &[
             &secrets[..],
             &["--max-pages", "none", "--retries", "0", "--timeout", "3"],

@@ -197,16 +197,16 @@ fn a_staging_sites_certificate_is_explained_and_can_be_accepted() {
         serve("old", "127.0.0.1", 2001),
         serve("other", "a.test", 2999),
     );
-    assert!(crawl(3, &[&good.0]).contains("is self-signed"));
+    assert!(crawl(1, &[&good.0]).contains("is self-signed"));
     crawl(0, &[&good.0, "--ca-file", &good.1]);
-    crawl(3, &[&good.0, "--ca-file", &other.1]);
-    assert!(crawl(3, &[&other.0, "--ca-file", &other.1]).contains("is not for 127.0.0.1"));
-    assert!(crawl(3, &[&old.0, "--ca-file", &old.1]).contains("expired on 2001-02-03"));
+    crawl(1, &[&good.0, "--ca-file", &other.1]);
+    assert!(crawl(1, &[&other.0, "--ca-file", &other.1]).contains("is not for 127.0.0.1"));
+    assert!(crawl(1, &[&old.0, "--ca-file", &old.1]).contains("expired on 2001-02-03"));
     crawl(0, &[&old.0, "--insecure"]);
     let linking = site(move |target| (target == "/").then(|| links([&good.0])));
     assert!(
         crawl(
-            3,
+            0,
             &[
                 &linking.url("/"),
                 "--insecure",

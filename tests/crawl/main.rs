@@ -16,6 +16,7 @@ mod learning;
 mod library;
 mod limits;
 mod manuals;
+mod messy_web;
 mod politeness;
 mod redirects;
 mod refresh;

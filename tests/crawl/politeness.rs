@@ -268,11 +268,11 @@ fn a_dead_host_holds_up_no_other_and_waits_for_its_robots_txt() {
             &dir.stats()["queued"],
             page_hits(&unreadable).len()
         ),
-        (200, &2.into(), 0)
+        (201, &1.into(), 0)
     );
 
     let revived = Server::start_on(address, |request| plain(&request.target));
-    dir.crawl_to(3, &["--retries", "0"]);
+    dir.crawl_to(3, &["--retries", "0", "--retry-failed"]);
     assert_eq!(requested(&revived), ["/"]);
 }
 

@@ -57,6 +57,48 @@ impl Site {
         self.entries.push(format!("/{name}?page=1"));
     }
 
+    /// A `noindex` archive whose first pages list only posts that the home page links too.
+    fn archive(&mut self, random: &mut Rng) {
+        let path = [
+            |page| format!("/archive?page={page}"),
+            |page| format!("/archive/page/{page}"),
+        ][random.usize(..2)];
+        for page in 1..=80 {
+            let (target, text) = (format!("/post/{page}"), prose(random.u64(..)));
+            let next = anchors((page < 80).then(|| path(page + 1)));
+            self.add(
+                &path(page),
+                format!(
+                    "<meta name=robots content=noindex><a href={target}>{}</a>{next}",
+                    &text[..60]
+                ),
+            );
+            self.add(&target, text);
+            self.entries.extend((page <= 40).then_some(target));
+        }
+        self.entries.push(path(1));
+    }
+
+    /// Pastes and pictures, under one title and ids that look like tokens.
+    fn uploads(&mut self, random: &mut Rng) {
+        for _ in 0..100 {
+            let (id, text) = (format!("{:x}", random.u128(..)), prose(random.u64(..)));
+            for (target, body) in [
+                (
+                    format!("/picture?key={id}"),
+                    format!("<img src='/raw?key={id}'>"),
+                ),
+                (
+                    format!("/paste?n={}", random.u16(3000..)),
+                    format!("<textarea>{text}</textarea>"),
+                ),
+            ] {
+                self.add(&target, format!("<title>Upload</title>{body}"));
+                self.entries.push(target);
+            }
+        }
+    }
+
     /// A chain of pages that differ in nothing but their pictures.
     fn photographs(&mut self, random: &mut Rng) {
         let (count, head) = (
@@ -136,6 +178,8 @@ fn nothing_is_lost_on_sites_that_only_look_wasteful() {
             "shop",
             "<link rel=canonical href='/shop?page=1'>",
         );
+        made.archive(&mut random);
+        made.uploads(&mut random);
         made.photographs(&mut random);
         made.one_script(&mut random);
         made.translations(&mut random);

@@ -282,14 +282,20 @@ fn a_redirect_loop_is_an_error_for_a_worker_too() {
 
 #[test]
 #[ignore = "needs redis-server"]
-fn a_dead_host_ends_the_run_and_is_kept_for_the_next() {
-    let (redis, dir, healthy, dead) = (Redis::start(&[]), Dir::new(), tree(50), site(|_| None));
-    let (dead_seed, address) = (dead.url("/"), dead.addr());
-    drop(dead);
+fn a_host_that_never_answered_is_recorded_and_one_that_did_is_kept_for_the_next_run() {
+    let (redis, dir, healthy) = (Redis::start(&[]), Dir::new(), tree(50));
+    let (down, dead) = (
+        Server::start(|_| Response::status(500)),
+        format!(
+            "http://127.0.0.1:{}/dead",
+            crate::support::port::free_port()
+        ),
+    );
     dir.crawl_to(
         3,
         &[
-            &dead_seed,
+            &dead,
+            &down.url("/"),
             &healthy.url("/0"),
             "--redis",
             &redis.url(),
@@ -297,9 +303,12 @@ fn a_dead_host_ends_the_run_and_is_kept_for_the_next() {
             "1",
         ],
     );
+    assert!(dir.record("/dead")["error"].is_string());
+    let address = down.addr();
+    drop(down);
     let revived = Server::start_on(address, |request| plain(&request.target));
     dir.crawl(&["--redis", &redis.url()]);
-    assert_eq!((requested(&revived).len(), dir.records().len()), (1, 51));
+    assert_eq!((requested(&revived).len(), dir.records().len()), (1, 52));
 }
 
 #[test]

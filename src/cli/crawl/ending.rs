@@ -160,9 +160,9 @@ fn list(counts: impl Iterator<Item = (impl std::fmt::Display, u64)>) -> String {
 
 /// The seeds of a command, as they can be pasted into a shell and without their logins.
 pub fn seed_arguments(urls: &[String], lists: &[PathBuf]) -> String {
-    let urls = urls
-        .iter()
-        .filter_map(|url| bloomcrawl::canon::request_url(url).ok());
+    let urls = urls.iter().filter_map(|url| {
+        bloomcrawl::canon::request_url(&bloomcrawl::input::seed_url(url).ok()?).ok()
+    });
     let lists = lists
         .iter()
         .map(|list| format!("--seeds {}", shell_word(&list.display().to_string())));

@@ -82,7 +82,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
             "pages that were fetched already are not read again for the new settings; add --refresh for that"
         );
     }
-    let typed: Vec<String> = match args.urls.iter().map(|url| input::seed_url(url)).collect() {
+    let typed: Vec<String> = match args
+        .urls
+        .iter()
+        .map(|url| input::SeedLine::of(url).into_seed())
+        .collect()
+    {
         Ok(typed) => typed,
         Err(bad) => {
             tracing::error!("{bad}. A file of URLs goes after --seeds");
@@ -175,6 +180,6 @@ fn good_seeds(
                 tracing::warn!("{name} has more bad lines; they are skipped too");
             }
         }
-        seed.url.ok().map(Ok)
+        seed.into_seed().ok().map(Ok)
     }))
 }

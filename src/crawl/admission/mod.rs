@@ -78,15 +78,15 @@ impl Admission {
         })
     }
 
-    pub fn admit_seeds(&mut self, db: &mut CrawlDb, seeds: &[String]) -> Done {
+    pub fn admit_seeds(&mut self, db: &mut CrawlDb, seeds: &[(String, Hints)]) -> Done {
         seeds
             .iter()
-            .try_for_each(|seed| self.add_root(db, seed, Rooted::Seed))?;
-        let links = seeds.iter().map(|url| Link {
+            .try_for_each(|(seed, _)| self.add_root(db, seed, Rooted::Seed))?;
+        let links = seeds.iter().map(|(url, hints)| Link {
             url,
             kind: LinkKind::Page,
             applied: AppliedRules::default(),
-            hints: Hints::default(),
+            hints: *hints,
         });
         self.admit_links(db, links, Source::Seeds)
     }

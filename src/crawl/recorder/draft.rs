@@ -140,13 +140,15 @@ impl Draft {
                 .of(canonical)
                 .is_ok_and(|(key, _)| key != visit.key)
         };
-        let is_disowned =
-            visit.page.canonical.as_ref().is_some_and(is_elsewhere) || visit.hints.is_nofollow;
+        // Links to downloads have `nofollow` as a matter of course.
+        let is_disowned = visit.hints.is_nofollow
+            && Format::of(visit.page.content_type.as_deref()) != Format::Other;
         let observed = match self.redirect {
             Some(_) => Observed::Redirect,
             None if visit.is_success() => Observed::Page {
                 features,
                 says_noindex: document.noindex,
+                names_other_canonical: visit.page.canonical.as_ref().is_some_and(is_elsewhere),
                 is_disowned,
             },
             None => Observed::Missing { is_disowned },

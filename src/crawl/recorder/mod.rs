@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use draft::Draft;
+pub(super) use redirects::moved_seed;
 use refusals::Parked;
 
 use super::CrawlError;
@@ -17,7 +18,7 @@ use super::config::Config;
 use super::job::{Attempt, Content, Outcome};
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Task, UrlState};
-use crate::fetch::{Cut, Failure, FetchError, Robots};
+use crate::fetch::{Cause, Cut, Failure, FetchError, Robots};
 use crate::frontier::{Fate, OriginId, Probed, RetryableError, RobotsReply};
 use crate::learn::Yield;
 use crate::page::{Document, Format, Links, Session};
@@ -26,6 +27,8 @@ use crate::store::{Moment, Offset, StoreError};
 
 /// A `Crawl-delay` longer than this makes a crawl look stuck, so it is mentioned.
 const NOTABLE_DELAY: Duration = Duration::from_secs(30);
+
+const MOST_MENTIONED: usize = 5;
 
 /// What an outcome leads to.
 #[expect(clippy::large_enum_variant, reason = "the largest is the commonest")]
@@ -60,6 +63,8 @@ pub(super) struct Recorder {
     reading: u32,
     keeps_links: bool,
     pub parked: Parked,
+    /// The first few origins that were given up.
+    given_up: foldhash::HashSet<String>,
 }
 
 impl Recorder {
@@ -69,6 +74,7 @@ impl Recorder {
             reading: config.reading(),
             keeps_links: config.settings.links,
             parked: Parked::default(),
+            given_up: Default::default(),
         }
     }
 
@@ -79,7 +85,7 @@ impl Recorder {
                 let address = match unless_local(found)? {
                     Ok(address) => Ok(Some(address)),
                     Err(error) if error.kind == Failure::PrivateAddress => Ok(None),
-                    Err(error) => Err(error.message),
+                    Err(error) => Err(error),
                 };
                 db.frontier_mut().located(origin, address, now);
             }
@@ -115,12 +121,16 @@ impl Recorder {
         reply: Result<RobotsReply, FetchError>,
         now: Moment,
     ) -> Result<Found, StoreError> {
+        if reply.is_ok() {
+            db.frontier_mut().heard_from(origin, now);
+        }
         let reply = reply.unwrap_or_else(|error| match error.kind {
-            // It redirects to where no request may go, which RFC 9309 counts as unavailable.
-            Failure::PrivateAddress | Failure::BadRequest => {
-                RobotsReply::Rules(Robots::allow_all())
+            // It redirects to where no request may go, so its rules may exist and are not known.
+            Failure::PrivateAddress => {
+                RobotsReply::Failed(RetryableError::Broken, format!("it redirects, and {error}"))
             }
-            _ => RobotsReply::Failed(RetryableError::Unreachable, error.message),
+            Failure::BadRequest => RobotsReply::Rules(Robots::allow_all()),
+            _ => RobotsReply::Unreachable(error),
         });
         let reply = match reply {
             RobotsReply::Failed(RetryableError::Broken | RetryableError::Busy(None), _)
@@ -151,7 +161,7 @@ impl Recorder {
                 }
             }
             RobotsReply::Failed(error, _) => failure = Some(*error),
-            RobotsReply::Moved(_) => {}
+            RobotsReply::Moved(_) | RobotsReply::Unreachable(_) => {}
         }
         db.frontier_mut().robots_replied(origin, reply, now);
         keep_asked_backoff(db, origin, failure)?;
@@ -169,6 +179,11 @@ impl Recorder {
         now: Moment,
     ) -> Result<Found, StoreError> {
         self.parked.forget(attempt.offset);
+        match &attempt.answer {
+            Ok(_) => db.frontier_mut().heard_from(origin, now),
+            Err(error) if error.kind == Failure::GivenUp => return self.give_up(db, attempt),
+            Err(_) => {}
+        }
         let Some((error, why)) = retryable_error(&attempt) else {
             let answer = attempt.answer.as_ref().ok();
             if let Some(refusal) =
@@ -197,6 +212,45 @@ impl Recorder {
         }
         db.count_retry();
         Ok(Found::Nothing)
+    }
+
+    /// Records a URL whose host has never answered. A seed for which https was our guess goes on over
+    /// http, where it has none of the secrets that it was named with.
+    fn give_up(&mut self, db: &mut CrawlDb, mut attempt: Attempt) -> Result<Found, StoreError> {
+        db.frontier_mut().abandon(attempt.offset);
+        let task = &attempt.task;
+        match &mut attempt.answer {
+            Err(error) if error.cause == Cause::NoHttps && task.may_use_http() => {
+                error.message = "the host has no HTTPS, so it is crawled over HTTP".into();
+                let task = Task {
+                    url: task.url.replacen("https", "http", 1),
+                    referrer: Some(task.url.clone()),
+                    ..task.clone()
+                };
+                self.conclude(db, attempt, UrlState::Done)?;
+                Ok(Found::Hop {
+                    task,
+                    sets_cookie: false,
+                })
+            }
+            answer => {
+                let origin = Parts::of(&task.url).origin();
+                if let Err(why) = answer
+                    && self.given_up.len() < MOST_MENTIONED
+                    && self.given_up.insert(origin.into())
+                {
+                    let others = if self.given_up.len() == MOST_MENTIONED {
+                        ". The report lists any others"
+                    } else {
+                        ""
+                    };
+                    tracing::warn!(
+                        "{origin} never answered: {why}. --retry-failed asks again{others}"
+                    );
+                }
+                self.conclude(db, attempt, UrlState::Failed)
+            }
+        }
     }
 
     pub fn conclude(
@@ -265,6 +319,7 @@ impl Recorder {
         let legacy = Legacy {
             likeness: document.fingerprint.as_ref().map(|text| text.masked),
             is_barren,
+            is_new_mix: finding.is_some_and(|finding| finding.is_new_mix),
             links_own_name: is_barren
                 && document
                     .links
@@ -327,7 +382,9 @@ fn retryable_error(attempt: &Attempt) -> Option<(RetryableError, String)> {
     match &attempt.answer {
         Ok(answer) => status_error(answer.status, answer.retry_after).or_else(|| {
             let cut = answer.cut.filter(|cut| {
-                matches!(cut, Cut::TimedOut | Cut::Broken) && answer.redirect.is_none()
+                matches!(cut, Cut::TimedOut | Cut::Broken)
+                    && answer.redirect.is_none()
+                    && !answer.was_flowing
             });
             cut.map(|cut| (RetryableError::CutBody, cut.to_string()))
         }),

@@ -11,7 +11,8 @@ use super::draft::Draft;
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::crawldb::{Chain, CrawlDb, Hop, Task, UrlState};
-use crate::scope::{Policy, Role, domain, is_above};
+use crate::page::Document;
+use crate::scope::{Policy, Role, TrapState, domain, is_above};
 use crate::settings::ScopeKind;
 use crate::store::StoreError;
 
@@ -97,6 +98,29 @@ pub(super) fn conclude(
         ..task
     };
     Ok(Found::Hop { task, sets_cookie })
+}
+
+/// A seed that refreshes at once to another URL has moved there, as if it had redirected.
+pub(in crate::crawl) fn moved_seed(
+    task: &Task,
+    document: &Document,
+    policy: &Policy,
+) -> Option<Task> {
+    let (url, hops) = (document.moved_to.as_ref()?, task.trap_state.growth + 1);
+    let leaves_prefix =
+        policy.scope == ScopeKind::Prefix && is_above(Parts::of(url), Parts::of(&task.url));
+    (task.role == Role::Seed
+        && usize::from(hops) <= MOST_HOPS
+        && !leaves_prefix
+        && *url != task.url)
+        .then(|| Task {
+            url: url.clone(),
+            role: Role::Seed,
+            depth: task.depth,
+            referrer: Some(task.url.clone()),
+            trap_state: TrapState::with_growth(hops),
+            ..Task::default()
+        })
 }
 
 /// Where the chain goes next, or why it ends here.

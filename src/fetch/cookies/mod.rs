@@ -131,7 +131,13 @@ impl CookieJar {
         );
         let cookies = (head.headers.get_all(SET_COOKIE).into_iter())
             .filter(|value| value.len() <= MAX_COOKIE_BYTES)
-            .filter_map(|value| Cookie::parse(header_text::from_bytes(value.as_bytes()), url).ok())
+            .filter_map(|value| {
+                Cookie::parse(
+                    with_usual_zone(header_text::from_bytes(value.as_bytes())),
+                    url,
+                )
+                .ok()
+            })
             // A cookie for a public suffix, such as `Domain=co.uk`, belongs to another site.
             .filter(|cookie| sites::home_of(cookie) == site);
         let CookieScope::Chain {
@@ -233,4 +239,23 @@ impl CookieJar {
         self.changed.store(true, Relaxed);
         sites
     }
+}
+
+/// Browsers ignore the zone of an `Expires`, while the parser takes no other than `GMT`.
+fn with_usual_zone(cookie: String) -> String {
+    let respell = |(index, part): (usize, &str)| match part.trim_end().rsplit_once(' ') {
+        Some((date, zone))
+            if index > 0
+                && date
+                    .trim_start()
+                    .to_ascii_lowercase()
+                    .starts_with("expires")
+                && date.contains(':')
+                && !zone.starts_with(|c: char| c.is_ascii_digit()) =>
+        {
+            format!("{date} GMT")
+        }
+        _ => part.to_owned(),
+    };
+    Vec::from_iter(cookie.split(';').enumerate().map(respell)).join(";")
 }

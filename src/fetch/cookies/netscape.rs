@@ -71,8 +71,13 @@ fn parse(line: &str) -> Result<Option<Cookie<'static>>, &'static str> {
     };
     let (subdomains, secure) = (flag(subdomains)?, flag(secure)?);
     // wget writes a port after the domain. Cookies ignore ports.
-    let url = Url::parse(&format!("https://{}/", domain.trim_start_matches('.')))
-        .map_err(|_| "the first field is not a domain")?;
+    let host = domain
+        .parse::<std::net::Ipv6Addr>()
+        .map_or(domain.trim_start_matches('.').into(), |address| {
+            format!("[{address}]")
+        });
+    let url =
+        Url::parse(&format!("https://{host}/")).map_err(|_| "the first field is not a domain")?;
     let expiry: f64 = match expiry {
         "" => 0.0,
         _ => (expiry.parse()).map_err(|_| "the expiry is not a number of seconds since 1970")?,
