@@ -114,10 +114,12 @@ impl Learner {
         self.shown
             .add(host, rank, others.iter().copied(), self.text_memory());
 
+        // Another view of what had nothing new may well have its own sizes and totals.
+        let is_view = lead.barren > 0 && referrer.is_some_and(|referrer| lead.is_view_of(referrer));
         let has_content = counts[Feature::Word] > 0
             || counts[Feature::Run] >= FEWEST_NEW_RUNS
             || counts[Feature::FileRun] >= FEWEST_NEW_FILE_RUNS
-            || counts[Feature::Figure] >= FEWEST_NEW_FIGURES;
+            || counts[Feature::Figure] >= FEWEST_NEW_FIGURES << usize::from(is_view);
         // Where the URL has a token, one detail may be no more than that token or another.
         let details = [
             Feature::Detail,
@@ -126,7 +128,13 @@ impl Learner {
             Feature::Figure,
         ]
         .map(|feature| counts[feature]);
-        let has_details = details.iter().sum::<usize>() > usize::from(lead.has_token());
+        // A file that is mostly known text is a page's twin, and its own headings are no details.
+        let file_runs = features
+            .iter()
+            .filter(|(_, feature)| *feature == Feature::FileRun)
+            .count();
+        let is_twin = file_runs > 2 * counts[Feature::FileRun];
+        let has_details = !is_twin && details.iter().sum::<usize>() > usize::from(lead.has_token());
         let (is_copy, is_reordered) = (counts[Feature::Page] == 0, counts[Feature::Blocks] == 0);
         // A copy in another language's folder often names the first as canonical, yet one page may differ.
         let is_marked = lead.is_alternate || says_noindex || is_disowned && rank > 0;

@@ -118,14 +118,16 @@ impl<'a> Lead<'a> {
         })
     }
 
+    /// Whether all its parameters were handed on from `other`.
+    pub(super) fn is_view_of(&self, other: &Lead) -> bool {
+        self.rank() > 0
+            && self
+                .params()
+                .all(|pair| other.params().any(|theirs| theirs == pair))
+    }
+
     /// Whether this could be an item of which `list` is the list, and not one more view of it.
     pub(super) fn is_item_of(&self, list: &Lead) -> bool {
-        let is_within = |one: &Lead, other: &Lead| {
-            one.rank() > 0
-                && one
-                    .params()
-                    .all(|pair| other.params().any(|theirs| theirs == pair))
-        };
         let shares_pair = self
             .params()
             .any(|pair| list.params().any(|theirs| theirs == pair));
@@ -141,8 +143,8 @@ impl<'a> Lead<'a> {
                 .url
                 .query()
                 .is_none_or(|query| query.len() <= LONGEST_ITEM_QUERY)
-            && !is_within(self, list)
-            && !is_within(list, self)
+            && !self.is_view_of(list)
+            && !list.is_view_of(self)
     }
 
     pub(super) fn kinds(&self) -> Vec<Kind<'a>> {

@@ -47,9 +47,14 @@ impl Tally {
         self.weight = self.weight.saturating_add(weight.into());
     }
 
+    /// The fetches from one hit to the next, on average.
+    fn gap(&self) -> u64 {
+        u64::from(self.fetched - self.misses) / u64::from(self.hits.max(1))
+    }
+
     /// How much of the evidence for a hold there is, in percent.
     pub fn evidence(&self) -> u64 {
-        let gap = u64::from(self.fetched - self.misses) / u64::from(self.hits.max(1));
+        let gap = self.gap();
         let by_weight =
             u64::from(self.weight) * 100 * USUAL_GAP / (u64::from(ENOUGH) * gap.max(USUAL_GAP));
         // A kind that has brought much may cost as many requests again before it is given up.
@@ -75,7 +80,8 @@ impl Tally {
     pub fn is_check_due(&self) -> bool {
         let is_plain = self.weight < self.misses.saturating_mul(2 * u32::from(COPY));
         self.checks
-            < if is_plain && self.hits >= PROVEN_HITS {
+            < if is_plain && self.hits >= 2 * PROVEN_HITS && self.gap() >= USUAL_GAP {
+                // Its hits are rare but real, so a few checks would not find one.
                 self.held.isqrt() * 4
             } else if is_plain {
                 self.held.isqrt()

@@ -197,7 +197,8 @@ fn is_next_page<'a>(from: Parts<'a>, to: Parts<'a>) -> bool {
     let is_second = same == before.len()
         && to.params().count() <= from.params().count() + 1
         && (after.ends_with(b"=2") || after.ends_with(b"/2"));
-    (is_higher || is_second) && to.params().count() <= 2 && !is_dated(to)
+    let is_version = before[..start].ends_with(b".");
+    (is_higher && !is_version || is_second) && to.params().count() <= 2 && !is_dated(to)
 }
 
 /// Whether a URL holds a date in any language: a year that is not all there is to it, or a timestamp.
