@@ -36,9 +36,10 @@ pub(crate) fn of_attribute(name: &str, value: &str) -> Action {
 
 /// Whether a link's text could say more than its `href` does. A file, or a part of a page, never acts.
 pub(crate) fn takes_label(href: &str) -> bool {
-    let file = || href.rsplit('/').next().unwrap_or_default();
+    let file = || href.rsplit(['/']).next().unwrap_or_default();
     match memchr::memchr2(b'?', b'#', href.as_bytes()) {
         Some(at) => href.as_bytes()[at] == b'?',
+        None if href.ends_with(".html") => false,
         None => split_extension(file()).1.is_none_or(is_script),
     }
 }

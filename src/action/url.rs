@@ -9,24 +9,31 @@ use super::words::{Phrase, Word};
 use crate::canon::Parts;
 
 /// What lies anywhere below these is about something.
-const MANUALS: &str = "doc docs documentation manual man help reference guide guides tutorial tutorials faq kb glossary dictionary";
+#[rustfmt::skip]
+const MANUALS: &[&str] = &["doc", "docs", "documentation", "manual", "man", "help", "reference", "guide", "guides", "tutorial", "tutorials", "faq", "kb", "glossary", "dictionary"];
 /// What lies right below these is about something.
-const TOPICS: &str = "wiki tag tags tagged topic topics category categories search define word";
+#[rustfmt::skip]
+const TOPICS: &[&str] = &["wiki", "tag", "tags", "tagged", "topic", "topics", "category", "categories", "search", "define", "word"];
 /// Opening their pages makes drafts and takes locks.
-const EDITORS: &str = "wp-admin";
+#[rustfmt::skip]
+const EDITORS: &[&str] = &["wp-admin"];
 /// Parameters whose value says what to do.
-const COMMANDS: &str = "a act action cmd command controller do doaction event func function method mode module op operation r route step task todo veaction";
+#[rustfmt::skip]
+const COMMANDS: &[&str] = &["a", "act", "action", "cmd", "command", "controller", "do", "doaction", "event", "func", "function", "method", "mode", "module", "op", "operation", "r", "route", "step", "task", "todo", "veaction"];
 /// Parameters whose value is what somebody looks for, or where to go next.
-const SUBJECTS: &str = "q s query search term keyword keywords tag title id name topic word highlight next return returnto redirect redirectto from ref";
-const TOKENS: &str = "authenticitytoken formkey formtoken mypostkey requestverificationtoken sectok sesskey logouthash securitytoken";
-const SCRIPTS: &str = "php asp aspx ashx jsp do action cgi pl py cfm";
-const LOGINS: &str = "login signin logon userlogin wplogin sso oauth oauth2 authorize auth anmelden connexion inloggen";
-const CHALLENGES: &str =
-    "captcha recaptcha sgcaptcha showcaptcha challenge blocked banned sorry denied accessdenied";
+#[rustfmt::skip]
+const SUBJECTS: &[&str] = &["q", "s", "query", "search", "term", "keyword", "keywords", "tag", "title", "id", "name", "topic", "word", "highlight", "next", "return", "returnto", "redirect", "redirectto", "from", "ref"];
+#[rustfmt::skip]
+const TOKENS: &[&str] = &["authenticitytoken", "formkey", "formtoken", "mypostkey", "requestverificationtoken", "sectok", "sesskey", "logouthash", "securitytoken"];
+#[rustfmt::skip]
+const SCRIPTS: &[&str] = &["php", "asp", "aspx", "ashx", "jsp", "do", "action", "cgi", "pl", "py", "cfm"];
+#[rustfmt::skip]
+const LOGINS: &[&str] = &["login", "signin", "logon", "userlogin", "wplogin", "sso", "oauth", "oauth2", "authorize", "auth", "anmelden", "connexion", "inloggen"];
+#[rustfmt::skip]
+const CHALLENGES: &[&str] = &["captcha", "recaptcha", "sgcaptcha", "showcaptcha", "challenge", "blocked", "banned", "sorry", "denied", "accessdenied"];
 
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ')
-        .any(|listed| listed.eq_ignore_ascii_case(word))
+fn lists(list: &[&str], word: &str) -> bool {
+    list.iter().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 /// What requesting a URL may do, going by its path and query.
@@ -61,7 +68,7 @@ pub(crate) fn is_challenge_url(url: &str) -> bool {
     names_any(url, CHALLENGES)
 }
 
-fn names_any(url: &str, list: &str) -> bool {
+fn names_any(url: &str, list: &[&str]) -> bool {
     let pieces = Parts::of(url)
         .path_and_query()
         .split(['/', '?', '&', '=', ':', '.']);
@@ -82,7 +89,9 @@ fn params(url: Parts<'_>) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> 
 
 /// A segment less its extension, and the extension.
 pub(super) fn split_extension(segment: &str) -> (&str, Option<&str>) {
-    match segment.rsplit_once('.') {
+    // Segments are short, so a plain loop beats setting up a search.
+    let dot = segment.bytes().rposition(|byte| byte == b'.');
+    match dot.map(|dot| (&segment[..dot], &segment[dot + 1..])) {
         Some((stem, end)) if end.starts_with(|c: char| c.is_ascii_alphabetic()) => {
             (stem, Some(end))
         }
@@ -104,21 +113,21 @@ fn is_id(segment: &str) -> bool {
 
 fn of_path(path: &str, has_query: bool) -> Action {
     let mut segments = path
-        .split('/')
+        .split(['/'])
         .filter(|segment| !segment.is_empty())
         .peekable();
     let (mut worst, mut before, mut in_manual) = (Action::None, "", false);
     while let Some(segment) = segments.next() {
         let (text, after) = (
-            decoded(segment.split(';').next().unwrap_or_default()),
+            decoded(segment.split([';']).next().unwrap_or_default()),
             segments.peek(),
         );
         let (stem, extension) = split_extension(&text);
         let is_script = extension.is_some_and(is_script);
-        let is_page = extension.is_some_and(|end| lists("html htm", end));
+        let is_page = extension.is_some_and(|end| lists(&["html", "htm"], end));
         // A wiki's own pages have a namespace, in the wiki's language.
         let (stem, is_special) = stem
-            .split_once(':')
+            .split_once([':'])
             .map_or((stem, false), |(space, name)| (name, is_special(space)));
         let phrase = Phrase::of(if extension.is_none() || is_script || is_page {
             stem
@@ -150,8 +159,8 @@ fn of_path(path: &str, has_query: bool) -> Action {
                 _ if is_about => Action::None,
                 (Word::Always, _) => Action::Always,
                 (_, Word::Always) if is_script => Action::Always,
-                _ if lists("cart basket bag", before)
-                    && lists("add remove update change clear", stem) =>
+                _ if lists(&["cart", "basket", "bag"], before)
+                    && lists(&["add", "remove", "update", "change", "clear"], stem) =>
                 {
                     Action::Always
                 }
@@ -184,7 +193,19 @@ fn of_path(path: &str, has_query: bool) -> Action {
 
 fn is_special(namespace: &str) -> bool {
     lists(
-        "special spezial spécial especial speciale speciaal specjalna Служебная 特別 特殊 특수",
+        &[
+            "special",
+            "spezial",
+            "spécial",
+            "especial",
+            "speciale",
+            "speciaal",
+            "specjalna",
+            "Служебная",
+            "特別",
+            "特殊",
+            "특수",
+        ],
         namespace,
     )
 }
@@ -230,7 +251,15 @@ fn of_param(name: &str, value: &str) -> Action {
     // `?new=1` and `?star=5` are filters.
     let acts_by_name = of_name.exact == Word::Verb
         || lists(
-            "watch follow vote like approve subscribe markasspam",
+            &[
+                "watch",
+                "follow",
+                "vote",
+                "like",
+                "approve",
+                "subscribe",
+                "markasspam",
+            ],
             joined,
         );
     match word {

@@ -81,13 +81,21 @@ pub(super) struct Phrase {
 
 impl Phrase {
     pub fn of(text: &str) -> Self {
-        let (mut joined, mut starts, mut last) = (String::new(), Vec::new(), ' ');
+        let (mut joined, mut starts, mut last) = (
+            String::with_capacity(text.len().min(MOST_BYTES)),
+            Vec::with_capacity(MOST_WORDS + 1),
+            ' ',
+        );
         for c in text.chars() {
             if c.is_alphanumeric() {
                 if !last.is_alphanumeric() || last.is_lowercase() && c.is_uppercase() {
                     starts.push(joined.len());
                 }
-                joined.extend(c.to_lowercase());
+                if c.is_ascii() {
+                    joined.push(c.to_ascii_lowercase())
+                } else {
+                    joined.extend(c.to_lowercase())
+                }
             }
             if starts.len() > MOST_WORDS || joined.len() > MOST_BYTES {
                 return Self::default();

@@ -23,6 +23,7 @@ mod engine;
 mod error;
 mod handle;
 mod job;
+mod reader;
 mod recorder;
 #[cfg(feature = "redis")]
 mod redis;

@@ -158,7 +158,7 @@ impl Learner {
             // A mix of filters has a heading or a count of its own as a matter of course.
             _ if has_details && !is_dated && lead.chain != Chain::Deeper && rank < 2 => 1,
             // Its parameter is seen to do something, and that is only to sort.
-            _ if is_reordered && !is_copy => DECLARED / 4 * 3,
+            _ if is_reordered && !is_copy && rank > 0 => DECLARED,
             _ if lead.has_token() => 2 * COPY,
             // It may be a list with a long gap, and it costs one request a step.
             _ if lead.chain == Chain::Longer && !is_dated && rank < 2 => 1,

@@ -10,6 +10,7 @@ use super::{Document, LinkKind};
 
 /// A page with more of either has content of its own.
 const MOST_LINKS: usize = 8;
+const MOST_PARAGRAPHS: usize = 12;
 const MOST_CHALLENGE_WORDS: usize = 120;
 const MOST_SHELL_WORDS: usize = 20;
 const MOST_SHELL_LINKS: usize = 2;
@@ -63,7 +64,11 @@ impl Barrier {
             .iter()
             .filter(|link| link.kind == LinkKind::Page);
         let links = links.take(MOST_LINKS + 1).count();
-        if links > MOST_LINKS {
+        if links > MOST_LINKS
+            || memchr::memmem::find_iter(body, b"</p>")
+                .nth(MOST_PARAGRAPHS)
+                .is_some()
+        {
             return None;
         }
         let (is_challenge, has_script) = (CHALLENGE.is_match(body), SCRIPT.is_match(body));

@@ -81,7 +81,7 @@ fn pattern(source: &str) -> Regex {
 
 /// The type without its parameters. Of several types, the last counts.
 pub(super) fn essence(content_type: Option<&str>) -> &str {
-    let values = content_type.unwrap_or_default().rsplit(',');
+    let values = content_type.unwrap_or_default().rsplit([',']);
     let mut types = values.filter_map(|value| value.trim_ascii().split([';', ' ', '\t']).next());
     types
         .find(|name| name.contains('/') && *name != "*/*" && !name.contains('"'))

@@ -204,6 +204,9 @@ fn is_next_page<'a>(from: Parts<'a>, to: Parts<'a>) -> bool {
 /// Whether a URL holds a date in any language: a year that is not all there is to it, or a timestamp.
 pub(crate) fn is_dated(url: Parts) -> bool {
     let target = url.path_and_query().trim_end_matches('/');
+    if target.bytes().filter(u8::is_ascii_digit).count() < 4 {
+        return false;
+    }
     let is_year = |digits: &str| ("1900".."2200").contains(&&digits[..4]);
     target
         .split(|c: char| !c.is_ascii_alphanumeric())
