@@ -66,8 +66,14 @@ pub fn run(options: &Options) -> Result<()> {
             ours.push(count.requests);
         }
         ours.sort_unstable();
-        let wget =
-            app.crawl(Command::new("wget").args(["--quiet", "-r", "-l", "0", &app.origin]))?;
+        let wget = app.crawl(Command::new("wget").args([
+            "--quiet",
+            "-r",
+            "-l",
+            "0",
+            "--no-directories",
+            &app.origin,
+        ]))?;
         let spider = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/follow_links.py");
         let scrapy = app.crawl(Command::new("scrapy").args([
             "runspider",
