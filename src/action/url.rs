@@ -46,6 +46,9 @@ fn lists(list: &[&str], word: &str) -> bool {
 /// ```
 pub fn of_url(url: &str) -> Action {
     let parts = Parts::of(url);
+    if parts.query().is_none() {
+        return of_path(parts.path(), false);
+    }
     // OpenID Connect's nonce belongs to a login.
     let is_login = || parts.params().any(|(name, _)| name == "client_id");
     let of_query = params(parts).map(|(name, value)| match &*name {

@@ -81,15 +81,12 @@ pub(super) struct Phrase {
 
 impl Phrase {
     pub fn of(text: &str) -> Self {
-        let (mut joined, mut starts, mut last) = (
-            String::with_capacity(text.len().min(MOST_BYTES)),
-            Vec::with_capacity(MOST_WORDS + 1),
-            ' ',
-        );
+        let mut joined = String::with_capacity(text.len().min(MOST_BYTES));
+        let (mut starts, mut words, mut last) = ([0; MOST_WORDS + 2], 0, ' ');
         for c in text.chars() {
             if c.is_alphanumeric() {
                 if !last.is_alphanumeric() || last.is_lowercase() && c.is_uppercase() {
-                    starts.push(joined.len());
+                    (starts[words], words) = (joined.len(), words + 1);
                 }
                 if c.is_ascii() {
                     joined.push(c.to_ascii_lowercase())
@@ -97,16 +94,19 @@ impl Phrase {
                     joined.extend(c.to_lowercase())
                 }
             }
-            if starts.len() > MOST_WORDS || joined.len() > MOST_BYTES {
+            if words > MOST_WORDS || joined.len() > MOST_BYTES {
                 return Self::default();
             }
             last = c;
         }
-        starts.push(joined.len());
+        starts[words] = joined.len();
         // The best reading of the words up to each start, as runs that the lists have.
         let mut best = [Word::Other; MOST_WORDS + 1];
-        let (words, mut loose) = (starts.len() - 1, Word::Other);
+        let mut loose = Word::Other;
         for (from, to) in (1..=words).flat_map(|to| (0..to).map(move |from| (from, to))) {
+            if from > 0 && to < words && best[from] == Word::Other {
+                continue;
+            }
             let word = kind(&joined[starts[from]..starts[to]]);
             if word != Word::Other && (from == 0 || best[from] != Word::Other) {
                 best[to] = best[to].max(word.max(best[from]));

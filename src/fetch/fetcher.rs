@@ -141,7 +141,7 @@ impl Fetcher {
     /// Sends a request, and sends it once more if the connection was at fault and not the page.
     async fn send(
         &self,
-        url: Url,
+        mut url: Url,
         reach: Reach,
         proxy: Option<&Intercept>,
         request: &Request<'_>,
@@ -154,8 +154,12 @@ impl Fetcher {
         let mut mode = Mode::Usual(request.connection);
         loop {
             let client = self.clients.get(tls, mode, reach, proxy)?;
-            let mut outgoing = reqwest::Request::new(Method::GET, url.clone());
-            *outgoing.headers_mut() = self.headers_for(&url, request);
+            let outgoing = {
+                let headers = self.headers_for(&url, request);
+                let mut outgoing = reqwest::Request::new(Method::GET, url);
+                *outgoing.headers_mut() = headers;
+                outgoing
+            };
             let sent = async {
                 (
                     client.execute(outgoing).await,
@@ -180,7 +184,7 @@ impl Fetcher {
                     error
                 });
             }
-            mode = Mode::Resend;
+            (mode, url) = (Mode::Resend, self.check(request.url, request.trust)?.0);
         }
     }
 

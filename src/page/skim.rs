@@ -88,7 +88,11 @@ pub(super) fn skim<'html>(
     mut on_tag: impl FnMut(&[u8], &Skimmed<'html>) -> ControlFlow<()>,
 ) -> &'html str {
     let mut rest = html;
-    while let Some(tag) = next_tag(rest) {
+    while let Some(tag) = if text.is_none() && wanted == Wanted::Few {
+        next_tag_that_matters(&mut rest)
+    } else {
+        next_tag(rest)
+    } {
         if let Some(text) = &mut text {
             tag.tell(rest, text);
         }
@@ -122,6 +126,18 @@ pub(super) fn skim<'html>(
     }
     text.into_iter().for_each(|text| text.text(rest));
     ""
+}
+
+/// Moves `rest` up to that tag. This is where most of a page is passed, so it is a loop of its own.
+#[inline(always)]
+fn next_tag_that_matters<'html>(rest: &mut &'html str) -> Option<Skimmed<'html>> {
+    loop {
+        let tag = next_tag(rest)?;
+        if !tag.is_end && may_matter(tag.at_name.as_bytes()) {
+            return Some(tag);
+        }
+        *rest = tag.after;
+    }
 }
 
 impl<'html> Skimmed<'html> {
