@@ -5,14 +5,48 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpSocket;
 use tokio::runtime::{Builder, Runtime};
 
-/// An HTML page, or 404 if there is none, after a delay.
+/// A reply, after a delay.
+#[derive(Default)]
 pub struct Answer {
-    pub html: Option<String>,
+    /// Without one, the status is 404.
+    pub body: Option<Vec<u8>>,
     pub delay: Duration,
+    /// In place of 200.
+    pub status: Option<u16>,
+    /// Whole lines.
+    pub headers: String,
+    /// Between the two halves of the body.
+    pub pause: Duration,
+}
+
+impl Answer {
+    pub fn page(html: Option<String>, delay: Duration) -> Self {
+        Self {
+            body: html.map(String::into_bytes),
+            delay,
+            ..Self::default()
+        }
+    }
+}
+
+/// A request's head.
+pub struct Asked<'a>(&'a str);
+
+impl Asked<'_> {
+    pub fn target(&self) -> &str {
+        self.0.split(' ').nth(1).unwrap_or_default()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let mut headers = self.0.lines().filter_map(|line| line.split_once(": "));
+        headers
+            .find(|(found, _)| found.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value)
+    }
 }
 
 /// Answers on one port of every address in 127.0.0.0/8, on one thread, until it is dropped.
@@ -38,7 +72,11 @@ impl Generated {
         runtime.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let answer = Arc::clone(&answer);
-                tokio::spawn(async move { serve(stream, &*answer).await });
+                tokio::spawn(async move {
+                    stream.set_nodelay(true)?;
+                    let host = stream.local_addr()?.ip();
+                    serve(stream, |asked| answer(host, asked.target())).await
+                });
             }
         });
         Ok(Self {
@@ -61,27 +99,48 @@ fn loopback_socket() -> io::Result<TcpSocket> {
     Err(io::Error::other("this case needs Linux"))
 }
 
-async fn serve(stream: TcpStream, answer: &impl Fn(IpAddr, &str) -> Answer) -> io::Result<()> {
-    stream.set_nodelay(true)?;
-    let host = stream.local_addr()?.ip();
+pub async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    answer: impl Fn(&Asked) -> Answer,
+) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     let mut head = String::new();
     while stream.read_line(&mut head).await? > 0 {
         if !head.ends_with("\r\n\r\n") {
             continue;
         }
-        let Answer { html, delay } = answer(host, head.split(' ').nth(1).unwrap_or_default());
+        let Answer {
+            body,
+            delay,
+            status,
+            headers,
+            pause,
+        } = answer(&Asked(&head));
         head.clear();
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
         }
-        let status = html.as_ref().map_or("404 Not Found", |_| "200 OK");
-        let html = html.unwrap_or_default();
-        let reply = format!(
-            "HTTP/1.1 {status}\r\nContent-Type: text/html\r\nContent-Length: {}\r\n\r\n{html}",
-            html.len()
+        let status = status.unwrap_or(body.as_ref().map_or(404, |_| 200));
+        let body = body.unwrap_or_default();
+        let head = format!(
+            "HTTP/1.1 {status} Reply\r\nContent-Type: text/html\r\n{headers}Content-Length: {}\r\n\r\n",
+            body.len()
         );
-        stream.write_all(reply.as_bytes()).await?;
+        let (first, second) = body.split_at(if pause.is_zero() {
+            body.len()
+        } else {
+            body.len() / 2
+        });
+        stream.write_all(&[head.as_bytes(), first].concat()).await?;
+        if !second.is_empty() {
+            stream.flush().await?;
+            tokio::time::sleep(pause).await;
+            stream.write_all(second).await?;
+        }
+        stream.flush().await?;
+        if headers.contains("Connection: close") {
+            return stream.shutdown().await;
+        }
     }
     Ok(())
 }

@@ -1,11 +1,14 @@
 //! Runs bloomcrawl and other crawlers against servers of its own on loopback.
 //!
 //! `cargo bench --bench peers -- --help` lists the options. It needs Linux, nginx, wget, wget2,
-//! curl, Scrapy, redis-server, GNU time, and the Debian manuals named in `sites.rs`.
+//! curl, Scrapy, redis-server, GNU time, unshare, and the Debian manuals named in `sites.rs`.
 
 mod crawlers;
+mod domains;
 mod generated;
+mod internet;
 mod measure;
+mod namespace;
 #[path = "../../tests/support/nginx.rs"]
 mod nginx;
 #[path = "../../tests/support/port.rs"]
@@ -16,6 +19,9 @@ mod race;
 mod redis;
 mod requests;
 mod scale;
+#[allow(dead_code)]
+#[path = "../../tests/support/server.rs"]
+mod server;
 mod sites;
 mod wide;
 mod workers;
@@ -26,13 +32,14 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 
 use crawlers::Crawler;
+use namespace::isolated;
 use race::Race;
 
 /// Compares bloomcrawl with other crawlers, and measures it alone at scale.
 #[derive(Parser)]
 struct Options {
     /// Run the cases that match: a whole name, or else a part of names. The cases are requests, manuals,
-    /// held-out, small, https, warc, warc-small, scale, wide, queued and workers
+    /// held-out, small, https, warc, warc-small, scale, wide, queued, domains, troublesome and workers
     filters: Vec<String>,
     /// Runs of each crawler on each site; the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
@@ -46,6 +53,9 @@ struct Options {
     /// How long the wide and queued cases crawl
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(5..))]
     seconds: u64,
+    /// Of the troublesome case, run only the rows whose names have this in them
+    #[arg(long)]
+    row: Option<String>,
     /// The binary to measure
     #[arg(long, env = "BLOOMCRAWL", default_value = env!("CARGO_BIN_EXE_bloomcrawl"))]
     bloomcrawl: PathBuf,
@@ -62,7 +72,7 @@ struct Options {
 
 type Case = fn(&Options) -> Result<()>;
 
-const CASES: [(&str, Case); 11] = [
+const CASES: [(&str, Case); 13] = [
     ("requests", requests::run),
     ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
     ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
@@ -73,6 +83,10 @@ const CASES: [(&str, Case); 11] = [
     ("scale", scale::run),
     ("wide", wide::politeness),
     ("queued", wide::queued_hosts),
+    ("domains", |o| isolated("domains", o, domains::quarter_dead)),
+    ("troublesome", |o| {
+        isolated("troublesome", o, domains::troublesome)
+    }),
     ("workers", workers::run),
 ];
 
@@ -83,6 +97,12 @@ fn main() -> Result<()> {
     }
     options.bloomcrawl = std::path::absolute(&options.bloomcrawl)?;
     rlimit::increase_nofile_limit(16_384)?;
+    if let Some(wanted) = namespace::case() {
+        return CASES
+            .iter()
+            .filter(|(name, _)| *name == wanted)
+            .try_for_each(|(_, case)| case(&options));
+    }
     let selects = |filter: &String, name: &str| {
         let is_whole_name = CASES.iter().any(|(name, _)| name == filter);
         name == filter || (!is_whole_name && name.contains(filter))

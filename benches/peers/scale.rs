@@ -45,8 +45,7 @@ fn crawl(pages: usize, options: &Options) -> Result<Cost> {
             counted[number].fetch_add(1, Relaxed);
             small_page(number, pages)
         });
-        let delay = Duration::ZERO;
-        Answer { html, delay }
+        Answer::page(html, Duration::ZERO)
     })?;
     let dir = tempfile::tempdir_in(work_dir()?)?;
     let seed = format!("http://127.0.0.1:{}/index.html", server.port);

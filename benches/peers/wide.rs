@@ -97,10 +97,10 @@ fn crawl(count: u32, options: &Options) -> Result<(Cost, Arrivals)> {
     let server = Generated::start(move |host, target| {
         let mut log = log.lock().unwrap();
         log.entry(host).or_default().push(Instant::now());
-        Answer {
-            html: small_page_number(target).map(|number| small_page(number, PAGES_PER_HOST)),
-            delay: delay_of(host),
-        }
+        Answer::page(
+            small_page_number(target).map(|number| small_page(number, PAGES_PER_HOST)),
+            delay_of(host),
+        )
     })?;
     let dir = tempfile::tempdir_in(work_dir()?)?;
     let seeds = hosts(count).map(|host| format!("http://{host}:{}/index.html\n", server.port));

@@ -62,9 +62,11 @@ fn used_memory(redis: &Redis) -> f64 {
 
 impl Web {
     fn start(hosts: usize, pages: usize, delay: Duration) -> Result<Self> {
-        let server = Generated::start(move |_, target| Answer {
-            html: small_page_number(target).map(|number| small_page(number, pages)),
-            delay,
+        let server = Generated::start(move |_, target| {
+            Answer::page(
+                small_page_number(target).map(|number| small_page(number, pages)),
+                delay,
+            )
         })?;
         Ok(Self {
             server,

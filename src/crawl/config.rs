@@ -92,6 +92,11 @@ impl Config {
         self.settings.memory.as_u64() / 16 * sixteenths
     }
 
+    /// Whether a shorter path may turn up late. Workers go level by level together, so theirs cannot.
+    pub fn lowers_depths(&self) -> bool {
+        self.settings.max_depth.0.is_some() && !self.is_shared
+    }
+
     /// `--concurrency`, or as much of it as the limit on open files allows.
     pub fn concurrency(&self) -> usize {
         self.settings
@@ -128,8 +133,6 @@ impl Config {
                 .get()
                 .clamp(self.per_host(), self.concurrency()) as u32,
             retries: settings.retries,
-            // In a shared crawl it is Redis that opens the levels.
-            by_level: settings.max_depth.0.is_some() && !self.is_shared,
             keep_alive: (spare_files as usize / self.per_host()).clamp(1, self.most_keep_alive()),
             locating: self.locating() as usize,
             memory: self.memory(Share::Frontier) as usize,
@@ -143,7 +146,7 @@ impl Config {
             frontier,
             scope: settings.scope,
             learner_memory: self.memory(Share::Learner),
-            by_level: settings.max_depth.0.is_some(),
+            by_level: settings.max_depth.0.is_some() && self.is_shared,
         }
     }
 

@@ -61,8 +61,6 @@ impl Dispatcher {
         self.has_more = false;
         for _ in 0..MOST_CANDIDATES {
             let is_at_limit = self.is_at_page_limit(db);
-            let may_release = db.totals().upkeep.must_reconsider;
-            db.frontier_mut().stay_on_level(may_release);
             db.frontier_mut().set_front_only(is_at_limit);
             let requests = jobs.len() + locating_before - db.frontier().locating();
             let next = (requests < room).then(|| db.next_candidate(now));

@@ -249,9 +249,7 @@ impl Engine {
 
     /// Asked when no job is running: whether and why the crawl is over.
     pub fn end(&mut self) -> Option<End> {
-        if self.dispatcher.has_more()
-            || self.rescan.is_active()
-            || !self.db.frontier_mut().is_drained()
+        if self.dispatcher.has_more() || self.rescan.is_active() || !self.db.frontier().is_drained()
         {
             return None;
         }

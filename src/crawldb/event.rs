@@ -93,6 +93,14 @@ impl Event {
     }
 
     /// The reply that it holds.
+    pub fn visit(&self) -> Option<&Visit> {
+        match self {
+            Self::Redirected { visit, .. } | Self::Recorded(visit) => Some(visit),
+            _ => None,
+        }
+    }
+
+    /// Like [`Event::visit`], for one who keeps it.
     pub fn into_visit(self) -> Option<Box<Visit>> {
         match self {
             Self::Redirected { visit, .. } | Self::Recorded(visit) => Some(visit),

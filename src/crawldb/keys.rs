@@ -26,6 +26,8 @@ pub enum Index {
     Sitemap,
     /// By key, in Redis: some worker holds it back.
     Held,
+    /// By spelling: the keys that its page links.
+    Links,
 }
 
 impl Index {

@@ -1,7 +1,8 @@
 //! The moves of a URL that has had a reply. A redirect's record is pending until its chain ends.
 
-use super::{Chain, CrawlDb, Event, Task, Update, UrlState, Visit};
+use super::{Chain, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
+use crate::output::Page;
 use crate::store::{At, Moment, Offset, StoreError};
 use crate::warc::{Capture, Original};
 
@@ -85,7 +86,45 @@ impl CrawlDb {
     }
 
     pub fn record_links(&mut self, from: String, to: Vec<Fingerprint>) -> Moved {
-        self.write(Event::Links { from, to }, Vec::new())
+        let index = Index::Links.on(self.keys().spelling(&from));
+        self.write(Event::Links { from, to }, vec![Update::index(index)])
+    }
+
+    /// The keys that a page links, if they were recorded.
+    pub fn links_of(&mut self, url: &str) -> Result<Vec<Fingerprint>, StoreError> {
+        let known = self.state_of(Index::Links.on(self.keys().spelling(url)))?;
+        Ok(
+            match known.map(|known| self.event(known.offset())).transpose()? {
+                Some(Event::Links { to, .. }) => to,
+                _ => Vec::new(),
+            },
+        )
+    }
+
+    /// Writes the record at `offset` again, as `change` leaves it. No counter follows what may change.
+    pub fn amend(
+        &mut self,
+        offset: Offset,
+        mut visit: Box<Visit>,
+        change: impl FnOnce(&mut Page),
+    ) -> Moved {
+        change(&mut visit.page);
+        visit.page.pass += 1;
+        (visit.previous, visit.finding, visit.is_amendment) = (Some(offset), None, true);
+        let mut updates = vec![Update::index(self.keys().record(&visit.page.url))];
+        let known = self
+            .state_of(visit.key)?
+            .filter(|known| known.state().is_fetched());
+        if let Some(known) = known
+            && self.task(known.offset())?.url == visit.page.url
+        {
+            updates.push(Update {
+                key: visit.key,
+                status: known.status(),
+                is_new: false,
+            });
+        }
+        self.write(Event::Recorded(visit), updates)
     }
 
     /// The redirect whose record is pending under this `Index::Record`.

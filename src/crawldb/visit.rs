@@ -44,6 +44,8 @@ pub struct Visit {
     #[n(13)] pub finding: Option<Finding>,
     /// What the markup of its link says.
     #[cbor(default)] #[n(14)] pub(crate) hints: Hints,
+    /// It is the record before it with a lower depth, and stands for no request.
+    #[cbor(default)] #[n(15)] pub(crate) is_amendment: bool,
 }
 
 impl Visit {
@@ -62,9 +64,9 @@ impl Visit {
         self.has_content() && self.barrier.is_none()
     }
 
-    /// Whether it repeats an earlier record, since the reply was a 304 or a failure.
+    /// Whether it repeats an earlier record, since the reply was a 304 or a failure, or there was none.
     pub fn repeats_previous(&self) -> bool {
-        self.page.status == Some(304) || self.page.refresh_error.is_some()
+        self.page.status == Some(304) || self.page.refresh_error.is_some() || self.is_amendment
     }
 
     pub(crate) fn is_refusal(&self) -> bool {

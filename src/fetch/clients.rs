@@ -1,13 +1,14 @@
 //! The reqwest clients behind a fetcher, each built when it is first needed.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use enum_map::{Enum, EnumMap};
 use http::header::{self, HeaderMap, HeaderValue};
 use hyper_util::client::proxy::matcher::Intercept;
 use reqwest::{Client, ClientBuilder};
+use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
 
 use super::dns::{Dns, Resolver};
@@ -61,7 +62,9 @@ enum Route {
 }
 
 pub(super) struct Clients {
-    built: EnumMap<Kind, OnceLock<Result<Client, FetchError>>>,
+    built: RwLock<EnumMap<Kind, Option<Client>>>,
+    /// By whether it accepts any certificate. Clones share the sessions that can be resumed.
+    tls_configs: EnumMap<bool, OnceLock<Result<ClientConfig, rustls::Error>>>,
     extra_roots: Vec<CertificateDer<'static>>,
     headers: HeaderMap,
     per_host: usize,
@@ -80,7 +83,8 @@ impl Clients {
             None => Vec::new(),
         };
         Ok(Self {
-            built: EnumMap::default(),
+            built: RwLock::default(),
+            tls_configs: EnumMap::default(),
             extra_roots,
             headers,
             per_host: settings.per_host,
@@ -95,17 +99,31 @@ impl Clients {
         mode: Mode,
         reach: Reach,
         proxy: Option<&Intercept>,
-    ) -> Result<&Client, FetchError> {
+    ) -> Result<Client, FetchError> {
         let kind = Kind {
             tls,
             mode,
             route: proxy.map_or(Route::Direct(reach), |_| Route::Proxied),
         };
-        let client = self.built[kind].get_or_init(|| {
-            self.build(kind, proxy)
-                .map_err(|error| FetchError::caused_by(&*error, Failure::Unreachable))
-        });
-        client.as_ref().map_err(Clone::clone)
+        if let Some(client) = &self.built.read().unwrap_or_else(PoisonError::into_inner)[kind] {
+            return Ok(client.clone());
+        }
+        let client = self
+            .build(kind, proxy)
+            .map_err(|error| FetchError::caused_by(&*error, Failure::Unreachable))?;
+        Ok(
+            self.built.write().unwrap_or_else(PoisonError::into_inner)[kind]
+                .get_or_insert(client)
+                .clone(),
+        )
+    }
+
+    /// A pool lasts as long as its client, so this is the one way to close its connections.
+    pub(super) fn close_idle(&self) {
+        self.built
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clear();
     }
 
     fn build(
@@ -149,7 +167,10 @@ impl Clients {
         {
             // reqwest's own retry stays on. It resends only what an HTTP/2 server declares
             // unprocessed, as happens whenever one retires a busy connection.
-            let mut config = tls::config(&self.extra_roots, kind.tls == Tls::Unchecked)?;
+            let accepts_any = kind.tls == Tls::Unchecked;
+            let mut config = self.tls_configs[accepts_any]
+                .get_or_init(|| tls::config(&self.extra_roots, accepts_any))
+                .clone()?;
             config
                 .alpn_protocols
                 .retain(|protocol| kind.mode != Mode::Resend || protocol != b"h2");

@@ -2,25 +2,27 @@
 
 use std::cell::Cell;
 use std::io::{self, ErrorKind};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, StatusCode, Version};
+use hyper_util::client::legacy::connect::HttpInfo;
 use hyper_util::client::proxy::matcher::Intercept;
-use tokio::time::Instant;
+use tokio::time::{Instant, Sleep};
 use url::Url;
 
 use super::body::{BodySpace, BodyWriter};
+use super::buffers::{LARGE_CHUNK, ReadBuffers};
 use super::clients::{Clients, HAS_CONNECTED, Mode, Tls};
 use super::encoding::Encoding;
 use super::error::{causes, has_kind};
 use super::guard::{self, NotPublic, Reach};
 use super::proxy::Proxies;
 use super::{
-    Cause, CookieJar, Cut, Failure, FetchError, FetchSettings, Head, Reply, Request, SetupError,
-    Trust, Validators, header_text,
+    Cause, Connection, CookieJar, Cut, Failure, FetchError, FetchSettings, Head, Reply, Request,
+    SetupError, Trust, Validators, header_text,
 };
 
 /// Makes HTTP exchanges. One fetcher serves all the tasks of a crawl.
@@ -29,10 +31,18 @@ pub struct Fetcher {
     pub(super) proxies: Proxies,
     cookies: Arc<CookieJar>,
     space: Arc<BodySpace>,
+    buffers: ReadBuffers,
     common_headers: Arc<HeaderMap>,
     timeout: Duration,
     max_body: u64,
     allow_private: bool,
+}
+
+/// How a body came in.
+struct Arrival {
+    cut: Option<Cut>,
+    was_flowing: bool,
+    grew_buffer: bool,
 }
 
 impl Fetcher {
@@ -51,6 +61,7 @@ impl Fetcher {
             clients: Clients::new(&settings, common_headers.clone())?,
             proxies: Proxies::new(settings.proxy.as_ref())?,
             cookies,
+            buffers: ReadBuffers::new(settings.body_memory),
             space: BodySpace::new(settings.body_memory, settings.spool_dir),
             common_headers: Arc::new(common_headers),
             timeout: settings.timeout,
@@ -97,19 +108,25 @@ impl Fetcher {
             keeps || matches!(encoding, Encoding::Known(_)),
             response.content_length().unwrap_or(0),
         );
-        let (mut last_chunk, cannot_spool) = (None, |error| {
+        let cannot_spool = |error| {
             FetchError::new(
                 Failure::Local,
                 format!("cannot put a body on disk: {error}"),
             )
-        });
-        let mut cut = tokio::select! {
-            biased;
-            cut = read_body(&mut response, &head, &mut body, limit, &mut last_chunk) => cut.map_err(cannot_spool)?,
-            () = &mut deadline => Some(Cut::TimedOut),
         };
-        let was_flowing = cut == Some(Cut::TimedOut)
-            && last_chunk.is_some_and(|at| at.elapsed() < self.timeout / 3);
+        let read = self.read_body(&mut response, &head, &mut body, limit, deadline);
+        let Arrival {
+            mut cut,
+            was_flowing,
+            grew_buffer,
+        } = read.await.map_err(cannot_spool)?;
+        if let Some(info) = response.extensions().get::<HttpInfo>()
+            && grew_buffer
+            && request.connection == Connection::Keep
+            && self.buffers.are_too_many_with(info.local_addr())
+        {
+            self.clients.close_idle();
+        }
         let mut body = body.finish();
         match encoding {
             Encoding::Identity => {}
@@ -135,6 +152,58 @@ impl Fetcher {
             body,
             cut,
             was_flowing,
+        })
+    }
+
+    /// Reads up to `limit` bytes. Only a failure to spool them is an error.
+    async fn read_body(
+        &self,
+        response: &mut reqwest::Response,
+        head: &Head,
+        body: &mut BodyWriter,
+        limit: u64,
+        mut deadline: Pin<&mut Sleep>,
+    ) -> io::Result<Arrival> {
+        let is_http_1 = head.version < Version::HTTP_2;
+        let has_stated_end = || {
+            !is_http_1
+                || [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
+                    .iter()
+                    .any(|name| head.headers.contains_key(name))
+        };
+        let (mut last_chunk, mut room) = (None, None);
+        let cut = loop {
+            let chunk = tokio::select! {
+                biased;
+                chunk = response.chunk() => chunk,
+                () = &mut deadline => break Some(Cut::TimedOut),
+            };
+            let len = match chunk {
+                Ok(Some(chunk)) if body.push_within(&chunk, limit)? => chunk.len(),
+                Ok(Some(_)) => break Some(Cut::TooLarge),
+                Ok(None) => break None,
+                // Many servers end TLS without saying so, and browsers take that for the body's end.
+                Err(error)
+                    if !has_stated_end() && has_kind(&error, &[ErrorKind::UnexpectedEof]) =>
+                {
+                    break None;
+                }
+                Err(_) => break Some(Cut::Broken),
+            };
+            let now = Instant::now();
+            last_chunk = Some(now);
+            if len >= LARGE_CHUNK && is_http_1 && room.is_none() {
+                room = self.buffers.wait_for_room().await;
+                // The wait was ours, and not the server's.
+                let later = deadline.deadline() + now.elapsed();
+                deadline.as_mut().reset(later);
+            }
+        };
+        Ok(Arrival {
+            cut,
+            was_flowing: cut == Some(Cut::TimedOut)
+                && last_chunk.is_some_and(|at| at.elapsed() < self.timeout / 3),
+            grew_buffer: room.is_some(),
         })
     }
 
@@ -227,34 +296,4 @@ impl Fetcher {
 
 fn has_userinfo(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
-}
-
-/// Reads up to `limit` bytes. Only a failure to spool them is an error.
-async fn read_body(
-    response: &mut reqwest::Response,
-    head: &Head,
-    body: &mut BodyWriter,
-    limit: u64,
-    last_chunk: &mut Option<Instant>,
-) -> io::Result<Option<Cut>> {
-    let has_stated_end = || {
-        head.version >= Version::HTTP_2
-            || [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
-                .iter()
-                .any(|name| head.headers.contains_key(name))
-    };
-    loop {
-        match response.chunk().await {
-            Ok(Some(chunk)) if body.push_within(&chunk, limit)? => {
-                *last_chunk = Some(Instant::now())
-            }
-            Ok(Some(_)) => return Ok(Some(Cut::TooLarge)),
-            Ok(None) => return Ok(None),
-            // Many servers end TLS without saying so, and browsers take that for the body's end.
-            Err(error) if !has_stated_end() && has_kind(&error, &[ErrorKind::UnexpectedEof]) => {
-                return Ok(None);
-            }
-            Err(_) => return Ok(Some(Cut::Broken)),
-        }
-    }
 }

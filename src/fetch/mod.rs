@@ -4,6 +4,7 @@
 //! those decisions belong to the crawl loop.
 
 mod body;
+mod buffers;
 mod clients;
 mod cookies;
 mod dns;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use encoding_rs::Encoding;
 use memchr::memmem;
+use serde::{Deserialize, Serialize};
 
 /// How much of a robots.txt is read. RFC 9309 asks for at least this.
 pub const ROBOTS_MAX_BYTES: u64 = 512_000;
@@ -21,7 +22,7 @@ const MAX_CRAWL_DELAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// let robots = Robots::parse(b"User-agent: *\nDisallow: /*.pdf$", "bloomcrawl/1.0");
 /// assert!(robots.allows("/a.html") && !robots.allows("/a.pdf"));
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Robots {
     /// Longest first, and `Allow` first among equals, so that the first match decides.
     rules: Vec<Rule>,
@@ -29,7 +30,7 @@ pub struct Robots {
     sitemaps: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Rule {
     /// In the spelling of [`respell`], but for the wildcards and a final `$`.
     pattern: Box<[u8]>,

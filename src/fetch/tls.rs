@@ -41,9 +41,14 @@ pub(super) fn config(
     accepts_any: bool,
 ) -> Result<ClientConfig, Error> {
     install_cryptography();
-    let provider = CryptoProvider::get_default()
-        .cloned()
-        .ok_or(Error::General("no cryptography".into()))?;
+    let installed =
+        CryptoProvider::get_default().ok_or(Error::General("no cryptography".into()))?;
+    let mut provider = CryptoProvider::clone(installed);
+    // The first group gets a key share. ring's P-384 is far slower than X25519.
+    provider
+        .kx_groups
+        .sort_by_key(|group| group.name() == rustls::NamedGroup::secp384r1);
+    let provider = Arc::new(provider);
     let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?;
     let system = || {

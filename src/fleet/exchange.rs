@@ -38,6 +38,12 @@ static HEARTBEAT: LazyLock<Script> = script!("lua/heartbeat.lua");
 /// The index of the keys that concern the whole crawl, after those of the partitions.
 const ALL: usize = PARTITIONS;
 
+/// Every key of a script but the hosts' queues, in the order in which `prelude.lua` names them.
+const KEYS: [&str; 13] = [
+    "stamps", "sent", "seen", "hosts", "leases", "rests", "down", "queued", "open", "counts",
+    "workers", "roots", "root-set",
+];
+
 type Bytes = Vec<u8>;
 type HostNews = (String, Vec<(u32, String, String, Bytes)>);
 type PartitionNews = (u64, u64, i64, u64, u64, u64);
@@ -297,11 +303,14 @@ impl Exchange {
         part: usize,
         arguments: impl FnOnce(&mut ScriptInvocation),
     ) -> Result<T, FleetError> {
-        let mut call = script.key(if part == ALL {
+        let base = if part == ALL {
             self.server.base("all")
         } else {
             self.server.base(part)
-        });
+        };
+        let mut call = script.key(&base);
+        KEYS.iter()
+            .for_each(|name| _ = call.key(format!("{base}{name}")));
         let last_stamp = self.stamps[part].fetch_add(1, Ordering::Relaxed);
         arguments(call.arg(self.worker).arg(last_stamp).arg(last_stamp + 1));
         Ok(call.invoke_async(&mut self.connection.clone()).await?)

@@ -1,5 +1,6 @@
 //! Reaching Redis, alone or as a cluster, and agreeing with it on which crawl this is.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use redis::aio::{ConnectionLike, MultiplexedConnection};
@@ -24,6 +25,8 @@ pub(crate) struct Server {
     url: String,
     name: String,
     config: SharedConfig,
+    /// A cluster's nodes as they were last seen, since the one that was named may fail.
+    nodes: Arc<Mutex<Vec<String>>>,
 }
 
 /// What all the workers of a crawl must have in common. The first to arrive sets it.
@@ -62,6 +65,7 @@ impl Server {
         let mut server = Self {
             url,
             name,
+            nodes: Arc::default(),
             config: SharedConfig {
                 format: VERSION,
                 seed: seed.unwrap_or_else(Seed::random),
@@ -114,25 +118,50 @@ impl Server {
 
     async fn connect(&self) -> Result<Connection, FleetError> {
         crate::fetch::install_cryptography();
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(TIMEOUT))
-            .set_response_timeout(Some(TIMEOUT));
-        let mut single = Client::open(&*self.url)?
-            .get_multiplexed_async_connection_with_config(&config)
-            .await?;
-        let info: String = redis::cmd("INFO")
-            .arg("cluster")
-            .query_async(&mut single)
-            .await?;
-        if !info.contains("cluster_enabled:1") {
-            return Ok(Connection::Single(single));
+        let mut nodes = self.nodes().clone();
+        if nodes.is_empty() {
+            let config = AsyncConnectionConfig::new()
+                .set_connection_timeout(Some(TIMEOUT))
+                .set_response_timeout(Some(TIMEOUT));
+            let mut single = Client::open(&*self.url)?
+                .get_multiplexed_async_connection_with_config(&config)
+                .await?;
+            let info: String = redis::cmd("INFO")
+                .arg("cluster")
+                .query_async(&mut single)
+                .await?;
+            if !info.contains("cluster_enabled:1") {
+                return Ok(Connection::Single(single));
+            }
         }
-        let cluster = ClusterClientBuilder::new([&*self.url])
+        nodes.push(self.url.clone());
+        let cluster = ClusterClientBuilder::new(nodes)
             .connection_timeout(TIMEOUT)
             .response_timeout(TIMEOUT)
             .retries(3)
             .build()?;
-        Ok(Connection::Cluster(cluster.get_async_connection().await?))
+        let mut connection = cluster.get_async_connection().await?;
+        let table: String = redis::cmd("CLUSTER")
+            .arg("NODES")
+            .query_async(&mut connection)
+            .await?;
+        *self.nodes() = table
+            .lines()
+            .filter_map(|line| self.url_of_node(line))
+            .collect();
+        Ok(Connection::Cluster(connection))
+    }
+
+    fn nodes(&self) -> std::sync::MutexGuard<'_, Vec<String>> {
+        self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The named URL, with the address in a line of `CLUSTER NODES`: `ID HOST:PORT@BUS ...`.
+    fn url_of_node(&self, line: &str) -> Option<String> {
+        let (host, port) = line.split([' ', '@']).nth(1)?.rsplit_once(':')?;
+        let mut url = url::Url::parse(&self.url).ok()?;
+        url.set_ip_host(host.parse().ok()?).ok()?;
+        url.set_port(port.parse().ok()).ok().map(|()| url.into())
     }
 
     async fn config(

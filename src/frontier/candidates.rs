@@ -9,7 +9,7 @@ use super::origin::QueueState;
 use super::{Frontier, LONGEST_WAIT, OriginId, Priority};
 use crate::bloom::Fingerprint;
 use crate::fetch::{Connection, FetchError, Preconnect};
-use crate::store::{Checkpoints, Moment, Offset, StoreError};
+use crate::store::{At, Checkpoints, Moment, Offset, StoreError};
 
 /// An origin with this many retries waiting starts nothing new.
 const MOST_RETRIES_WAITING: usize = 1024;
@@ -54,7 +54,7 @@ impl Frontier {
         checkpoints: &mut Checkpoints,
     ) -> Result<Option<Candidate>, StoreError> {
         self.schedule.wake_due(&mut self.origins, now);
-        while self.schedule.has_work(&mut self.origins) {
+        while self.schedule.has_work() {
             let line = match self.schedule.is_cold_turn() && self.has_room_for_host(now) {
                 true => &mut self.schedule.cold,
                 false => &mut self.schedule.ready,
@@ -64,6 +64,11 @@ impl Frontier {
             if self.may_start(id, now)
                 && let Some(candidate) = self.head_of(id, now, checkpoints)?
             {
+                let folder = checkpoints.directory();
+                self.hosts
+                    .robots
+                    .load(&mut self.origins, id, folder)
+                    .at(folder)?;
                 return Ok(Some(candidate));
             }
             self.pass_address_on(id);
@@ -96,14 +101,9 @@ impl Frontier {
         self.schedule.set_front_only(&mut self.origins, front_only);
     }
 
-    /// Keeps the next level closed, or lets it open again.
-    pub fn stay_on_level(&mut self, stays: bool) {
-        self.schedule.stays_on_level = stays;
-    }
-
     /// Whether no more candidates will come, unless something in flight leads to more.
-    pub fn is_drained(&mut self) -> bool {
-        !self.schedule.has_work(&mut self.origins)
+    pub fn is_drained(&self) -> bool {
+        !self.schedule.has_work()
     }
 
     /// When an origin that snoozes will next be due.
@@ -210,7 +210,9 @@ impl Frontier {
                 followers: Vec::new(),
             };
             self.claims.insert(offset, claim);
-            self.hosts.get(&mut self.origins, origin).claimed += 1;
+            let host = self.hosts.get(&mut self.origins, origin);
+            host.claimed += 1;
+            host.level = priority.level().unwrap_or(host.level);
         } else if let Some(claim) = self.claims.get_mut(offset) {
             claim.started = started;
         }
@@ -313,6 +315,8 @@ impl Frontier {
         };
         let origin = &mut self.origins[id];
         if let Some(host) = &mut origin.host {
+            // A host's level ends before its next one starts, so its own links come shortest path first.
+            priority.take_if(|next| host.claimed > 0 && next.level() > Some(host.level));
             if let Some(record) = host.refusals.probe(&origin.good_pages)
                 && (priority.is_none() || host.refusals.is_full(origin.backoff.outages > 0))
             {

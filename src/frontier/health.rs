@@ -27,6 +27,8 @@ pub(crate) enum RetryableError {
     Broken,
     /// 429 or 503, with its `Retry-After`.
     Busy(Option<Duration>),
+    /// A page gave 503 and no `Retry-After`. It counts as `Busy` or as `Broken`, by what the host has shown.
+    Unavailable,
     /// The request never reached the server.
     Unreachable,
 }
@@ -104,15 +106,39 @@ pub(super) struct CircuitBreaker {
     /// The last failure was a 429 or 503, which is believed without a probe, up to a point.
     pub was_busy: bool,
     pub last_failure: Moment,
+    /// A 503 outlasted a pause, so it may be the page's own. A probe that passes settles that.
+    doubts_load: bool,
 }
 
 impl CircuitBreaker {
     pub fn is_open(&self) -> bool {
-        self.failures >= MOST_FAILURES << self.passed_probes.min(20)
+        self.failures >= self.most_failures()
     }
 
-    pub fn succeeded(&mut self) {
+    /// A retry that succeeds shows that the host's trouble comes and goes, as load does.
+    pub fn succeeded(&mut self, was_retry: bool) {
         (self.failures, self.passed_probes) = (0, 0);
+        self.doubts_load &= !was_retry;
+    }
+
+    /// What a 503 means. The first that comes right after a pause opens the breaker, for a probe at once.
+    pub fn read_unavailable(&mut self, follows_pause: bool) -> RetryableError {
+        if follows_pause && !std::mem::replace(&mut self.doubts_load, true) {
+            self.failures = self.most_failures();
+        }
+        if self.doubts_load {
+            RetryableError::Broken
+        } else {
+            RetryableError::Busy(None)
+        }
+    }
+
+    pub fn failed_probe(&mut self) {
+        self.doubts_load = false;
+    }
+
+    fn most_failures(&self) -> u32 {
+        MOST_FAILURES << self.passed_probes.min(20)
     }
 
     /// Each URL counts once, with its first attempt.

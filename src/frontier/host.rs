@@ -11,7 +11,7 @@ use governor::clock::Clock;
 
 use super::health::CircuitBreaker;
 use super::refusals::Refusals;
-use crate::fetch::Robots;
+use super::robots_cache::Rules;
 use crate::scope::Permission;
 use crate::store::{Moment, Offset};
 
@@ -26,6 +26,8 @@ pub(super) struct Host {
     pub last_attempts: Vec<(Moment, Offset)>,
     /// URLs that are in flight or wait for a retry.
     pub claimed: u64,
+    /// The level of depth of the last of them that had one.
+    pub level: u32,
     pub requests: u32,
     pub last_request: Moment,
     pub keeps_connections: bool,
@@ -44,7 +46,7 @@ pub(super) enum Access {
         hops: u8,
     },
     Known {
-        robots: Robots,
+        rules: Rules,
         until: Moment,
     },
     /// It has a private address that no seed named.
@@ -57,7 +59,10 @@ impl Host {
 
     pub fn memory_bytes(&self) -> usize {
         match &self.access {
-            Access::Known { robots, .. } => Self::BYTES + robots.memory_bytes(),
+            Access::Known {
+                rules: Rules::Small(robots),
+                ..
+            } => Self::BYTES + robots.memory_bytes(),
             _ => Self::BYTES,
         }
     }
@@ -65,10 +70,11 @@ impl Host {
     pub fn permission(&self, path_and_query: &str, now: Moment) -> Permission {
         match &self.access {
             Access::Forbidden => Permission::PrivateAddress,
-            Access::Known { robots, until } if now < *until => {
-                match robots.allows(path_and_query) {
-                    true => Permission::Allowed,
-                    false => Permission::Disallowed,
+            Access::Known { rules, until } if now < *until => {
+                match rules.get().map(|robots| robots.allows(path_and_query)) {
+                    Some(true) => Permission::Allowed,
+                    Some(false) => Permission::Disallowed,
+                    None => Permission::Unknown,
                 }
             }
             _ => Permission::Unknown,

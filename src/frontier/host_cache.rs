@@ -8,6 +8,7 @@ use governor::{Quota, RateLimiter};
 
 use super::host::{Access, Host};
 use super::origin::{OriginId, Origins, QueueState};
+use super::robots_cache::RobotsCache;
 use crate::store::Moment;
 
 #[derive(Default)]
@@ -18,13 +19,15 @@ pub(super) struct HostCache {
     bytes: usize,
     /// Origins that had nothing to do, oldest first.
     spare: VecDeque<OriginId>,
+    pub robots: RobotsCache,
 }
 
 impl HostCache {
     pub fn new(period: Duration, most_bytes: usize) -> Self {
         Self {
             period,
-            most_bytes,
+            most_bytes: most_bytes / 2,
+            robots: RobotsCache::new(most_bytes / 2),
             ..Self::default()
         }
     }
@@ -47,7 +50,7 @@ impl HostCache {
 
     pub fn set_access(&mut self, origins: &mut Origins, id: OriginId, access: Access) {
         let host = self.get(origins, id);
-        self.bytes -= host.memory_bytes();
+        self.uncount(host);
         host.access = access;
         self.bytes += host.memory_bytes();
     }
@@ -111,8 +114,15 @@ impl HostCache {
         else {
             return false;
         };
-        self.bytes -= host.memory_bytes();
+        self.uncount(&host);
         self.keep_pace(origins, id, now);
         true
+    }
+
+    fn uncount(&mut self, host: &Host) {
+        self.bytes -= host.memory_bytes();
+        if let Access::Known { rules, .. } = &host.access {
+            self.robots.remove(rules);
+        }
     }
 }

@@ -19,6 +19,7 @@ mod origin;
 mod outcomes;
 mod queue;
 mod refusals;
+mod robots_cache;
 mod schedule;
 mod strangers;
 #[cfg(test)]
@@ -58,8 +59,6 @@ pub(crate) struct FrontierSettings {
     pub per_host: u32,
     pub per_address: u32,
     pub retries: u32,
-    /// Whether a level of depth ends before the next one starts.
-    pub by_level: bool,
     /// How many origins may keep idle connections, within the limit on open files.
     pub keep_alive: usize,
     /// How many origins may be looked for at once.
@@ -90,17 +89,12 @@ pub(crate) struct Frontier {
 
 impl Frontier {
     pub fn new(settings: FrontierSettings) -> Self {
-        let level = if settings.by_level {
-            Priority::new(0, 0).end_of_level()
-        } else {
-            Priority::LAST
-        };
         Self {
             settings,
             origins: Origins::default(),
             hosts: HostCache::new(settings.period, settings.memory),
             claims: Claims::default(),
-            schedule: Schedule::new(level),
+            schedule: Schedule::default(),
             connections: Connections::new(settings.per_address, settings.keep_alive),
             strangers: Strangers::default(),
             troubles: HashMap::default(),

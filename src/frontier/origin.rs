@@ -12,9 +12,10 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::health::Backoff;
-use super::host::Host;
+use super::host::{Access, Host};
 use super::queue::{Priority, Queue};
 use super::refusals::GoodPages;
+use super::robots_cache::Rules;
 use crate::fetch::ServerId;
 use crate::store::Moment;
 
@@ -80,6 +81,13 @@ impl Origin {
 
     pub fn first_priority(&self) -> Option<Priority> {
         self.queues.first().map(|&(priority, _)| priority)
+    }
+
+    pub fn rules_mut(&mut self) -> Option<&mut Rules> {
+        match &mut self.host.as_mut()?.access {
+            Access::Known { rules, .. } => Some(rules),
+            _ => None,
+        }
     }
 
     pub fn is_quiet(&self) -> bool {

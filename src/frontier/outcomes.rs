@@ -78,10 +78,13 @@ impl Frontier {
         // The rules must outlast the pause that follows them.
         let until = now + ROBOTS_LIFE + self.hosts.period(&self.origins, id);
         let access = match reply {
-            RobotsReply::Rules(robots) => Access::Known { robots, until },
+            RobotsReply::Rules(robots) => Access::Known {
+                rules: self.hosts.robots.add(id, robots),
+                until,
+            },
             RobotsReply::Moved(url) if hops <= MOST_ROBOTS_HOPS => Access::Redirected { url, hops },
             RobotsReply::Moved(_) => Access::Known {
-                robots: Robots::allow_all(),
+                rules: self.hosts.robots.add(id, Robots::allow_all()),
                 until,
             },
             RobotsReply::Failed(error, why) => {
@@ -129,12 +132,15 @@ impl Frontier {
 
     /// Ends the claim of a URL whose server gave a proper answer. Returns the parked URLs that this clears.
     pub fn succeeded(&mut self, offset: Offset, shows_session: bool) -> Vec<Offset> {
-        let started = self.claims.get_mut(offset).map(|claim| claim.started);
-        let Some((id, started)) = self.abandon(offset).zip(started) else {
+        let attempt = self
+            .claims
+            .get_mut(offset)
+            .map(|claim| (claim.started, claim.failures > 0));
+        let Some((id, (started, was_retry))) = self.abandon(offset).zip(attempt) else {
             return Vec::new();
         };
         let host = self.hosts.get(&mut self.origins, id);
-        host.breaker.succeeded();
+        host.breaker.succeeded(was_retry);
         // A reply that was already on its way does not show that the trouble is over.
         if started >= host.breaker.last_failure {
             host.allow_last_attempts();
@@ -162,8 +168,16 @@ impl Frontier {
         };
         claim.failures += 1;
         let (id, failures, retries) = (claim.origin, claim.failures, self.settings.retries);
+        let origin = &self.origins[id];
+        let follows_pause = origin.backoff.count > 0
+            && claim.started >= origin.backoff.until
+            && origin.good_pages.last().is_some();
         self.end_request(id);
         let breaker = &mut self.hosts.get(&mut self.origins, id).breaker;
+        let error = match error {
+            RetryableError::Unavailable => breaker.read_unavailable(follows_pause),
+            other => other,
+        };
         breaker.failed(error, failures, now);
         let (is_open, mut due) = (breaker.is_open(), now + pause(failures));
         match error {

@@ -31,18 +31,14 @@ impl Priority {
 
     const CLASSES: u32 = 8;
 
-    /// One of the eight classes of a level. A crawl that does not go level by level has only level 0.
+    /// One of the eight classes of a level. A crawl with no limit on depth has only level 0.
     pub fn new(level: u32, class: u8) -> Self {
         Self(level.min(u32::MAX / Self::CLASSES - 1) * Self::CLASSES + u32::from(class) + 1)
     }
 
-    /// The last class of its level.
-    pub(super) fn end_of_level(self) -> Self {
-        Self(
-            self.0
-                .checked_next_multiple_of(Self::CLASSES)
-                .unwrap_or(u32::MAX),
-        )
+    /// `None` for the front and for sitemaps, which belong to no level.
+    pub(super) fn level(self) -> Option<u32> {
+        (self != Self::FRONT && self != Self::LAST).then(|| (self.0 - 1) / Self::CLASSES)
     }
 }
 

@@ -126,7 +126,10 @@ impl Frontier {
         self.origins[id].is_preparing = false;
         self.end_request(id);
         match probed {
-            Probed::Failed(error, why) => self.host_failed(id, error, &why, now),
+            Probed::Failed(error, why) => {
+                self.hosts.get(&mut self.origins, id).breaker.failed_probe();
+                self.host_failed(id, error, &why, now);
+            }
             Probed::SignedOut(why) => self.suspend(id, &why),
             Probed::Passed => {
                 let good = &self.origins[id].good_pages;

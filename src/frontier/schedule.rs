@@ -10,6 +10,7 @@ use crate::store::Moment;
 /// Cold origins get one turn in this many, however busy the others are.
 const COLD_TURN: u64 = 16;
 
+#[derive(Default)]
 pub(super) struct Schedule {
     /// Awake origins that have a `Host`. A needless entry costs only a look.
     pub ready: VecDeque<OriginId>,
@@ -18,36 +19,13 @@ pub(super) struct Schedule {
     alarms: BinaryHeap<Reverse<(Moment, OriginId)>>,
     deferred: Vec<OriginId>,
     active: usize,
-    /// The last priority that is open.
-    level: Priority,
     front_only: bool,
-    /// URLs of this level may yet be released.
-    pub stays_on_level: bool,
     turns: u64,
 }
 
 impl Schedule {
-    pub fn new(level: Priority) -> Self {
-        Self {
-            ready: VecDeque::new(),
-            cold: VecDeque::new(),
-            alarms: BinaryHeap::new(),
-            deferred: Vec::new(),
-            active: 0,
-            level,
-            front_only: false,
-            stays_on_level: false,
-            turns: 0,
-        }
-    }
-
     pub fn is_open(&self, priority: Priority) -> bool {
-        priority
-            <= if self.front_only {
-                Priority::FRONT
-            } else {
-                self.level
-            }
+        !self.front_only || priority == Priority::FRONT
     }
 
     pub fn set_front_only(&mut self, origins: &mut Origins, front_only: bool) {
@@ -56,16 +34,7 @@ impl Schedule {
         }
     }
 
-    /// Whether some origin is active, if need be after opening the next level.
-    pub fn has_work(&mut self, origins: &mut Origins) -> bool {
-        if self.active == 0 && !self.front_only && !self.stays_on_level {
-            let deferred = self.deferred.iter().map(|&id| &origins[id]);
-            let waiting = deferred.filter(|origin| origin.state == QueueState::Deferred);
-            if let Some(next) = waiting.filter_map(|origin| origin.first_priority()).min() {
-                self.level = next.end_of_level();
-                self.wake_deferred(origins);
-            }
-        }
+    pub fn has_work(&self) -> bool {
         self.active > 0
     }
 

@@ -13,7 +13,6 @@ const SETTINGS: FrontierSettings = FrontierSettings {
     per_host: 1,
     per_address: 8,
     retries: 3,
-    by_level: false,
     locating: 8,
     keep_alive: 1,
     memory: 4096,
@@ -91,4 +90,17 @@ fn queues_keep_their_order_through_spills_and_a_restore() {
         }
     }
     assert!(model.iter().all(VecDeque::is_empty) && frontier.is_drained());
+}
+
+#[test]
+fn a_pause_that_was_asked_for_while_the_clock_was_fast_lasts_a_week_at_most() {
+    let (mut frontier, now, day) = (
+        Frontier::new(SETTINGS),
+        Moment::now(),
+        Duration::from_secs(86_400),
+    );
+    let origin = frontier.origin("https://example.org");
+    frontier.set_asked_backoff(origin, now + day * 365);
+    frontier.keep_pace_since(now);
+    assert_eq!(frontier.backoff_until(origin), now + day * 7);
 }

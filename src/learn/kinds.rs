@@ -26,7 +26,7 @@ pub(crate) struct Lead<'a> {
     pub is_next_page: bool,
     /// Pages in a row, on the way to it, that had nothing new.
     pub barren: u16,
-    /// In a crawl that goes level by level, its depth. Each level is learned apart, since a URL that
+    /// For workers that go level by level, its depth. Each level is learned apart, since a URL that
     /// a later level released would come too late to be the shortest way to others.
     pub level: u32,
 }

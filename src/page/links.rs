@@ -10,6 +10,10 @@ use crate::canon::{AppliedRules, Resolver, UrlError};
 
 const MAX_LINKS: usize = 250_000;
 const MAX_LINK_BYTES: usize = 32 << 20;
+/// A long base can make a page's links a thousand times its size. Once they have grown by this much,
+/// only short ones are kept.
+const MAX_GROWTH: usize = 512 << 10;
+const SHORT_LINK: usize = 256;
 
 /// What a link leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -173,15 +177,26 @@ impl<'a> Hrefs<'a> {
         let likely_bytes = (self.written.iter()).map(|(href, ..)| href.len() + url.len());
         links.urls.reserve(likely_bytes.sum::<usize>().min(1 << 20));
         links.entries.reserve(self.written.len());
-        let mut overflowed = self.overflowed;
+        let (mut overflowed, mut growth) = (self.overflowed, 0);
         for (href, kind, hints) in &self.written {
             // Each new link is journaled with its page's URL, so that counts too.
             if links.is_full() || links.len() * url.len() > MAX_LINK_BYTES {
                 overflowed = true;
                 break;
             }
+            let start = links.urls.len();
             if links.push_href(&resolver, href, *kind, *hints).is_err() {
                 document.invalid_links += 1;
+            } else if let Some(excess) =
+                (links.urls.len() - start).checked_sub(SHORT_LINK + 3 * href.len())
+            {
+                growth += excess;
+                if growth > MAX_GROWTH {
+                    // A link to a part of the page itself is no loss.
+                    overflowed |= links.urls[start..] != *url;
+                    links.entries.pop();
+                    links.urls.truncate(start);
+                }
             }
         }
         document.limit = document.limit.or(overflowed.then_some(Limit::TooManyLinks));

@@ -88,7 +88,7 @@ pub struct Document {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Limit {
-    /// More than 250,000 links, or 32 MiB of them.
+    /// More than 250,000 links, 32 MiB of them, or 512 KiB that a long base adds to them.
     #[strum(to_string = "too many links")]
     TooManyLinks,
     /// Nested too deeply to build a tree of.

@@ -82,6 +82,12 @@ impl Checkpoints {
         }
     }
 
+    /// The directory that the checkpoints belong to.
+    #[cfg(feature = "crawl")]
+    pub fn directory(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     /// The last whole checkpoint, and the journal offset that it stands for.
     pub(super) fn load<T: Record, S: DeserializeOwned>(
         &mut self,

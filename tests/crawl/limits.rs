@@ -158,3 +158,73 @@ fn a_crawl_with_no_page_at_all_fails() {
     );
     Dir::new().crawl_to(1, &[&server.url("/gone")]);
 }
+
+#[test]
+fn a_shorter_path_that_comes_late_lowers_depths_without_a_new_request() {
+    let long = site(|target| match target {
+        "/3" => Some(Response::redirect(301, "/3b")),
+        "/3b" => Some(links(["/4"])),
+        _ => Some(links([format!(
+            "/{}",
+            target[1..].parse::<u32>().ok()? + 1
+        )])),
+    });
+    let (shortcut, is_up) = (
+        long.url("/2"),
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
+    let (dir, serves) = (Dir::new(), is_up.clone());
+    let short = site(
+        move |target| match serves.load(std::sync::atomic::Ordering::SeqCst) {
+            true => (target == "/").then(|| links([&shortcut])),
+            false => Some(Response::status(500)),
+        },
+    );
+    dir.crawl_to(
+        3,
+        &[
+            &long.url("/0"),
+            &short.url("/"),
+            "--max-depth",
+            "4",
+            "--retries",
+            "0",
+        ],
+    );
+    assert_eq!(requested(&long), ["/0", "/1", "/2", "/3", "/3b", "/4"]);
+    is_up.store(true, std::sync::atomic::Ordering::SeqCst);
+    dir.crawl(&[]);
+    assert_eq!(
+        requested(&long),
+        ["/0", "/1", "/2", "/3", "/3b", "/4", "/5"]
+    );
+    let exported = String::from_utf8(dir.run(&["export"]).stdout).unwrap();
+    let depth_of = |line| {
+        let record: serde_json::Value = serde_json::from_str(line).unwrap();
+        format!("{} {}", path_of(&record), record["depth"])
+    };
+    let depths = std::collections::BTreeSet::from_iter(exported.lines().map(depth_of));
+    assert_eq!(
+        Vec::from_iter(depths),
+        [
+            "/ 0", "/0 0", "/1 1", "/2 1", "/3 2", "/3b 2", "/4 3", "/5 4"
+        ]
+    );
+    assert_eq!(
+        (&dir.stats()["pages"], &dir.stats()["skips"]["max-depth"]),
+        (&8.into(), &1.into())
+    );
+}
+
+#[test]
+fn under_a_depth_limit_a_slow_host_holds_up_no_other() {
+    let slow = site(|target| match target {
+        "/robots.txt" => Some(Response::text("User-agent: *\nCrawl-delay: 300")),
+        _ => None,
+    });
+    let (quick, dir) = (tree(200), Dir::new());
+    let crawl = dir.spawn(&[&slow.url("/"), &quick.url("/0"), "--max-depth", "3"]);
+    wait_until(|| page_hits(&quick).len() == 200);
+    kill(crawl);
+    assert!(page_hits(&slow).is_empty());
+}

@@ -7,7 +7,7 @@ use flate2::write::DeflateEncoder;
 
 use crate::common::*;
 use crate::support::port::free_port;
-use crate::support::server::{Response, Server, gzip};
+use crate::support::server::{Response, Server, brotli, gzip};
 
 #[test]
 fn a_host_that_never_answered_gets_records_and_comes_back_with_retry_failed() {
@@ -142,6 +142,7 @@ fn links_are_found_wherever_a_browser_finds_them() {
             ),
             "/x-gzip" | "/GZIP" => encoded(&target[1..], gzip(body.as_bytes())),
             "/twice" => encoded("gzip, gzip", gzip(&gzip(body.as_bytes()))),
+            "/gzip-br" => encoded("gzip, br", brotli(&gzip(body.as_bytes()))),
             "/raw-deflate" => {
                 let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
                 encoder.write_all(body.as_bytes()).unwrap();
@@ -169,7 +170,8 @@ fn links_are_found_wherever_a_browser_finds_them() {
             _ => plain(target),
         }
     });
-    const CASES: [&str; 13] = [
+    const CASES: [&str; 14] = [
+        "gzip-br",
         "x-gzip",
         "GZIP",
         "twice",
@@ -287,4 +289,135 @@ fn a_file_that_is_still_flowing_at_the_timeout_is_requested_once() {
             .contains("timed out")
     );
     assert_eq!(server.hits("/"), 1);
+}
+
+#[test]
+fn rules_that_wait_on_disk_are_still_obeyed_and_fetched_once() {
+    let rules: String = (0..9000)
+        .map(|rule| format!("Disallow: /private/{rule:030}\n"))
+        .collect();
+    let start = |rules: String| {
+        site(move |target| match target {
+            "/robots.txt" => Some(Response::text(format!(
+                "User-agent: *\nDisallow: /no\n{rules}"
+            ))),
+            "/" => Some(links(["/no", "/a"])),
+            "/a" => Some(links(["/no2", "/b"])),
+            _ => None,
+        })
+    };
+    let servers = [(); 6].map(|()| start(rules.clone()));
+    let seeds = servers.each_ref().map(|server| server.url("/"));
+    let seeds = seeds.each_ref().map(String::as_str);
+    Dir::new().crawl(&[&seeds[..], &["--memory", "16MiB", "--rate", "10"]].concat());
+    for server in servers {
+        assert_eq!(
+            (requested(&server), server.hits("/robots.txt")),
+            (["/", "/a", "/b"].map(String::from).into(), 1)
+        );
+    }
+}
+
+#[test]
+fn a_sitemap_past_the_protocols_limit_loses_no_page() {
+    let server = Server::start(|request| match &request.target[..] {
+        "/sitemap.xml" => {
+            let entry = |page| {
+                format!(
+                    "<url><loc>http://{}/{page}</loc></url>",
+                    request.header("host").unwrap()
+                )
+            };
+            Response::text(format!(
+                "<urlset>{}</urlset>",
+                String::from_iter((0..50_010).map(entry))
+            ))
+        }
+        other => plain(other),
+    });
+    Dir::new().crawl(&[&server.url("/"), "--include", "/50009$"]);
+    assert_eq!(requested(&server), ["/", "/50009"]);
+}
+
+#[test]
+fn links_that_a_long_base_blows_up_are_an_error_and_cost_no_short_one() {
+    let server = site(|target| {
+        let many = anchors((0..5000).map(|link| link.to_string()));
+        (target == "/").then(|| {
+            Response::html(format!(
+                "<base href=/{}/>{many}<a href=/last>",
+                "b".repeat(4000)
+            ))
+        })
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/"), "--exclude", "bbb"]);
+    assert_eq!(
+        (&dir.record("/")["error"], server.hits("/last")),
+        (&"too many links".into(), 1)
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn compressed_pages_that_arrive_in_halves_stay_within_memory() {
+    let page = String::from_iter((0..3700).map(prose));
+    let encoded = [
+        ("gzip", gzip(page.as_bytes())),
+        ("br", brotli(page.as_bytes())),
+        ("zstd", zstd::encode_all(page.as_bytes(), 3).unwrap()),
+    ];
+    let server = site(move |target| match target[1..].parse::<usize>() {
+        Err(_) => (target == "/").then(|| links((0..200).map(|page| format!("/{page}")))),
+        Ok(number) => {
+            let (name, body) = encoded[number % 3].clone();
+            Some(Response::raw(move |stream| {
+                write!(
+                    stream,
+                    "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nConnection: close\r\nContent-Encoding: {name}\r\n\r\n"
+                )?;
+                stream.write_all(&body[..body.len() / 2])?;
+                std::thread::sleep(std::time::Duration::from_secs(2));
+                stream.write_all(&body[body.len() / 2..])
+            }))
+        }
+    });
+    let dir = Dir::new();
+    let mut crawl = dir.spawn(&[&server.url("/"), "--per-host", "200", "--memory", "64MiB"]);
+    let (status, mut peak_kib) = (format!("/proc/{}/status", crawl.id()), 0);
+    while crawl.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(&status).unwrap_or_default();
+        let peak = status
+            .split("VmHWM:")
+            .nth(1)
+            .and_then(|rest| rest.split_whitespace().next());
+        peak_kib = peak.map_or(peak_kib, |peak| peak.parse().unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    assert!((1..(64 + 32) << 10).contains(&peak_kib), "{peak_kib} KiB");
+    assert_eq!(dir.stats()["errors"], 0);
+    dir.assert_whole(201);
+}
+
+#[test]
+fn pages_that_always_give_503_cost_their_host_one_pause() {
+    let server = site(|target| match target[1..].parse::<u32>() {
+        Ok(20..40) => Some(Response::status(503)),
+        _ => (target == "/").then(|| links((0..100).map(|page| format!("/{page}")))),
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/"), "--retries", "2"]);
+    assert_eq!(
+        dir.stats()["statuses"],
+        serde_json::json!({"200": 81, "503": 20})
+    );
+    let hits = page_hits(&server);
+    let is_broken =
+        |hit: &&crate::support::server::Hit| matches!(hit.target[1..].parse(), Ok(20..40));
+    // The good pages do not wait for the retries of the others.
+    let before_last_good = hits
+        .iter()
+        .take_while(|hit| hit.target != "/99")
+        .filter(is_broken);
+    assert!(before_last_good.count() < 40);
 }

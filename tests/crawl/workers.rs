@@ -164,7 +164,7 @@ fn the_rate_holds_across_the_fleet_through_the_same_faults() {
 #[test]
 #[ignore = "needs redis-server"]
 fn the_same_faults_on_a_cluster_lose_no_page() {
-    let mut nodes = Redis::cluster();
+    let mut nodes = Redis::cluster::<3>();
     survive_faults(
         &Web::new(10_000),
         &mut nodes[0],
@@ -368,4 +368,54 @@ fn a_workers_header_goes_only_to_the_origins_that_it_named() {
             .iter()
             .all(|hit| hit.header("x-key") == Some("k"))
     );
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_crawl_goes_on_when_the_named_node_fails_over() {
+    let (web, mut nodes, dirs) = (Web::new(100), Redis::cluster::<6>(), [Dir::new()]);
+    nodes[0].wait_for(&["info", "replication"], "state=online");
+    let worker = web.worker(&nodes[0], &dirs[0], &["--rate", "20"]);
+    wait_until(|| web.served() > web.pages / 4);
+    nodes[0].stop();
+    expect(0, &finish(worker));
+    assert_each_page_once(&dirs, web.pages);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn slots_can_migrate_during_a_crawl() {
+    let (web, nodes, dirs) = (Web::new(200), Redis::cluster::<3>(), [Dir::new()]);
+    let worker = web.worker(&nodes[0], &dirs[0], &["--rate", "20"]);
+    wait_until(|| web.served() > web.pages / 10);
+    let [from, to] = [0, 1].map(|node| nodes[node].command(&["cluster", "myid"]).trim().to_owned());
+    let (mut moved, port) = (0, nodes[1].url().rsplit(':').next().unwrap().to_owned());
+    for key in nodes[0].command(&["keys", "*:seen"]).lines() {
+        let slot = nodes[0]
+            .command(&["cluster", "keyslot", key])
+            .trim()
+            .to_owned();
+        nodes[1].command(&["cluster", "setslot", &slot, "importing", &from]);
+        nodes[0].command(&["cluster", "setslot", &slot, "migrating", &to]);
+        // Time for the worker to call the slot while it has two homes.
+        std::thread::sleep(Duration::from_millis(500));
+        for key in nodes[0]
+            .command(&["cluster", "getkeysinslot", &slot, "1000"])
+            .lines()
+        {
+            assert_eq!(
+                nodes[0]
+                    .command(&["migrate", "127.0.0.1", &port, key, "0", "5000"])
+                    .trim(),
+                "OK"
+            );
+            moved += 1;
+        }
+        [1, 0, 2]
+            .iter()
+            .for_each(|&node| _ = nodes[node].command(&["cluster", "setslot", &slot, "node", &to]));
+    }
+    expect(0, &finish(worker));
+    assert!(moved > 0);
+    assert_each_page_once(&dirs, web.pages);
 }

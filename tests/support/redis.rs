@@ -1,4 +1,4 @@
-//! A Redis server, or a cluster of three, on loopback. Each stops when it is dropped.
+//! A Redis server, or a cluster, on loopback. Each stops when it is dropped.
 
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -37,13 +37,18 @@ impl Redis {
         redis
     }
 
-    pub fn cluster() -> [Self; 3] {
-        let nodes = [(); 3].map(|()| {
+    /// Three masters, and any further nodes as their replicas.
+    pub fn cluster<const NODES: usize>() -> [Self; NODES] {
+        let nodes = [(); NODES].map(|()| {
             Self::start(&[
                 "--appendonly",
                 "yes",
                 "--cluster-enabled",
                 "yes",
+                "--cluster-node-timeout",
+                "2000",
+                "--repl-diskless-sync-delay",
+                "0",
                 "--cluster-port",
                 &free_port().to_string(),
             ])
@@ -54,7 +59,11 @@ impl Redis {
             .args(nodes.iter().map(|node| format!("127.0.0.1:{}", node.port)));
         assert!(
             create
-                .arg("--cluster-yes")
+                .args([
+                    "--cluster-yes",
+                    "--cluster-replicas",
+                    &(NODES / 3 - 1).to_string()
+                ])
                 .output()
                 .unwrap()
                 .status
@@ -100,12 +109,12 @@ impl Redis {
         self.wait_for(&["ping"], "PONG");
     }
 
-    fn stop(&mut self) {
+    pub fn stop(&mut self) {
         self.process.kill().ok();
         self.process.wait().ok();
     }
 
-    fn wait_for(&self, words: &[&str], expected: &str) {
+    pub fn wait_for(&self, words: &[&str], expected: &str) {
         let deadline = Instant::now() + Duration::from_secs(30);
         while !self.command(words).contains(expected) {
             assert!(Instant::now() < deadline, "Redis never said {expected}");

@@ -139,6 +139,12 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn brotli(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = brotli::CompressorWriter::new(Vec::new(), 4096, 2, 22);
+    encoder.write_all(bytes).unwrap();
+    encoder.into_inner()
+}
+
 /// A running server. Dropping it closes its port and its connections.
 pub struct Server {
     addr: SocketAddr,

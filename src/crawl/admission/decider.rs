@@ -286,7 +286,7 @@ impl Decider<'_> {
         Ok(())
     }
 
-    fn queue_or_hold(
+    pub(super) fn queue_or_hold(
         &mut self,
         task: Task,
         applied: AppliedRules,

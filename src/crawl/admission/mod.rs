@@ -1,6 +1,7 @@
 //! Links on their way in: through the cache of recent ones, the policy, and the route.
 
 mod decider;
+mod depth;
 mod route;
 mod source;
 
@@ -186,7 +187,10 @@ impl Admission {
     ) -> Done {
         let (mut batch, mut repeats) = (Vec::new(), Vec::new());
         let mut index_of = HashMap::default();
-        let cache_keys: Vec<_> = links.clone().map(|link| cache_key(db, link)).collect();
+        let cache_keys: Vec<_> = links
+            .clone()
+            .map(|link| self.cache_key(db, link, source))
+            .collect();
         // Most of a page's links are repeats. Most seeds are new, and may outrank what is cached.
         let uses_cache = matches!(source, Source::Page { .. });
         if !uses_cache {
@@ -278,7 +282,7 @@ impl Admission {
                 && screened.skip != Some(Reason::Nofollow)
             {
                 self.recent.insert(
-                    cache_key(db, screened.link),
+                    self.cache_key(db, screened.link, source),
                     rule.map_or(u8::MAX, |rule| rule as u8),
                 );
             }
@@ -291,10 +295,17 @@ impl Admission {
         }
         Ok(())
     }
-}
 
-/// An asset passes other rules than a page, and an action than a plain link, so they are cached apart.
-fn cache_key(db: &CrawlDb, link: Link) -> Fingerprint {
-    let variant = u128::from(link.kind == LinkKind::Asset) << 2 | link.hints.action as u128;
-    Fingerprint(db.keys().spelling(link.url).0 ^ variant << 64)
+    /// An asset passes other rules than a page, and an action than a plain link, so they are cached
+    /// apart. So are depths, where a lower one matters.
+    fn cache_key(&self, db: &CrawlDb, link: Link, source: Source) -> Fingerprint {
+        let depth = match (source, self.policy.max_depth.0) {
+            (Source::Page { task, .. }, Some(_)) => task.depth,
+            _ => 0,
+        };
+        let variant = u128::from(depth) << 3
+            | u128::from(link.kind == LinkKind::Asset) << 2
+            | link.hints.action as u128;
+        Fingerprint(db.keys().spelling(link.url).0 ^ variant << 64)
+    }
 }

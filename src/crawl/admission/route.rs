@@ -151,6 +151,9 @@ impl Route for Local {
             {
                 decider.db.link(key, &page.url)?;
             }
+            if !verdict.is_new && skip.is_none() && decider.policy.max_depth.0.is_some() {
+                decider.lower_depth(source.task(link, screened.key))?;
+            }
             Ok(Admitted {
                 rule: verdict.rule,
                 is_held: verdict.state == UrlState::Held,
@@ -173,10 +176,14 @@ impl Route for Local {
             decider.db.record_hops_early(chain)?;
         }
         let (role, is_page) = (task.role, task.is_page());
+        let path = decider.policy.max_depth.0.map(|_| task.clone());
         match decider.admit(task)? {
             _ if !is_page => {}
             verdict if verdict.is_new => decider.db.count_new_link(),
-            verdict => decider.db.count_duplicate_link(role, verdict.rule),
+            verdict => {
+                decider.db.count_duplicate_link(role, verdict.rule);
+                path.map_or(Ok(()), |path| decider.lower_depth(path))?;
+            }
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 mod draft;
 mod redirects;
 mod refusals;
+mod robots;
 mod sitemaps;
 
 use std::sync::Arc;
@@ -18,15 +19,12 @@ use super::config::Config;
 use super::job::{Attempt, Content, Outcome};
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Task, UrlState};
-use crate::fetch::{Cause, Cut, Failure, FetchError, Robots};
-use crate::frontier::{Fate, OriginId, Probed, RetryableError, RobotsReply};
+use crate::fetch::{Cause, Cut, Failure, FetchError};
+use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
 use crate::page::{Document, Format, Links, Session};
 use crate::scope::{Legacy, Policy, Reason, Role, repeats_name};
 use crate::store::{Moment, Offset, StoreError};
-
-/// A `Crawl-delay` longer than this makes a crawl look stuck, so it is mentioned.
-const NOTABLE_DELAY: Duration = Duration::from_secs(30);
 
 const MOST_MENTIONED: usize = 5;
 
@@ -72,7 +70,7 @@ impl Recorder {
         Self {
             policy: config.policy.clone(),
             reading: config.reading(),
-            keeps_links: config.settings.links,
+            keeps_links: config.settings.links || config.lowers_depths(),
             parked: Parked::default(),
             given_up: Default::default(),
         }
@@ -90,7 +88,13 @@ impl Recorder {
                 db.frontier_mut().located(origin, address, now);
             }
             Outcome::Robots(origin, reply) => {
-                return Ok(self.take_robots(db, origin, unless_local(reply)?, now)?);
+                return Ok(robots::conclude(
+                    &self.policy,
+                    db,
+                    origin,
+                    unless_local(reply)?,
+                    now,
+                )?);
             }
             Outcome::Probed(origin, attempt) => {
                 let probed = match unless_local(attempt.answer)? {
@@ -112,63 +116,6 @@ impl Recorder {
             }
         }
         Ok(Found::Nothing)
-    }
-
-    fn take_robots(
-        &self,
-        db: &mut CrawlDb,
-        origin: OriginId,
-        reply: Result<RobotsReply, FetchError>,
-        now: Moment,
-    ) -> Result<Found, StoreError> {
-        if reply.is_ok() {
-            db.frontier_mut().heard_from(origin, now);
-        }
-        let reply = reply.unwrap_or_else(|error| match error.kind {
-            // It redirects to where no request may go, so its rules may exist and are not known.
-            Failure::PrivateAddress => {
-                RobotsReply::Failed(RetryableError::Broken, format!("it redirects, and {error}"))
-            }
-            Failure::BadRequest => RobotsReply::Rules(Robots::allow_all()),
-            _ => RobotsReply::Unreachable(error),
-        });
-        let reply = match reply {
-            RobotsReply::Failed(RetryableError::Broken | RetryableError::Busy(None), _)
-                if !self
-                    .policy
-                    .obeys_robots(db.frontier().name(origin), db.roots()) =>
-            {
-                RobotsReply::Rules(Robots::allow_all())
-            }
-            reply => reply,
-        };
-        let (mut sitemaps, mut failure) = (Vec::new(), None);
-        match &reply {
-            RobotsReply::Rules(robots) => {
-                let (name, delay) = (
-                    db.frontier().name(origin),
-                    robots.crawl_delay().unwrap_or_default(),
-                );
-                sitemaps = sitemaps::of_origin(db, &self.policy, name, robots.sitemaps());
-                if delay.as_millis() != db.frontier().crawl_delay(origin).as_millis() {
-                    if delay > NOTABLE_DELAY {
-                        tracing::info!(
-                            "{name} asks for {} between requests",
-                            humantime::format_duration(delay)
-                        );
-                    }
-                    db.set_crawl_delay(origin, delay)?;
-                }
-            }
-            RobotsReply::Failed(error, _) => failure = Some(*error),
-            RobotsReply::Moved(_) | RobotsReply::Unreachable(_) => {}
-        }
-        db.frontier_mut().robots_replied(origin, reply, now);
-        keep_asked_backoff(db, origin, failure)?;
-        Ok(Found::Sitemaps {
-            sitemaps,
-            listed: None,
-        })
     }
 
     fn take_attempt(
@@ -259,24 +206,19 @@ impl Recorder {
         mut attempt: Attempt,
         state: UrlState,
     ) -> Result<Found, StoreError> {
-        // A link may have promoted an asset while it was in flight.
-        if attempt.task.role == Role::Asset
+        // A link may have promoted it, or found a shorter path to it, while it was in flight.
+        if (attempt.task.role == Role::Asset || self.policy.max_depth.0.is_some())
             && let Some(known) = db.state_of(attempt.task.key)?
             && known.state().is_queued()
-            && !known.status().is_asset
+            && known.offset() != attempt.offset
         {
-            let Task {
-                role,
-                depth,
-                trap_state,
-                ..
-            } = db.task(known.offset())?;
-            attempt.task = Task {
-                role,
-                depth,
-                trap_state,
-                ..attempt.task
-            };
+            let (task, newer) = (&mut attempt.task, db.task(known.offset())?);
+            if task.role == Role::Asset && newer.role != Role::Asset {
+                (task.role, task.depth, task.trap_state) =
+                    (newer.role, newer.depth, newer.trap_state);
+            } else if newer.depth < task.depth && newer.role != Role::Asset {
+                (task.depth, task.referrer) = (newer.depth, newer.referrer);
+            }
         }
         match &attempt.answer {
             // The name has been pointed at a private address since it was located.
@@ -355,7 +297,10 @@ fn keep_asked_backoff(
     origin: OriginId,
     error: Option<RetryableError>,
 ) -> Result<(), StoreError> {
-    if matches!(error, Some(RetryableError::Busy(_))) {
+    if matches!(
+        error,
+        Some(RetryableError::Busy(_) | RetryableError::Unavailable)
+    ) {
         db.keep_backoff(origin)
     } else {
         Ok(())
@@ -380,6 +325,9 @@ pub(super) fn status_error(
 /// What went wrong, if another attempt may cure it.
 fn retryable_error(attempt: &Attempt) -> Option<(RetryableError, String)> {
     match &attempt.answer {
+        Ok(answer) if answer.status == 503 && answer.retry_after.is_none() => {
+            Some((RetryableError::Unavailable, "status 503".into()))
+        }
         Ok(answer) => status_error(answer.status, answer.retry_after).or_else(|| {
             let cut = answer.cut.filter(|cut| {
                 matches!(cut, Cut::TimedOut | Cut::Broken)

@@ -7,4 +7,4 @@ for _, host in ipairs(is_new_run and call('SMEMBERS', down) or {}) do
   end
 end
 local policy = string.match(call('INFO', 'memory'), 'maxmemory_policy:(%S+)') or ''
-return { call('HGET', base .. 'sent', worker) or '0', policy }
+return { call('HGET', journals, worker) or '0', policy }

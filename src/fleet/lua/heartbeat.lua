@@ -1,6 +1,5 @@
 -- What concerns the whole crawl: who is at work, the open level, and the roots of the scope.
 local stays_ms, level, roots_known = number(), number(), number()
-local workers, roots = base .. 'workers', base .. 'roots'
 
 call('ZADD', workers, now + stays_ms, worker)
 call('ZREMRANGEBYSCORE', workers, '-inf', now)
@@ -10,7 +9,7 @@ call('HSET', counts, 'level', level)
 
 while read < #ARGV do
   local root = text()
-  if call('SADD', base .. 'root-set', root) == 1 then
+  if call('SADD', root_set, root) == 1 then
     call('RPUSH', roots, root)
   end
 end

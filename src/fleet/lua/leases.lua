@@ -1,7 +1,7 @@
 -- For each host that a worker leases: takes its acknowledgements, then renews the lease and hands
 -- out more URLs, or ends the lease. Then leases out more hosts, and gives the partition's status.
 local sent, lease_ms, open_level, wanted_hosts = text(), number(), number(), number()
-call('HSET', base .. 'sent', worker, sent)
+call('HSET', journals, worker, sent)
 
 local function lease(host, pause)
   call('HSET', leases, host, string.format('%d %s', now + lease_ms, worker))
