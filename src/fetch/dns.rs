@@ -1,9 +1,11 @@
 //! Host names to addresses, by the system's configuration, with a cache of bounded size.
 
 use std::error::Error;
-use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
 
 use hickory_resolver::TokioResolver;
 use hickory_resolver::config::LookupIpStrategy;
@@ -11,8 +13,9 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use super::guard::{self, Reach};
 
-/// A host takes two entries, of about a kilobyte each.
-const CACHE_ENTRIES: u64 = 8192;
+/// Half of the names in the cache, which take about 150 bytes each.
+const GENERATION: usize = 16_384;
+const MOST_ADDRESSES: usize = 16;
 /// A shorter life would cost a lookup for nearly each connection. Browsers keep answers as long.
 const SHORTEST_LIFE: Duration = Duration::from_secs(60);
 
@@ -27,7 +30,18 @@ struct LookupFailed(String);
 
 /// It is set up by the first lookup, which a crawl of an address never makes.
 #[derive(Clone, Default)]
-pub(super) struct Dns(Arc<OnceLock<Option<TokioResolver>>>);
+pub(super) struct Dns {
+    resolver: Arc<OnceLock<Option<TokioResolver>>>,
+    /// The newer names, and the older. hickory's own cache admits no new name once it is full.
+    cache: Arc<Mutex<[HashMap<Box<str>, Known>; 2]>>,
+}
+
+#[derive(Clone)]
+struct Known {
+    /// None at all if there is no such name.
+    addresses: Box<[IpAddr]>,
+    until: Instant,
+}
 
 impl Dns {
     /// The addresses of `host` that are within reach, each with the port 0.
@@ -40,16 +54,47 @@ impl Dns {
         let is_local = !host.contains('.') || host.ends_with(".local");
         let found: Vec<_> = if let Some(address) = guard::literal_address(host) {
             vec![(address, 0).into()]
-        } else if !is_local && let Some(resolver) = self.0.get_or_init(system_resolver) {
-            match resolver.lookup_ip(host).await {
-                Ok(found) => found.iter().map(|address| (address, 0).into()).collect(),
-                Err(error) if error.is_no_records_found() => return Err(NoSuchName.into()),
-                Err(error) => return Err(LookupFailed(error.to_string()).into()),
+        } else if !is_local && let Some(resolver) = self.resolver.get_or_init(system_resolver) {
+            match &self.ask(resolver, host).await?[..] {
+                [] => return Err(NoSuchName.into()),
+                found => found.iter().map(|&address| (address, 0).into()).collect(),
             }
         } else {
             tokio::net::lookup_host((host, 0)).await?.collect()
         };
         Ok(reach.allowed(found)?)
+    }
+
+    async fn ask(
+        &self,
+        resolver: &TokioResolver,
+        host: &str,
+    ) -> Result<Box<[IpAddr]>, LookupFailed> {
+        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = cache().iter().find_map(|names| names.get(host).cloned());
+        if let Some(known) = known.filter(|known| Instant::now() < known.until) {
+            return Ok(known.addresses);
+        }
+        let (addresses, until): (Box<[_]>, _) = match resolver.lookup_ip(host).await {
+            Ok(found) => (
+                found.iter().take(MOST_ADDRESSES).collect(),
+                found.valid_until(),
+            ),
+            Err(error) if error.is_no_records_found() => (Box::default(), Instant::now()),
+            Err(error) => return Err(LookupFailed(error.to_string())),
+        };
+        let [newer, older] = &mut *cache();
+        if newer.len() >= GENERATION {
+            *older = std::mem::take(newer);
+        }
+        newer.insert(
+            host.into(),
+            Known {
+                addresses: addresses.clone(),
+                until: until.max(Instant::now() + SHORTEST_LIFE),
+            },
+        );
+        Ok(addresses)
     }
 }
 
@@ -57,10 +102,7 @@ fn system_resolver() -> Option<TokioResolver> {
     let mut builder = TokioResolver::builder_tokio().ok()?;
     let options = builder.options_mut();
     options.ip_strategy = LookupIpStrategy::Ipv4AndIpv6;
-    options.cache_size = CACHE_ENTRIES;
-    (options.positive_min_ttl, options.negative_min_ttl) =
-        (Some(SHORTEST_LIFE), Some(SHORTEST_LIFE));
-    options.negative_max_ttl = Some(SHORTEST_LIFE);
+    options.cache_size = 0;
     builder.build().ok()
 }
 

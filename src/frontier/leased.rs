@@ -11,6 +11,8 @@ pub(crate) struct HostState {
     pub is_busy: bool,
     /// All that it has queued is down, or backing off for long.
     pub is_stalled: bool,
+    /// It has yet to answer, or is failing. Another worker would start counting its attempts afresh.
+    pub is_in_doubt: bool,
     /// How long it must be left alone from now.
     pub pause: Duration,
 }
@@ -29,6 +31,10 @@ impl Frontier {
         HostState {
             is_busy: !origins().all(|origin| origin.is_quiet()),
             is_stalled: self.is_long(pause) || has(QueueState::Stalled) && !has(QueueState::Active),
+            is_in_doubt: origins().any(|origin| {
+                origin.state == QueueState::Active
+                    && (!origin.has_answered && origin.is_preparing || origin.backoff.count > 0)
+            }),
             pause,
         }
     }

@@ -71,7 +71,8 @@ impl Balance<'_> {
             .values()
             .filter(|lease| !lease.is_leaving)
             .count()
-            .saturating_sub(share.max(1));
+            // Shares shrink all the time as hosts finish, and a host that moves has its robots.txt read again.
+            .saturating_sub(share.max(1) + share / 2);
         let linked: HashSet<_> = request
             .links
             .iter()
@@ -95,7 +96,9 @@ impl Balance<'_> {
             }
             let state = frontier.host_state(host, now);
             if !lease.is_leaving
-                && (surplus > 0 || self.is_leaving || now.since(lease.last_busy) > LINGER)
+                && (surplus > 0 && !state.is_in_doubt
+                    || self.is_leaving
+                    || now.since(lease.last_busy) > LINGER)
             {
                 lease.is_leaving = true;
                 surplus = surplus.saturating_sub(1);
