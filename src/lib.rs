@@ -16,6 +16,8 @@
 )]
 
 pub mod bloom;
+#[cfg(feature = "render")]
+mod browser;
 pub mod canon;
 pub mod dedup;
 mod format1;

@@ -166,6 +166,6 @@ impl Normalizer {
 }
 
 /// Whether a fragment, given with its `#`, selects a view of a single-page app.
-fn is_route(fragment: &str) -> bool {
+pub(super) fn is_route(fragment: &str) -> bool {
     matches!(fragment.as_bytes(), [b'#', b'!' | b'/', ..])
 }

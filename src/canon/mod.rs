@@ -29,7 +29,7 @@ mod settings;
 pub(crate) use aggressive::without_www;
 pub use key::{Key, Normalizer};
 pub use parts::Parts;
-pub use resolve::{Resolver, request_url};
+pub use resolve::{Resolver, page_url, request_url};
 pub use rule::{AppliedRules, Rule};
 pub use settings::{HostParams, KeyRules, RuleSet};
 

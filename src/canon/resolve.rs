@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 
+use super::key::is_route;
 use super::scan::{self, Tail};
 use super::{AppliedRules, Parts, Rule, UrlError, check_length, only_http, split_before};
 
@@ -22,6 +24,30 @@ pub fn request_url(text: &str) -> Result<String, UrlError> {
     Ok(url)
 }
 
+/// A [`request_url`], and if `keeps_route` also a fragment that selects a view of a single-page app.
+pub fn page_url(text: &str, keeps_route: bool) -> Result<String, UrlError> {
+    let mut url = request_url(text)?;
+    if keeps_route {
+        push_route(split_before(text.trim_ascii(), b'#').1, &mut url);
+    }
+    check_length(&url).map(|()| url)
+}
+
+/// Says whether the fragment is a route. An anchor within the view is left out.
+fn push_route(fragment: &str, out: &mut String) -> bool {
+    const FRAGMENT: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+    let route = is_route(fragment).then(|| split_before(&fragment[1..], b'#').0);
+    route
+        .map(|route| {
+            out.extend(
+                ["#"]
+                    .into_iter()
+                    .chain(utf8_percent_encode(route, FRAGMENT)),
+            )
+        })
+        .is_some()
+}
+
 fn push_request(url: &Url, out: &mut String) {
     let rest = &url[Position::BeforeHost..Position::AfterQuery];
     out.extend([url.scheme(), "://", rest]);
@@ -36,6 +62,7 @@ pub struct Resolver {
     folder_len: usize,
     path_end: usize,
     encoding: &'static Encoding,
+    keeps_routes: bool,
     /// Most pages have no link that needs it.
     parsed: OnceLock<Result<Url, url::ParseError>>,
 }
@@ -51,9 +78,19 @@ impl Resolver {
             folder_len: origin_len + path.rfind('/').map_or(0, |slash| slash + 1),
             path_end: origin_len + path.len(),
             encoding: encoding.output_encoding(),
+            keeps_routes: false,
             parsed: OnceLock::new(),
             base,
         })
+    }
+
+    /// Whether links keep a fragment that starts with `#/` or `#!`.
+    #[must_use]
+    pub fn keeping_routes(self, keeps_routes: bool) -> Self {
+        Self {
+            keeps_routes,
+            ..self
+        }
     }
 
     /// Appends the request URL for `href` to `out`, which an error leaves as it was.
@@ -83,8 +120,9 @@ impl Resolver {
                 fired.insert(Rule::Syntax);
             }
         }
+        let is_kept = self.keeps_routes && push_route(fragment, out);
         check_length(&out[start..]).inspect_err(|_| out.truncate(start))?;
-        if !fragment.is_empty() {
+        if !fragment.is_empty() && !is_kept {
             fired.insert(Rule::Fragment);
         }
         Ok(fired)

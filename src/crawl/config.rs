@@ -69,6 +69,7 @@ impl Config {
                 agent: product_token(&settings.user_agent).into(),
                 assets: settings.assets,
                 signature: settings.similar,
+                routes: settings.keeps_routes(),
                 fingerprint: false,
                 extractors: extractors.collect::<Result<_, _>>()?,
             },
@@ -135,6 +136,7 @@ impl Config {
             retries: settings.retries,
             keep_alive: (spare_files as usize / self.per_host()).clamp(1, self.most_keep_alive()),
             locating: self.locating() as usize,
+            tabs: settings.tabs.get(),
             memory: self.memory(Share::Frontier) as usize,
         };
         let seen = SeenSettings {
@@ -207,7 +209,10 @@ impl Config {
     /// Changes with any setting that needs a page's body again.
     pub fn reading(&self) -> u32 {
         let s = &self.settings;
+        // Later settings change it only when they are on, so that older records keep their validators.
         hash(&(&s.extract, s.links, s.similar, s.warc, s.assets)) as u32
+            ^ u32::from(s.content)
+            ^ (s.render as u32) << 1
     }
 }
 

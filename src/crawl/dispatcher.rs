@@ -2,19 +2,21 @@
 //! is where it is judged for the last time.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
+use foldhash::HashMap;
 use http::header::{HeaderValue, REFERER};
 
 use super::admission::{Admission, Decider, may_request};
 use super::config::Config;
-use super::job::{Attempt, Job, Reading, Work};
+use super::job::{Attempt, Job, Reading, Resource, Shortfall, Work};
 use super::secrets::Secrets;
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Refresh, Task};
-use crate::fetch::{Connection, Validators};
-use crate::frontier::{Candidate, Priority, Start};
-use crate::scope::{Policy, Role, domain};
+use crate::fetch::{Connection, Trust, Validators};
+use crate::frontier::{Candidate, CandidateKind, Priority, Start};
+use crate::scope::{Policy, Reason, Role, Way, domain};
 use crate::store::{Moment, StoreError};
 
 /// After a rebuild, millions of entries in a row may need no request.
@@ -27,6 +29,9 @@ pub(super) struct Dispatcher {
     reading: u32,
     /// The last call stopped early, so as not to keep the loop from its other work.
     has_more: bool,
+    /// What rendered pages wait for, by the number that the frontier knows it by.
+    resources: HashMap<u64, Box<Resource>>,
+    last_resource: u64,
 }
 
 impl Dispatcher {
@@ -35,6 +40,8 @@ impl Dispatcher {
             policy: config.policy.clone(),
             reading: config.reading(),
             has_more: false,
+            resources: HashMap::default(),
+            last_resource: 0,
         }
     }
 
@@ -47,6 +54,21 @@ impl Dispatcher {
         let requested =
             db.totals().counts.pages + db.pending_count() as u64 + db.frontier().claimed();
         !self.policy.max_pages.allows(requested + 1)
+    }
+
+    pub fn queue_resource(
+        &mut self,
+        db: &mut CrawlDb,
+        admission: &mut Admission,
+        resource: Box<Resource>,
+    ) {
+        if let Some(reason) = refusal(admission.decider(db), &resource) {
+            return refuse(*resource, reason);
+        }
+        self.last_resource += 1;
+        db.frontier_mut()
+            .push_resource(&resource.url, self.last_resource);
+        self.resources.insert(self.last_resource, resource);
     }
 
     pub fn dispatch(
@@ -64,11 +86,18 @@ impl Dispatcher {
             db.frontier_mut().set_front_only(is_at_limit);
             let requests = jobs.len() + locating_before - db.frontier().locating();
             let next = (requests < room).then(|| db.next_candidate(now));
+            db.frontier_mut()
+                .take_failed_resources()
+                .for_each(|number| drop(self.resources.remove(&number)));
             let Some(candidate) = next.transpose()?.flatten() else {
                 return Ok(());
             };
+            if candidate.kind == CandidateKind::Resource {
+                jobs.extend(self.start_resource(db, admission, secrets, candidate, now)?);
+                continue;
+            }
             let task = db.task(candidate.offset)?;
-            if candidate.is_probe {
+            if candidate.kind == CandidateKind::Probe {
                 jobs.extend(self.start(db, secrets, candidate, task, now)?);
             } else if !admission.route.may_start(&task) {
                 db.frontier_mut().discard(candidate);
@@ -81,8 +110,38 @@ impl Dispatcher {
         Ok(())
     }
 
+    fn start_resource(
+        &mut self,
+        db: &mut CrawlDb,
+        admission: &mut Admission,
+        secrets: &Secrets,
+        candidate: Candidate,
+        now: Moment,
+    ) -> Result<Option<Job>, StoreError> {
+        let number = candidate.offset.0;
+        let Some(resource) = self.resources.get(&number) else {
+            db.frontier_mut().discard(candidate);
+            return Ok(None);
+        };
+        if let Some(reason) = refusal(admission.decider(db), resource) {
+            db.frontier_mut().discard(candidate);
+            self.resources
+                .remove(&number)
+                .into_iter()
+                .for_each(|resource| refuse(*resource, reason));
+            return Ok(None);
+        }
+        let task = Task {
+            url: resource.url.clone(),
+            role: Role::Asset,
+            referrer: Some(resource.page.clone()),
+            ..Task::default()
+        };
+        self.start(db, secrets, candidate, task, now)
+    }
+
     fn start(
-        &self,
+        &mut self,
         db: &mut CrawlDb,
         secrets: &Secrets,
         candidate: Candidate,
@@ -100,13 +159,11 @@ impl Dispatcher {
             return Ok(None);
         };
         let is_signed_in = db.roots().is_signed_in(Parts::of(&task.url));
-        let wants_text = !candidate.is_probe && db.wants_text(&task);
+        let wants_text = candidate.kind == CandidateKind::Entry && db.wants_text(&task);
         let is_early = db.frontier().pages_of_host(Parts::of(&task.url)) < EARLY_PAGES;
         let (connection, work) = match db.frontier_mut().start(candidate, task.key, now) {
             None => return Ok(None),
-            Some(Start::Locate(preconnect)) => {
-                (Connection::Close, Work::Locate(task.url, preconnect))
-            }
+            Some(Start::Locate(search)) => (Connection::Close, Work::Locate(task.url, search)),
             Some(Start::GiveUp(error)) => (
                 Connection::Close,
                 Work::GiveUp(Box::new(Attempt {
@@ -122,6 +179,27 @@ impl Dispatcher {
                 (connection, Work::Robots(url))
             }
             Some(Start::Probe { record }) => (Connection::Close, Work::Probe(db.task(record)?)),
+            Some(Start::Page { connection }) if candidate.kind == CandidateKind::Resource => {
+                let Some(resource) = self.resources.remove(&offset.0) else {
+                    return Ok(None);
+                };
+                resource.waits_for_turn.store(false, Relaxed);
+                if !resource.is_same_site {
+                    trust = Trust {
+                        headers: Default::default(),
+                        cookies: false,
+                        ..trust
+                    };
+                }
+                let own = resource
+                    .headers
+                    .iter()
+                    .map(|(name, value)| (name.clone(), value.clone()));
+                for (name, value) in own.chain(referer(&task).map(|page| (REFERER, page))) {
+                    trust.headers.entry(name).or_insert(value);
+                }
+                (connection, Work::Resource(resource))
+            }
             Some(Start::Page { connection }) => {
                 let validators = self.validators(db, &task)?;
                 if let Some(page) = referer(&task) {
@@ -160,11 +238,34 @@ impl Dispatcher {
         let whole = previous.filter(|visit| {
             visit.is_success()
                 && visit.page.error.is_none()
+// What its scripts fetch may have changed, though it has not.
+&& !visit.page.rendered
                 && visit.reading == self.reading
                 && !task.role.outranks(visit.role)
         });
         Ok(whole.map(|visit| visit.validators))
     }
+}
+
+/// Why a page may not make this request.
+fn refusal(decider: Decider, resource: &Resource) -> Option<Reason> {
+    decider.skip_reason(
+        &resource.url,
+        Way {
+            role: Role::Asset,
+            ..Way::default()
+        },
+    )
+}
+
+fn refuse(resource: Resource, reason: Reason) {
+    resource
+        .answer
+        .send(Err(Shortfall {
+            message: reason.describe().into(),
+            is_transient: false,
+        }))
+        .ok();
 }
 
 /// Many sites refuse their images to a request that comes from none of their pages. Only the page's

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::admission::{Admission, Route};
+use super::command::Command;
 use super::config::{Config, Share};
 use super::dispatcher::Dispatcher;
 use super::job::{Job, Outcome};
@@ -135,14 +136,35 @@ impl Engine {
         (self.dispatcher).dispatch(&mut self.db, &mut self.admission, &self.secrets, room, jobs)
     }
 
-    /// How many of the running jobs only look for a host.
-    pub fn locating(&self) -> usize {
-        self.db.frontier().locating()
+    /// How many of the jobs make no request: they look for a host, or wait for the browser.
+    pub fn side_jobs(&self) -> usize {
+        self.db.frontier().locating() + self.rendering()
+    }
+
+    pub fn rendering(&self) -> usize {
+        self.db.frontier().rendering()
+    }
+
+    pub fn obey(&mut self, command: Command) {
+        match command {
+            Command::Fetch(resource) => {
+                self.dispatcher
+                    .queue_resource(&mut self.db, &mut self.admission, resource)
+            }
+        }
     }
 
     /// Takes in what a job found. A record and its links commit together.
-    pub fn complete(&mut self, mut outcome: Outcome) -> Result<(), CrawlError> {
+    pub fn complete(
+        &mut self,
+        mut outcome: Outcome,
+        jobs: &mut Vec<Job>,
+    ) -> Result<(), CrawlError> {
         let (db, admission) = (&mut self.db, &mut self.admission);
+        if let Outcome::Rendered(origin, attempt) = outcome {
+            db.frontier_mut().end_rendering(origin);
+            outcome = Outcome::Page(origin, attempt, None);
+        }
         let mut _memory = None;
         if let Outcome::Page(_, attempt, memory) = &mut outcome {
             _memory = memory.take();
@@ -167,14 +189,17 @@ impl Engine {
                     .give_back(&mut self.db, &attempt.task, attempt.offset)?;
             }
         }
-        self.admit(found)?;
+        match found {
+            Found::Render(job) => jobs.push(*job),
+            found => self.admit(found)?,
+        }
         Ok(self.flush()?)
     }
 
     fn admit(&mut self, found: Found) -> Result<(), StoreError> {
         let (db, admission) = (&mut self.db, &mut self.admission);
         match found {
-            Found::Nothing => {}
+            Found::Nothing | Found::Render(_) => {}
             Found::Links {
                 task,
                 document,

@@ -19,6 +19,9 @@ pub enum CrawlError {
     Setup(#[from] SetupError),
     #[error(transparent)]
     Cookies(#[from] CookieError),
+    #[cfg(feature = "render")]
+    #[error(transparent)]
+    Browser(#[from] crate::browser::BrowserError),
     #[cfg(feature = "redis")]
     #[error(transparent)]
     Fleet(#[from] FleetError),

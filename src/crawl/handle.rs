@@ -93,6 +93,16 @@ impl Running {
         self.pages.recv().await
     }
 
+    /// Like [`Running::next_page`], for a caller that is not async.
+    pub fn wait_for_page(&mut self) -> Option<Page> {
+        self.pages.blocking_recv()
+    }
+
+    /// Whether the next page would come without a wait.
+    pub fn has_page(&self) -> bool {
+        !self.pages.is_empty()
+    }
+
     /// Waits for the run to end. Pages that were not taken are in the directory all the same.
     pub async fn finish(mut self) -> Result<Ending, CrawlError> {
         while self.next_page().await.is_some() {}

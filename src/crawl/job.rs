@@ -1,13 +1,16 @@
 //! What the loop hands to a fetch task, and what comes back.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, SystemTime};
 
-use tokio::sync::OwnedSemaphorePermit;
+use http::HeaderMap;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use crate::crawldb::Task;
-use crate::fetch::{Connection, Cut, FetchError, Preconnect, ServerId, Trust, Validators};
+use crate::fetch::{Connection, Cut, FetchError, Reply, Search, ServerId, Trust, Validators};
 use crate::frontier::{OriginId, RobotsReply};
-use crate::output::Digest;
+use crate::output::{Digest, PackedContent};
 use crate::page::sitemap::Sitemap;
 use crate::page::{Barrier, Document, Session};
 use crate::store::Offset;
@@ -22,7 +25,7 @@ pub(super) struct Job {
 }
 
 /// What to look for in a reply, besides what the settings ask for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Reading {
     /// The request acts in the user's name.
     pub is_signed_in: bool,
@@ -32,11 +35,13 @@ pub(super) struct Reading {
 }
 
 pub(super) enum Work {
-    Locate(String, Preconnect),
+    Locate(String, Search),
     /// Its host has been given up.
     GiveUp(Box<Attempt>),
     Robots(String),
     Probe(Task),
+    Resource(Box<Resource>),
+    Render(Unrendered),
     Page {
         offset: Offset,
         task: Task,
@@ -51,6 +56,50 @@ pub(super) enum Outcome {
     Probed(OriginId, Box<Attempt>),
     /// A large page counts against the memory budget until the loop has taken its links in.
     Page(OriginId, Box<Attempt>, Option<OwnedSemaphorePermit>),
+    /// A page's request has ended, and the browser is next.
+    Fetched(OriginId, Unrendered),
+    Rendered(OriginId, Box<Attempt>),
+    Resource(
+        OriginId,
+        Box<Resource>,
+        Result<Box<(Reply, Option<Capture>)>, FetchError>,
+    ),
+}
+
+/// A page as it was fetched and read.
+#[cfg_attr(not(feature = "render"), expect(dead_code))]
+pub(super) struct Unrendered {
+    pub attempt: Box<Attempt>,
+    pub reply: Arc<Reply>,
+    pub reading: Reading,
+}
+
+/// A request that a page makes while it is rendered. It gets no record.
+pub(super) struct Resource {
+    pub url: String,
+    pub page: String,
+    pub headers: HeaderMap,
+    /// Another site's page must not act in the user's name, or read what only the user may.
+    pub is_same_site: bool,
+    pub waits_for_turn: Arc<AtomicBool>,
+    /// Dropping it says that the host is down.
+    pub answer: oneshot::Sender<Result<Reply, Shortfall>>,
+}
+
+/// Why a page lacks what rendering should have added.
+pub(super) struct Shortfall {
+    pub message: String,
+    /// Another attempt may cure it.
+    pub is_transient: bool,
+}
+
+impl Shortfall {
+    pub fn transient(message: impl ToString) -> Self {
+        Self {
+            message: message.to_string(),
+            is_transient: true,
+        }
+    }
 }
 
 /// One request for a task.
@@ -77,6 +126,10 @@ pub(super) struct Answer {
     /// It is looked for only where the user is signed in.
     pub session: Session,
     pub capture: Option<Capture>,
+    pub main_content: Option<PackedContent>,
+    pub took: Duration,
+    pub is_rendered: bool,
+    pub shortfall: Option<Shortfall>,
 }
 
 pub(super) struct Redirect {

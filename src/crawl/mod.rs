@@ -17,6 +17,7 @@
 //! ```
 
 mod admission;
+mod command;
 mod config;
 mod dispatcher;
 mod engine;
@@ -27,6 +28,8 @@ mod reader;
 mod recorder;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg_attr(not(feature = "render"), path = "no_render.rs")]
+mod render;
 mod rescan;
 mod resume;
 mod retriever;
@@ -48,7 +51,9 @@ use retriever::Retriever;
 use seeds::{SeedSource, Seeds};
 
 use crate::bloom::Seed;
-use crate::canon::request_url;
+#[cfg(feature = "render")]
+pub use crate::browser::BrowserError;
+use crate::canon::page_url;
 use crate::crawldb::{CrawlDb, UrlState};
 pub use crate::crawldb::{History, Progress};
 use crate::fetch::{CookieJar, Fetcher};
@@ -92,6 +97,7 @@ pub struct Crawl {
     directory: PathBuf,
     settings: Settings,
     seeds: SeedSource,
+    live_seeds: Option<SeedSource>,
     passes: Passes,
     streams: bool,
     keeps_to_its_sites: bool,
@@ -106,6 +112,7 @@ impl Crawl {
             directory: directory.into(),
             settings,
             seeds: Box::new(std::iter::empty()),
+            live_seeds: None,
             passes: Passes::default(),
             streams: false,
             keeps_to_its_sites: false,
@@ -135,6 +142,20 @@ impl Crawl {
         seeds: impl Iterator<Item = Result<String, E>> + Send + 'static,
     ) -> Self {
         self.seeds = Box::new(self.seeds.chain(seeds.map(|seed| seed.map_err(Into::into))));
+        self
+    }
+
+    /// Adds seeds from a source that may be slow, such as a pipe. They are crawled as they arrive, and
+    /// the run does not finish before the source has.
+    #[must_use]
+    pub fn live_seeds<E: Into<Box<dyn Error + Send + Sync>>>(
+        mut self,
+        seeds: impl Iterator<Item = Result<String, E>> + Send + 'static,
+    ) -> Self {
+        let earlier = self.live_seeds.into_iter().flatten();
+        self.live_seeds = Some(Box::new(
+            earlier.chain(seeds.map(|seed| seed.map_err(Into::into))),
+        ));
         self
     }
 
@@ -179,9 +200,14 @@ impl Crawl {
     pub fn start(self) -> Result<Running, CrawlError> {
         let mut config = Config::new(self.settings)?;
         config.is_shared = self.fleet.is_some();
-        let mut seeds = Seeds::new(self.seeds)?;
+        let is_live = self.live_seeds.is_some();
+        let mut seeds = Seeds::new(
+            Box::new(self.seeds.chain(self.live_seeds.into_iter().flatten())),
+            is_live,
+        )?;
+        let has_seeds = !seeds.first().is_empty();
         let existing = Directory::find(&self.directory)?;
-        let (has_work, seed) = (seeds.has_more() || existing.is_some(), Seed::random());
+        let (has_work, seed) = (has_seeds || existing.is_some(), Seed::random());
         #[cfg(feature = "redis")]
         let server = redis::join(
             self.fleet,
@@ -197,6 +223,8 @@ impl Crawl {
         if !has_work {
             return Err(CrawlError::NoSeeds);
         }
+        let (commands, inbox) = tokio::sync::mpsc::unbounded_channel();
+        let renderer = render::Renderer::new(&config, &self.directory, commands)?;
         let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
         let had_cookies = cookies.has_user_cookies();
         let cookie_file = config.settings.cookies.as_deref();
@@ -206,14 +234,14 @@ impl Crawl {
         let rules = config.settings.key_rules();
         let directory = Directory::write_seeded(&self.directory, Kind::Crawl, &rules, seed)?;
         let secrets = secrets::Secrets::new(&config, &directory, had_cookies)?;
-        let retriever = Arc::new(Retriever::new(&config, fetcher, self.directory));
+        let retriever = Arc::new(Retriever::new(&config, fetcher, renderer, self.directory));
         Running::spawn(
             config.concurrency(),
             config.settings.max_time,
             move |controls| async move {
                 let mut db = CrawlDb::open(directory, &config.state(), config.settings.warc)?;
                 if self.keeps_to_its_sites && !config.is_shared {
-                    resume::require_related(&db, &seeds.next)?;
+                    resume::require_related(&db, seeds.first())?;
                 }
                 if self.streams {
                     db.stream_pages();
@@ -224,8 +252,18 @@ impl Crawl {
                     Some(server) => Box::new(redis::Worker::open(server, &mut db, &config).await?),
                     None => route,
                 };
-                let engine = Engine::open(db, route, config, secrets, cookies, seeds.has_more())?;
-                run::crawl(engine, retriever, &mut seeds, self.passes, controls).await
+                let engine = Engine::open(db, route, config, secrets, cookies, has_seeds)?;
+                let ending = run::crawl(
+                    engine,
+                    retriever.clone(),
+                    &mut seeds,
+                    inbox,
+                    self.passes,
+                    controls,
+                )
+                .await;
+                retriever.close().await;
+                ending
             },
         )
     }
@@ -236,6 +274,7 @@ pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u6
     let settings = Layers::default()
         .stored(&Directory::read(directory)?)?
         .resolve()?;
+    let keeps_routes = settings.keeps_routes();
     let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
     if Progress::read(&directory)?.totals.worker.is_some() {
         return Err(CrawlError::NotForWorkers("forget"));
@@ -245,7 +284,7 @@ pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u6
         0,
     );
     for url in urls {
-        if let Ok((key, _)) = request_url(&url).and_then(|url| db.keys().of(&url))
+        if let Ok((key, _)) = page_url(&url, keeps_routes).and_then(|url| db.keys().of(&url))
             && let Some(known) = db.state_of(key)?.filter(|known| known.state().is_fetched())
         {
             if forgotten == 0 {

@@ -10,15 +10,21 @@ use crate::action::{is_challenge_url, is_login_url};
 use crate::canon::{Parts, Resolver};
 use crate::crawldb::Task;
 use crate::fetch::{Head, Reply, is_transient};
-use crate::output::Digest;
+use crate::output::{Digest, PackedContent};
 use crate::page::{self, Barrier, Document, Format, Session, Wants, sitemap};
+use crate::scope::Role;
 use crate::warc::Capture;
 
 /// A larger file that is not HTML is told from others by its digest alone.
 const LARGEST_TEXT: usize = 1 << 20;
 
+/// A rendered page with less, such as "Loading...", is still a shell.
+#[cfg(feature = "render")]
+const SHORTEST_RENDERED_TEXT: usize = 12;
+
 pub(super) struct Reader {
     pub wants: Wants,
+    pub wants_content: bool,
     /// Where large captures wait, if there is an archive.
     pub capture_folder: Option<PathBuf>,
 }
@@ -35,7 +41,7 @@ impl Reader {
             head, body, cut, ..
         } = reply;
         let (mut content, mut session) = (Content::Unread, Session::Unknown);
-        let redirect = redirect_of(&task.url, head);
+        let redirect = redirect_of(&task.url, head, self.wants.routes);
         let mut barrier = barrier_of(head, redirect.as_ref());
         let may_list = !task.is_page() || task.role.rights().may_list_urls && may_list_urls(head);
         if is_success(head)
@@ -46,7 +52,7 @@ impl Reader {
             let bytes = body.bytes()?;
             // A fault in a parser costs this page, and not the crawl.
             content = catch_unwind(AssertUnwindSafe(|| {
-                self.content(task, head, &bytes, reading)
+                self.content(task, &task.url, head.content_type(), &bytes, reading)
             }))
             .unwrap_or(Content::Unreadable);
             if let Content::Page { document, .. } = &content
@@ -61,8 +67,27 @@ impl Reader {
                 };
             }
         }
+        let has_content = self.wants_content
+            && is_success(head)
+            && task.is_page()
+            && task.role != Role::Asset
+            && !matches!(content, Content::Sitemap(_));
+        let main_content = if has_content {
+            page::Content::of(&body.bytes()?, &task.url, head.content_type())
+        } else {
+            None
+        };
+        if let Content::Page { document, .. } = &mut content
+            && document.language.is_none()
+        {
+            document.language = head
+                .values(http::header::CONTENT_LANGUAGE)
+                .next()
+                .filter(|name| (1..=64).contains(&name.len()))
+                .map(Into::into);
+        }
         if is_success(head) && task.is_page() {
-            add_header_links(&mut content, &task.url, head);
+            read_headers(&mut content, &task.url, head, &self.wants.agent);
         }
         let capture_folder = self.capture_folder.as_ref().filter(|_| task.is_page());
         Ok(Answer {
@@ -78,21 +103,96 @@ impl Reader {
             retry_after: head.retry_after(SystemTime::now()),
             validators: head.validators(),
             content,
+            main_content: main_content.map(PackedContent::of).transpose()?,
+            took: reply.took,
+            is_rendered: false,
+            shortfall: None,
             capture: capture_folder
                 .map(|folder| Capture::of(&task.url, at, reply, folder))
                 .transpose()?,
         })
     }
 
-    fn content(&self, task: &Task, head: &Head, body: &[u8], reading: Reading) -> Content {
-        let (url, content_type) = (task.url.as_str(), head.content_type());
+    /// Reads what the browser shows in place of the reply: the HTML, its address, and where it tried to go.
+    /// The reply's own links stay.
+    #[cfg(feature = "render")]
+    pub fn read_rendered(
+        &self,
+        task: &Task,
+        head: &Head,
+        (html, url, moved_to): (&str, &str, Option<&str>),
+        reading: Reading,
+        answer: &mut Answer,
+    ) -> io::Result<()> {
+        let (body, content_type) = (html.as_bytes(), Some(page::RENDERED_TYPE));
+        let is_own = |url: &&str| Parts::of(url).origin() == Parts::of(&task.url).origin();
+        let url = Some(url).filter(is_own).unwrap_or(&task.url);
+        let read = catch_unwind(AssertUnwindSafe(|| {
+            self.content(task, url, content_type, body, reading)
+        }));
+        let fetched = std::mem::replace(&mut answer.content, read.unwrap_or(Content::Unreadable));
+        if let (
+            Content::Page { document, .. },
+            Content::Page {
+                document: fetched, ..
+            },
+        ) = (&mut answer.content, fetched)
+        {
+            let is_empty = |barrier: &Barrier| {
+                *barrier != Barrier::Shell
+                    || page::readable_text(body, content_type).len() < SHORTEST_RENDERED_TEXT
+            };
+            answer.barrier = Barrier::of_page(body, content_type, document).filter(is_empty);
+            document.links.extend(&fetched.links);
+            (document.language, document.moved_to) = (
+                document.language.take().or(fetched.language),
+                fetched.moved_to,
+            );
+            let targets = [Some(url), moved_to]
+                .into_iter()
+                .flatten()
+                .filter_map(|url| crate::canon::page_url(url, true).ok());
+            targets.filter(|url| *url != task.url).for_each(|url| {
+                document
+                    .links
+                    .push(&url, page::LinkKind::Page, Default::default())
+            });
+            document.moved_to = moved_to
+                .and_then(|url| crate::canon::page_url(url, true).ok())
+                .filter(|_| answer.barrier.is_some())
+                .or(document.moved_to.take());
+        }
+        read_headers(&mut answer.content, &task.url, head, &self.wants.agent);
+        if reading.is_signed_in {
+            answer.session = Session::of_page(body);
+        }
+        // An archive cannot give a rendered page's text, so that is kept beside it.
+        let wants_content = self.wants_content || self.capture_folder.is_some();
+        answer.main_content = wants_content
+            .then(|| page::Content::of(body, url, content_type))
+            .flatten()
+            .map(PackedContent::of)
+            .transpose()?;
+        (answer.digest, answer.is_rendered) = (Digest(xxhash_rust::xxh3::xxh3_128(body)), true);
+        Ok(())
+    }
+
+    fn content(
+        &self,
+        task: &Task,
+        url: &str,
+        content_type: Option<&str>,
+        body: &[u8],
+        reading: Reading,
+    ) -> Content {
         if !task.is_page()
             || (task.role.rights().may_list_urls && sitemap::sniff(body, url, content_type))
         {
             return Content::Sitemap(sitemap::read(body, url));
         }
         let wants = Wants {
-            fingerprint: reading.wants_text && (is_readable(head) || body.len() <= LARGEST_TEXT),
+            fingerprint: reading.wants_text
+                && (Format::of(content_type) != Format::Other || body.len() <= LARGEST_TEXT),
             ..self.wants.clone()
         };
         let mut document = page::read(body, url, content_type, &wants);
@@ -119,10 +219,6 @@ impl Reader {
             };
             document.fingerprint = page::read(body, url, content_type, &wants).fingerprint;
         }
-        for tag in head.robots_tags() {
-            document.nofollow |= page::header_says_nofollow(tag, &wants.agent);
-            document.noindex |= page::header_says_noindex(tag, &wants.agent);
-        }
         Content::Page {
             masked_digest: masked_digest(url, &document),
             document,
@@ -130,13 +226,13 @@ impl Reader {
     }
 }
 
-/// A file of any type may have links in its headers.
-fn add_header_links(content: &mut Content, url: &str, head: &Head) {
+/// A file of any type may have links and directives in its headers.
+fn read_headers(content: &mut Content, url: &str, head: &Head, agent: &str) {
     let (links, refresh) = (
         Vec::from_iter(head.values(http::header::LINK)),
         head.values(http::header::REFRESH).next(),
     );
-    if links.is_empty() && refresh.is_none() {
+    if links.is_empty() && refresh.is_none() && head.robots_tags().next().is_none() {
         return;
     }
     if matches!(content, Content::Unread) {
@@ -147,6 +243,10 @@ fn add_header_links(content: &mut Content, url: &str, head: &Head) {
     }
     if let Content::Page { document, .. } = content {
         page::read_headers(&links, refresh, url, document);
+        for tag in head.robots_tags() {
+            document.nofollow |= page::header_says_nofollow(tag, agent);
+            document.noindex |= page::header_says_noindex(tag, agent);
+        }
     }
 }
 
@@ -201,14 +301,17 @@ pub(super) fn may_list_urls(head: &Head) -> bool {
         .any(|kind| content_type.contains(kind))
 }
 
-pub(super) fn redirect_of(url: &str, head: &Head) -> Option<Redirect> {
+pub(super) fn redirect_of(url: &str, head: &Head, keeps_routes: bool) -> Option<Redirect> {
     if !matches!(head.status, 301 | 302 | 303 | 307 | 308) {
         return None;
     }
     let resolve = |location: String| {
         let mut target = String::new();
         Resolver::new(url, encoding_rs::UTF_8)
-            .and_then(|base| base.resolve(&location, &mut target))
+            .and_then(|base| {
+                base.keeping_routes(keeps_routes)
+                    .resolve(&location, &mut target)
+            })
             .ok()
             .map(|_| target)
     };

@@ -8,16 +8,18 @@ use std::time::SystemTime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::config::{Config, Share};
-use super::job::{Answer, Attempt, Job, Outcome, Reading, Work};
+use super::job::{Answer, Attempt, Job, Outcome, Reading, Unrendered, Work};
 use super::reader::{Reader, is_readable, is_success, may_list_urls, redirect_of};
+use super::render::Renderer;
 use crate::crawldb::Task;
 use crate::fetch::{
-    CookieScope, Cut, Failure, FetchError, Fetcher, ROBOTS_MAX_BYTES, Reply, Request, Robots,
+    CookieScope, Cut, Failure, FetchError, Fetcher, Head, ROBOTS_MAX_BYTES, Reply, Request, Robots,
 };
 use crate::frontier::{RetryableError, RobotsReply};
 use crate::page;
 use crate::scope::{Rights, Role};
 use crate::store::Offset;
+use crate::warc::Capture;
 
 /// A body this large is read within the budget for parsing.
 const LARGE_BODY: u64 = 128 << 10;
@@ -35,6 +37,7 @@ const LARGEST_SITEMAP: u64 = 50 << 20;
 pub(super) struct Retriever {
     fetcher: Fetcher,
     reader: Reader,
+    renderer: Option<Renderer>,
     /// In KiB.
     parsing: Arc<Semaphore>,
     parsing_budget: u64,
@@ -44,12 +47,19 @@ pub(super) struct Retriever {
 }
 
 impl Retriever {
-    pub fn new(config: &Config, fetcher: Fetcher, directory: PathBuf) -> Self {
+    pub fn new(
+        config: &Config,
+        fetcher: Fetcher,
+        renderer: Option<Renderer>,
+        directory: PathBuf,
+    ) -> Self {
         let parsing_budget = (config.memory(Share::Parsing) >> 10).clamp(1, 1 << 28);
         Self {
             fetcher,
+            renderer,
             reader: Reader {
                 wants: config.wants.clone(),
+                wants_content: config.settings.content,
                 capture_folder: config.settings.warc.then_some(directory),
             },
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
@@ -81,9 +91,9 @@ impl Retriever {
         };
         match work {
             // Boxed, so that every page's future does not carry room for these.
-            Work::Locate(url, preconnect) => Outcome::Located(
+            Work::Locate(url, search) => Outcome::Located(
                 origin,
-                Box::pin(self.fetcher.reach(&url, &trust, preconnect)).await,
+                Box::pin(self.fetcher.reach(&url, &trust, search)).await,
             ),
             Work::GiveUp(attempt) => Outcome::Page(origin, attempt, None),
             Work::Robots(url) => Outcome::Robots(
@@ -99,7 +109,7 @@ impl Retriever {
                     max_body: Some(LARGEST_PROBE),
                     ..request
                 };
-                let (attempt, _) = Box::pin(self.attempt(Offset(0), task, request, reading)).await;
+                let (attempt, ..) = Box::pin(self.attempt(Offset(0), task, request, reading)).await;
                 Outcome::Probed(origin, attempt)
             }
             Work::Page {
@@ -111,10 +121,104 @@ impl Retriever {
                     validators: validators.as_ref(),
                     ..request
                 };
-                let (attempt, memory) = self.attempt(offset, task, request, reading).await;
-                Outcome::Page(origin, attempt, memory)
+                let (attempt, reply, memory) = self.attempt(offset, task, request, reading).await;
+                let may_render = |reply: &Arc<Reply>| {
+                    (self.renderer.as_ref()).is_some_and(|renderer| {
+                        reply
+                            .body
+                            .bytes()
+                            .is_ok_and(|body| renderer.may_render(&attempt, &body))
+                    })
+                };
+                match reply.filter(may_render) {
+                    Some(reply) => Outcome::Fetched(
+                        origin,
+                        Unrendered {
+                            attempt,
+                            reply,
+                            reading,
+                        },
+                    ),
+                    None => Outcome::Page(origin, attempt, memory),
+                }
+            }
+            Work::Render(page) => Outcome::Rendered(
+                origin,
+                match &self.renderer {
+                    Some(renderer) => Box::pin(renderer.render(page, &self.reader)).await,
+                    None => page.attempt,
+                },
+            ),
+            Work::Resource(resource) => {
+                let fetched = Box::pin(self.resource(Request {
+                    url: &resource.url,
+                    ..request
+                }))
+                .await;
+                Outcome::Resource(origin, resource, fetched.map(Box::new))
             }
         }
+    }
+
+    pub fn room(&self) -> usize {
+        self.fetcher.room()
+    }
+
+    pub async fn close(&self) {
+        if let Some(renderer) = &self.renderer {
+            renderer.close().await;
+        }
+    }
+
+    async fn resource(&self, request: Request<'_>) -> Result<(Reply, Option<Capture>), FetchError> {
+        let (at, mut reply) = (SystemTime::now(), self.fetcher.get(request).await?);
+        let capture = self
+            .reader
+            .capture_folder
+            .as_ref()
+            .map(|folder| Capture::of(request.url, at, &reply, folder));
+        reply.body.detach().map_err(local)?;
+        Ok((reply, capture.transpose().map_err(local)?))
+    }
+
+    /// With a renderer, an asset or the shell of a route is fetched once for all who need it.
+    async fn get(&self, task: &Task, request: Request<'_>) -> Result<Arc<Reply>, FetchError> {
+        let is_shared =
+            task.chain.is_none() && (task.role == Role::Asset || task.url.contains('#'));
+        let Some(renderer) = self
+            .renderer
+            .as_ref()
+            .filter(|_| is_shared && request.max_body.is_none())
+        else {
+            return self.fetcher.get(request).await.map(Arc::new);
+        };
+        if let Some(reply) = renderer.shared_reply(&task.url) {
+            return Ok(reply);
+        }
+        let keep = |head: &Head| {
+            is_readable(head)
+                || head
+                    .content_type()
+                    .is_some_and(|kind| kind.contains("script"))
+        };
+        let mut reply = self
+            .fetcher
+            .get(Request {
+                keep: if self.reader.capture_folder.is_some() {
+                    request.keep
+                } else {
+                    keep
+                },
+                ..request
+            })
+            .await?;
+        if !keep(&reply.head) {
+            return Ok(Arc::new(reply));
+        }
+        reply.body.detach().map_err(local)?;
+        let reply = Arc::new(reply);
+        renderer.share_reply(&task.url, &reply);
+        Ok(reply)
     }
 
     async fn attempt(
@@ -123,7 +227,11 @@ impl Retriever {
         task: Task,
         request: Request<'_>,
         reading: Reading,
-    ) -> (Box<Attempt>, Option<OwnedSemaphorePermit>) {
+    ) -> (
+        Box<Attempt>,
+        Option<Arc<Reply>>,
+        Option<OwnedSemaphorePermit>,
+    ) {
         let at = SystemTime::now();
         let mut request = Request {
             url: &task.url,
@@ -136,17 +244,22 @@ impl Retriever {
             Rights {
                 may_list_urls: true,
                 ..
-            } => request.keep = |head| is_readable(head) || may_list_urls(head),
-            _ if reading.wants_text => {
+            } => {
+                request.keep = |head| {
+                    is_readable(head) || may_list_urls(head) || page::is_text(head.content_type())
+                }
+            }
+            _ if reading.wants_text || self.reader.wants_content => {
                 request.keep = |head| {
                     is_readable(head) || is_success(head) && page::is_text(head.content_type())
                 }
             }
             _ => request.keep = is_readable,
         }
-        let (answer, memory) = match self.fetcher.get(request).await {
+        let reply = self.get(&task, request).await;
+        let (answer, memory) = match &reply {
             Ok(reply) => self.answer(&task, at, reply, reading).await,
-            Err(error) => (Err(error), None),
+            Err(error) => (Err(error.clone()), None),
         };
         (
             Box::new(Attempt {
@@ -155,6 +268,7 @@ impl Retriever {
                 at,
                 answer,
             }),
+            reply.ok(),
             memory,
         )
     }
@@ -180,7 +294,7 @@ impl Retriever {
         }
         Ok(
             match (
-                redirect_of(request.url, &head).and_then(|redirect| redirect.target),
+                redirect_of(request.url, &head, false).and_then(|redirect| redirect.target),
                 cut,
             ) {
                 (Some(target), _) => RobotsReply::Moved(target),
@@ -199,7 +313,7 @@ impl Retriever {
         self: &Arc<Self>,
         task: &Task,
         at: SystemTime,
-        reply: Reply,
+        reply: &Arc<Reply>,
         reading: Reading,
     ) -> (Result<Answer, FetchError>, Option<OwnedSemaphorePermit>) {
         let kept = if reply.body.is_kept() {
@@ -213,7 +327,8 @@ impl Retriever {
             kept
         };
         let mut memory = None;
-        let builds_tree = size > 0 && !self.reader.wants.extractors.is_empty();
+        let builds_tree =
+            size > 0 && (!self.reader.wants.extractors.is_empty() || self.reader.wants_content);
         if size >= LARGE_BODY {
             let cost = ((size * PARSING_COST) >> 10).min(self.parsing_budget);
             memory = self
@@ -224,10 +339,10 @@ impl Retriever {
                 .ok();
         }
         let answer = if size < HUGE_BODY && !builds_tree {
-            self.reader.read(task, at, &reply, reading)
+            self.reader.read(task, at, reply, reading)
         } else {
             let _turn = self.slow_reads.acquire().await;
-            let (retriever, task) = (self.clone(), task.clone());
+            let (retriever, task, reply) = (self.clone(), task.clone(), reply.clone());
             let read = tokio::task::spawn_blocking(move || {
                 retriever.reader.read(&task, at, &reply, reading)
             });

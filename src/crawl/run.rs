@@ -7,10 +7,11 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+use super::command::Command;
 use super::engine::Engine;
 use super::rescan::Passes;
 use super::retriever::Retriever;
-use super::seeds::Seeds;
+use super::seeds::{Seeds, Sequel};
 use super::{CrawlError, End, Ending};
 use crate::crawldb::Progress;
 use crate::output::Page;
@@ -54,21 +55,27 @@ pub(super) async fn crawl(
     mut engine: Engine,
     retriever: Arc<Retriever>,
     seeds: &mut Seeds,
+    mut inbox: mpsc::UnboundedReceiver<Command>,
     passes: Passes,
     mut controls: Controls,
 ) -> Result<Ending, CrawlError> {
     // `--max-time` does not cut a seed list short: a resume with `--dir` alone would lack its rest.
-    while seeds.has_more() {
-        engine.admit_seeds(&seeds.next_batch()?, seeds.has_more())?;
+    let has_seeds = !seeds.first().is_empty();
+    while seeds.sequel() == Sequel::More && !*controls.stop.borrow() {
+        let batch = tokio::select! {
+            biased;
+            batch = seeds.next_batch() => batch?,
+            _ = controls.stop.changed() => break,
+        };
+        if has_seeds {
+            engine.admit_seeds(&batch.seeds, batch.then != Sequel::End)?;
+        }
         while engine.route().is_behind() {
             step(&mut engine).await?;
         }
         controls.progress.send_replace(engine.progress());
-        if *controls.stop.borrow() {
-            break;
-        }
     }
-    if !seeds.has_more() {
+    if seeds.sequel() != Sequel::More {
         engine.begin(passes)?;
     }
 
@@ -87,21 +94,31 @@ pub(super) async fn crawl(
         let interruption = controls.interruption(now);
         let goes_on = interruption.is_none();
         let may_start = goes_on && !is_reader_behind;
+        let most_requests = controls.concurrency.min(retriever.room());
         if may_start {
             engine.dispatch(
-                controls.concurrency + engine.locating() - running.len(),
+                (most_requests + engine.side_jobs()).saturating_sub(running.len()),
                 &mut jobs,
             )?;
-            jobs.drain(..)
-                .for_each(|job| drop(running.spawn(retriever.clone().run(job))));
         }
+        jobs.drain(..)
+            .for_each(|job| drop(running.spawn(retriever.clone().run(job))));
+        // A page in the browser would wait for requests that no longer start. It stays queued.
+        if !goes_on && running.len() == engine.rendering() {
+            running.shutdown().await;
+        }
+        let awaits_seeds = seeds.sequel() != Sequel::End;
         if running.is_empty()
-            && let Some(end) = interruption.or_else(|| engine.end())
+            && let Some(end) = interruption.or_else(|| {
+                engine
+                    .end()
+                    .filter(|end| !awaits_seeds || *end == End::PageLimit)
+            })
         {
             break end;
         }
 
-        let has_room = may_start && running.len() < controls.concurrency + engine.locating();
+        let has_room = may_start && running.len() < most_requests + engine.side_jobs();
         let due = engine
             .next_due(has_room)
             .into_iter()
@@ -109,7 +126,15 @@ pub(super) async fn crawl(
             .min();
         let mut finished = tokio::select! {
             biased;
+            batch = seeds.next_batch(), if awaits_seeds && goes_on => {
+                batch.and_then(|batch| engine.admit_seeds(&batch.seeds, batch.then != Sequel::End))?;
+                running.try_join_next()
+            }
             Some(job) = running.join_next() => Some(job),
+            Some(command) = inbox.recv() => {
+                engine.obey(command);
+                None
+            }
             () = wait(&mut engine, due) => None,
             _ = controls.stop.changed(), if goes_on => None,
             _ = controls.pages.reserve_many(PAGE_CHANNEL - PAGES_WAITING / 2), if is_reader_behind => None,
@@ -117,6 +142,7 @@ pub(super) async fn crawl(
         while let Some(job) = finished {
             engine.complete(
                 job.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
+                &mut jobs,
             )?;
             finished = running.try_join_next();
         }

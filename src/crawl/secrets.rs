@@ -12,7 +12,7 @@ use url::Url;
 use super::CrawlError;
 use super::config::Config;
 use crate::bloom::Fingerprint;
-use crate::canon::{Parts, request_url};
+use crate::canon::{Parts, page_url};
 use crate::crawldb::CrawlDb;
 use crate::fetch::Trust;
 use crate::scope::Secret;
@@ -32,6 +32,7 @@ pub(super) struct Secrets {
     logins: HashMap<String, HeaderValue>,
     is_worker: bool,
     is_insecure: bool,
+    keeps_routes: bool,
     /// The names of the secrets that earlier runs had, and of this run's.
     needed: Withheld,
     given: Withheld,
@@ -53,6 +54,7 @@ impl Secrets {
             logins: HashMap::default(),
             is_worker: config.is_shared,
             is_insecure: config.settings.insecure,
+            keeps_routes: config.settings.keeps_routes(),
             needed: Withheld::stored_in(directory)?,
             given: config.withheld(),
         };
@@ -100,7 +102,7 @@ impl Secrets {
     /// Gives a seed's origin this run's secrets, and returns the seed without its login.
     pub fn take_seed(&mut self, db: &mut CrawlDb, seed: &str) -> Result<String, CrawlError> {
         let unusable = |why| CrawlError::Seeds(format!("a seed cannot be used: {why}").into());
-        let url = request_url(seed).map_err(unusable)?;
+        let url = page_url(seed, self.keeps_routes).map_err(unusable)?;
         let parts = Parts::of(&url);
         if url != seed
             && let Some(login) = basic_login(seed)

@@ -1,46 +1,123 @@
-//! The seeds on their way in, in batches.
+//! The seeds on their way in, in batches. They are read on a thread of their own, since a pipe may be slow.
 
 use std::error::Error;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
 
 use super::CrawlError;
 use crate::page::Hints;
 
 const BATCH: usize = 4096;
+/// A live source's batch goes out after this long, full or not, and the crawl starts.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
-pub(super) type SeedSource =
-    Box<dyn Iterator<Item = Result<String, Box<dyn Error + Send + Sync>>> + Send>;
+type SeedError = Box<dyn Error + Send + Sync>;
+pub(super) type SeedSource = Box<dyn Iterator<Item = Result<String, SeedError>> + Send>;
 
-/// Reads one batch ahead, so that it knows whether a batch is the last.
+pub(super) struct Batch {
+    pub seeds: Vec<(String, Hints)>,
+    pub then: Sequel,
+}
+
+/// What comes after a batch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sequel {
+    More,
+    /// The source is open, and has nothing for now.
+    Pause,
+    End,
+}
+
 pub(super) struct Seeds {
-    source: std::iter::Fuse<SeedSource>,
-    pub next: Vec<(String, Hints)>,
+    first: Option<Batch>,
+    rest: mpsc::Receiver<Result<Batch, SeedError>>,
+    sequel: Sequel,
 }
 
 impl Seeds {
-    pub fn new(source: SeedSource) -> Result<Self, CrawlError> {
-        let mut seeds = Self {
-            source: source.fuse(),
-            next: Vec::new(),
+    /// Waits for the first batch. Unless the source `is_live`, only its end cuts a batch short.
+    pub fn new(source: SeedSource, is_live: bool) -> Result<Self, CrawlError> {
+        let (to_batcher, one_by_one) = sync_channel(BATCH);
+        let (to_loop, rest) = mpsc::channel(1);
+        spawn(move || {
+            _ = source
+                .into_iter()
+                .try_for_each(|seed| to_batcher.send(seed))
+        })?;
+        let first = read_batch(&one_by_one, is_live).map_err(CrawlError::Seeds)?;
+        if first.then != Sequel::End {
+            spawn(move || {
+                loop {
+                    let batch = read_batch(&one_by_one, is_live);
+                    let is_last = !batch.as_ref().is_ok_and(|batch| batch.then != Sequel::End);
+                    if to_loop.blocking_send(batch).is_err() || is_last {
+                        break;
+                    }
+                }
+            })?;
+        }
+        Ok(Self {
+            first: Some(first),
+            rest,
+            sequel: Sequel::More,
+        })
+    }
+
+    /// The first batch, until it is taken.
+    pub fn first(&self) -> &[(String, Hints)] {
+        self.first.as_ref().map_or(&[], |batch| &batch.seeds)
+    }
+
+    pub fn sequel(&self) -> Sequel {
+        self.sequel
+    }
+
+    /// Safe to cancel.
+    pub async fn next_batch(&mut self) -> Result<Batch, CrawlError> {
+        let batch = match self.first.take() {
+            Some(first) => first,
+            None => self
+                .rest
+                .recv()
+                .await
+                .unwrap_or(Err("the seeds could not be read".into()))
+                .map_err(CrawlError::Seeds)?,
         };
-        seeds.next_batch().map(|_| seeds)
+        self.sequel = batch.then;
+        Ok(batch)
     }
+}
 
-    pub fn has_more(&self) -> bool {
-        !self.next.is_empty()
-    }
+fn spawn(work: impl FnOnce() + Send + 'static) -> Result<(), CrawlError> {
+    let started = std::thread::Builder::new().name("seeds".into()).spawn(work);
+    started
+        .map(drop)
+        .map_err(|why| CrawlError::Machine(format!("cannot start threads: {why}")))
+}
 
-    pub fn next_batch(&mut self) -> Result<Vec<(String, Hints)>, CrawlError> {
-        let later: Result<_, _> = self
-            .source
-            .by_ref()
-            .take(BATCH)
-            .map(|seed| seed.map(with_scheme))
-            .collect();
-        Ok(std::mem::replace(
-            &mut self.next,
-            later.map_err(CrawlError::Seeds)?,
-        ))
-    }
+fn read_batch(
+    source: &Receiver<Result<String, SeedError>>,
+    is_live: bool,
+) -> Result<Batch, SeedError> {
+    let (mut seeds, mut first_came) = (Vec::new(), None::<Instant>);
+    let then = loop {
+        let next = match first_came.filter(|_| is_live) {
+            Some(at) => source.recv_timeout(LONGEST_BATCH.saturating_sub(at.elapsed())),
+            None => source.recv().map_err(Into::into),
+        };
+        match next {
+            Ok(seed) => seeds.push(with_scheme(seed?)),
+            Err(RecvTimeoutError::Timeout) => break Sequel::Pause,
+            Err(RecvTimeoutError::Disconnected) => break Sequel::End,
+        }
+        first_came.get_or_insert_with(Instant::now);
+        if seeds.len() == BATCH {
+            break Sequel::More;
+        }
+    };
+    Ok(Batch { seeds, then })
 }
 
 fn with_scheme(seed: String) -> (String, Hints) {

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
-use crate::output::{Page, PageLines};
+use crate::output::{Appended, Page};
 use crate::scope::Roots;
 use crate::store::{Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread};
 
@@ -269,12 +269,12 @@ impl CrawlDb {
         tracing::warn!(
             "pages.jsonl is shorter than the crawl left it; writing it again from the journal"
         );
-        self.outputs.lines = PageLines::open(&self.store.directory, 0)?;
+        self.outputs.lines = Appended::open(self.store.directory.pages(), 0)?;
         let mut scan = self.scan(Offset(0))?;
         while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
             for (_, entry) in commit.events {
                 if let Event::Recorded(visit) = entry.event {
-                    self.outputs.lines.push(&visit.page)?;
+                    self.outputs.lines.push_line(&visit.page)?;
                 }
             }
             self.outputs.lines.flush()?;

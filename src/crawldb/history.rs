@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::{Entry, Event, Index, KeyState, Keys, Totals, UrlState};
 use crate::bloom::Fingerprint;
-use crate::canon::request_url;
+use crate::canon::{UrlError, page_url};
 use crate::seen::{ExactSet, Summary};
+use crate::settings::Layers;
 use crate::store::{Commit, Directory, Journal, Kind, Offset, Scan, StoreError};
 
 /// A crawl as it stood at its last commit when this was opened.
@@ -14,6 +15,7 @@ pub struct History {
     pub directory: Directory,
     /// Its way from URLs to fingerprints.
     pub keys: Keys,
+    keeps_routes: bool,
     exact: ExactSet<KeyState>,
     journal: Journal,
     end: Offset,
@@ -34,7 +36,11 @@ impl History {
             Keys::new(&directory.identity),
             Journal::read(&directory.journal())?,
         );
+        let settings = Layers::default()
+            .stored(&directory)
+            .and_then(Layers::resolve);
         Ok(Self {
+            keeps_routes: settings.is_ok_and(|settings| settings.keeps_routes()),
             directory,
             keys,
             exact,
@@ -43,9 +49,14 @@ impl History {
         })
     }
 
+    /// A URL as this crawl would spell it in a record.
+    pub fn page_url(&self, url: &str) -> Result<String, UrlError> {
+        page_url(url, self.keeps_routes)
+    }
+
     /// The fingerprint of a URL's key, unless it is no http(s) URL.
     pub fn key(&self, url: &str) -> Option<Fingerprint> {
-        let (key, _) = self.keys.of(&request_url(url).ok()?).ok()?;
+        let (key, _) = self.keys.of(&self.page_url(url).ok()?).ok()?;
         Some(key)
     }
 

@@ -4,12 +4,15 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use super::Totals;
-use crate::output::{Page, PageLines};
-use crate::store::{At, Directory, StoreError};
+use crate::output::{Appended, KeptContent, PackedContent, Page};
+use crate::store::{At, Directory, StoreError, files};
 use crate::warc::{Archive, ArchiveEnd, Capture, Original, Stored};
 
 pub(super) struct Outputs {
-    pub lines: PageLines,
+    pub lines: Appended,
+    /// It is opened when it is first needed.
+    content: Option<Appended>,
+    content_path: PathBuf,
     archive: Option<Archive>,
     warc_folder: PathBuf,
     /// For a caller who wants the pages: those written, and those committed.
@@ -27,8 +30,21 @@ impl Outputs {
         let has_warc = totals.archive_end != ArchiveEnd::default() && warc_folder.exists();
         let archive =
             (wants_warc || has_warc).then(|| Archive::open(&warc_folder, totals.archive_end));
+        let content_path = directory.content();
+        if files::len_of(&content_path) < totals.content_length {
+            let why = "it is missing, or shorter than the crawl left it; put it back, or crawl into a new --dir".into();
+            return Err(StoreError::Damaged {
+                path: content_path,
+                why,
+            });
+        }
+        let content = content_path
+            .exists()
+            .then(|| Appended::open(content_path.clone(), totals.content_length));
         Ok(Self {
-            lines: PageLines::open(directory, totals.pages_length)?,
+            lines: Appended::open(directory.pages(), totals.pages_length)?,
+            content: content.transpose()?,
+            content_path,
             archive: archive.transpose().at(&warc_folder)?,
             warc_folder,
             stream: None,
@@ -36,11 +52,43 @@ impl Outputs {
     }
 
     pub fn push(&mut self, page: Page) -> Result<(), StoreError> {
-        self.lines.push(&page)?;
+        self.lines.push_line(&page)?;
         if let Some([written, _]) = &mut self.stream {
             written.push(page);
         }
         Ok(())
+    }
+
+    pub fn keep_content(&mut self, packed: &PackedContent) -> Result<KeptContent, StoreError> {
+        let file = match &mut self.content {
+            Some(file) => file,
+            none => none.insert(Appended::open(self.content_path.clone(), 0)?),
+        };
+        let mut kept = packed.kept;
+        kept.start = file.push(&packed.frame);
+        Ok(kept)
+    }
+
+    /// Gives the page that was pushed last its content, in the stream alone.
+    pub fn stream_content(&mut self, markdown: String) {
+        if let Some(page) = self
+            .stream
+            .as_mut()
+            .and_then(|[written, _]| written.last_mut())
+        {
+            page.content = Some(markdown);
+        }
+    }
+
+    /// The Markdown that an earlier record has, if pages are streamed.
+    pub fn content_to_stream(&mut self, kept: KeptContent) -> Result<Option<String>, StoreError> {
+        let Some(file) = self.content.as_mut().filter(|_| self.stream.is_some()) else {
+            return Ok(None);
+        };
+        file.flush()?;
+        Ok(Some(
+            kept.read(&file.handle()?).at(&self.content_path)?.markdown,
+        ))
     }
 
     pub fn archive(
@@ -58,6 +106,7 @@ impl Outputs {
     /// Hands all to the operating system, and notes how far each file reaches.
     pub fn flush(&mut self, totals: &mut Totals) -> Result<(), StoreError> {
         totals.pages_length = self.lines.flush()?;
+        totals.content_length = self.content.as_mut().map_or(Ok(0), Appended::flush)?;
         if let Some(archive) = &mut self.archive {
             totals.archive_end = archive.flush().at(&self.warc_folder)?;
         }
@@ -72,6 +121,7 @@ impl Outputs {
 
     pub fn files_to_sync(&mut self) -> Result<Vec<File>, StoreError> {
         let mut files = vec![self.lines.handle()?];
+        files.extend(self.content.as_ref().map(Appended::handle).transpose()?);
         if let Some(archive) = &mut self.archive {
             files.extend(archive.files_to_sync().at(&self.warc_folder)?);
         }

@@ -2,7 +2,7 @@
 
 use super::{Chain, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
-use crate::output::Page;
+use crate::output::{PackedContent, Page};
 use crate::store::{At, Moment, Offset, StoreError};
 use crate::warc::{Capture, Original};
 
@@ -17,6 +17,7 @@ pub(crate) struct Reply {
     /// The record that it replaces.
     pub previous: Option<Box<Visit>>,
     pub capture: Option<Capture>,
+    pub content: Option<PackedContent>,
 }
 
 impl CrawlDb {
@@ -85,6 +86,12 @@ impl CrawlDb {
         )
     }
 
+    /// Archives an exchange that has no record.
+    pub fn archive(&mut self, capture: Capture) -> Moved {
+        self.touch();
+        self.outputs.archive(capture, None).map(drop)
+    }
+
     pub fn record_links(&mut self, from: String, to: Vec<Fingerprint>) -> Moved {
         let index = Index::Links.on(self.keys().spelling(&from));
         self.write(Event::Links { from, to }, vec![Update::index(index)])
@@ -124,7 +131,7 @@ impl CrawlDb {
                 is_new: false,
             });
         }
-        self.write(Event::Recorded(visit), updates)
+        self.write_visit(visit, updates, None)
     }
 
     /// The redirect whose record is pending under this `Index::Record`.
@@ -194,6 +201,7 @@ impl CrawlDb {
             visit,
             previous: self.visit_of(record)?.map(|(_, previous)| previous),
             capture: capture.at(self.directory().path())?,
+            content: None,
         };
         self.write_record(reply, Vec::new())
     }
@@ -204,6 +212,7 @@ impl CrawlDb {
             mut visit,
             previous,
             capture,
+            content,
         } = reply;
         let (previous, is_confirmed) = (previous.as_deref(), visit.repeats_previous());
         let mut twin = None;
@@ -245,6 +254,31 @@ impl CrawlDb {
         }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
         self.state.totals.counts.record(&visit, previous);
-        self.write(Event::Recorded(visit), updates)
+        if let Some(packed) = content.as_ref().filter(|_| !is_confirmed) {
+            let same = previous
+                .filter(|previous| previous.page.digest == visit.page.digest)
+                .and_then(|previous| previous.content);
+            visit.content = Some(same.map_or_else(|| self.outputs.keep_content(packed), Ok)?);
+        }
+        self.write_visit(visit, updates, content.filter(|_| !is_confirmed))
+    }
+
+    /// Journals a record, and streams it with its content: what is `fresh`, or else what it had.
+    fn write_visit(
+        &mut self,
+        visit: Box<Visit>,
+        updates: Vec<Update>,
+        fresh: Option<PackedContent>,
+    ) -> Moved {
+        let markdown = match (fresh, visit.content) {
+            (Some(fresh), _) => Some(fresh.markdown),
+            (None, Some(kept)) => self.outputs.content_to_stream(kept)?,
+            (None, None) => None,
+        };
+        self.write(Event::Recorded(visit), updates)?;
+        markdown
+            .into_iter()
+            .for_each(|markdown| self.outputs.stream_content(markdown));
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ use crate::scope::{Rooted, Roots};
 use crate::seen::{Seen, SeenSettings, SeenSnapshot};
 use crate::settings::ScopeKind;
 use crate::store::{
-    Checkpoints, Commit, Directory, Moment, Offset, Recover, Save, Store, StoreError,
+    Checkpoints, Commit, Directory, Moment, Offset, Recover, Save, Store, StoreError, files,
 };
 
 /// Commits this close to the journal's last write may have reached the disk before their outputs.
@@ -43,6 +43,7 @@ pub(super) struct CrawlState {
     pub totals: Totals,
     pub scope: ScopeKind,
     warc_folder: PathBuf,
+    content_length: u64,
     last_written: Moment,
 }
 
@@ -164,6 +165,7 @@ impl CrawlState {
             totals: Totals::default(),
             scope: settings.scope,
             warc_folder: directory.warc(),
+            content_length: files::len_of(&directory.content()),
             last_written: modified.map_or_else(|_| Moment::now(), Moment::from),
         }
     }
@@ -206,8 +208,13 @@ impl Recover for CrawlState {
     fn outputs_reach(&self, totals: &Totals) -> bool {
         let is_recent = self.last_written.since(totals.at) < UNSYNCED;
         let grew = totals.archive_end != self.totals.archive_end;
-        !(is_recent && grew && self.warc_folder.exists())
-            || totals.archive_end.is_on_disk(&self.warc_folder)
+        let lacks_archive = is_recent
+            && grew
+            && self.warc_folder.exists()
+            && !totals.archive_end.is_on_disk(&self.warc_folder);
+        let lacks_content = totals.content_length > self.content_length
+            && self.content_length >= self.totals.content_length.max(1);
+        !(lacks_archive || is_recent && lacks_content)
     }
 
     fn replay(

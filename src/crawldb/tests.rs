@@ -76,6 +76,7 @@ fn states_and_counters_follow_the_moves_through_restarts() {
                         visit,
                         previous,
                         capture: None,
+                        content: None,
                     },
                 )
             }

@@ -33,6 +33,7 @@ pub struct Totals {
     #[n(5)] pub(crate) upkeep: Upkeep,
     #[n(6)] pub(crate) pages_length: u64,
     #[n(7)] pub(crate) archive_end: ArchiveEnd,
+    #[cbor(default)] #[n(8)] pub(crate) content_length: u64,
 }
 
 /// What one run has to tell the next.

@@ -6,7 +6,7 @@ use super::Task;
 use crate::bloom::Fingerprint;
 use crate::fetch::{Validators, is_transient};
 use crate::learn::Finding;
-use crate::output::Page;
+use crate::output::{KeptContent, Page};
 use crate::page::{Barrier, Hints, Signature};
 use crate::scope::{Role, TrapState};
 use crate::store::Offset;
@@ -46,6 +46,8 @@ pub struct Visit {
     #[cbor(default)] #[n(14)] pub(crate) hints: Hints,
     /// It is the record before it with a lower depth, and stands for no request.
     #[cbor(default)] #[n(15)] pub(crate) is_amendment: bool,
+    /// With `--content`, where its main content is.
+    #[n(16)] pub(crate) content: Option<KeptContent>,
 }
 
 impl Visit {

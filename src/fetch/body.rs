@@ -27,6 +27,7 @@ pub struct Body {
 
 enum Content {
     Memory(Buffer),
+    Detached(Vec<u8>),
     Spooled(File),
     NotKept,
 }
@@ -56,6 +57,7 @@ impl Body {
     pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
         Ok(match &self.content {
             Content::Memory(buffer) => Cow::Borrowed(&buffer.bytes),
+            Content::Detached(bytes) => Cow::Borrowed(bytes),
             Content::NotKept => Cow::Borrowed(&[]),
             Content::Spooled(file) => {
                 let mut bytes = vec![0; self.len as usize];
@@ -63,6 +65,12 @@ impl Body {
                 Cow::Owned(bytes)
             }
         })
+    }
+
+    /// Takes it out of the shared budget, for a caller who keeps it within one of its own.
+    pub(crate) fn detach(&mut self) -> io::Result<()> {
+        self.content = Content::Detached(self.bytes()?.into_owned());
+        Ok(())
     }
 
     /// Streams the kept bytes from the start.
@@ -90,6 +98,7 @@ impl Read for Reader<'_> {
         let count = match self.content {
             Content::Memory(buffer) => (&buffer.bytes[self.position..]).read(into)?,
             Content::Spooled(file) => files::read_at(file, into, self.position as u64)?,
+            Content::Detached(bytes) => (&bytes[self.position..]).read(into)?,
             Content::NotKept => 0,
         };
         self.position += count;

@@ -1,50 +1,62 @@
 //! Keeps the read buffers of HTTP/1 connections within a budget.
 //!
 //! hyper doubles a connection's buffer each time that a read fills it, and reqwest has no setting for
-//! that. So only so many connections may read in large chunks at once, or lie idle after that.
+//! that. So while replies come in large chunks, fewer requests run at once and fewer connections are kept.
 
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use super::IDLE_TIMEOUT;
 
-/// A chunk this large shows that the buffer is growing. A slow server never sends one.
-pub(super) const LARGE_CHUNK: usize = 32 << 10;
-const LARGEST_BUFFER: u64 = 408 << 10;
+/// After a chunk this large, a connection's buffer counts as large.
+pub(super) const LARGE_CHUNK: usize = 64 << 10;
+const LARGEST_BUFFER: usize = 408 << 10;
+const FEWEST_REQUESTS: usize = 4;
 
 pub(super) struct ReadBuffers {
-    most: usize,
-    reading: Semaphore,
+    /// For the idle connections, and twice over for those in use.
+    budget: usize,
+    /// A moving average of the buffers of recent pages, which starts from the worst.
+    usual: AtomicUsize,
     /// By local address, the kept connections with large buffers, and when each was last used.
     kept: Mutex<HashMap<SocketAddr, Instant>>,
 }
 
 impl ReadBuffers {
-    pub fn new(bytes: u64) -> Self {
-        let most = (bytes / LARGEST_BUFFER).clamp(4, 1 << 16) as usize;
+    pub fn new(budget: u64) -> Self {
         Self {
-            most,
-            reading: Semaphore::new(most),
+            budget: budget.min(1 << 30) as usize,
+            usual: LARGEST_BUFFER.into(),
             kept: Mutex::default(),
         }
     }
 
-    /// Waits until one more connection may read in large chunks. Meanwhile the kernel holds its data.
-    pub async fn wait_for_room(&self) -> Option<SemaphorePermit<'_>> {
-        self.reading.acquire().await.ok()
+    /// How many requests may be in flight now.
+    pub fn room(&self) -> usize {
+        (self.budget * 2 / self.usual.load(Relaxed).max(1)).max(FEWEST_REQUESTS)
+    }
+
+    /// A buffer is twice its largest chunk, and the one before it may still be in use.
+    pub fn note_page(&self, largest_chunk: usize) {
+        self.usual.update(Relaxed, Relaxed, |usual| {
+            (usual * 7 + (largest_chunk * 3).min(LARGEST_BUFFER)) / 8
+        });
     }
 
     /// Notes that a connection with a large buffer is kept, and says whether the idle ones have to go.
     pub fn are_too_many_with(&self, connection: SocketAddr) -> bool {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let (most, mut kept) = (
+            (self.budget / LARGEST_BUFFER).max(FEWEST_REQUESTS),
+            self.kept.lock().unwrap_or_else(PoisonError::into_inner),
+        );
         kept.insert(connection, Instant::now());
-        if kept.len() > self.most {
+        if kept.len() > most {
             kept.retain(|_, used| used.elapsed() < IDLE_TIMEOUT);
         }
-        (kept.len() > self.most).then(|| kept.clear()).is_some()
+        (kept.len() > most).then(|| kept.clear()).is_some()
     }
 }

@@ -42,7 +42,7 @@ pub struct Fetcher {
 struct Arrival {
     cut: Option<Cut>,
     was_flowing: bool,
-    grew_buffer: bool,
+    largest_chunk: usize,
 }
 
 impl Fetcher {
@@ -70,11 +70,17 @@ impl Fetcher {
         })
     }
 
+    /// How many requests the memory for read buffers allows at once, by the size of recent pages.
+    pub fn room(&self) -> usize {
+        self.buffers.room()
+    }
+
     /// Makes one exchange. Once a head has arrived, a fault in the body is a [`Cut`], not an error.
     pub async fn get(&self, request: Request<'_>) -> Result<Reply, FetchError> {
         let (url, reach) = self.check(request.url, request.trust)?;
         let proxy = self.proxies.for_url(&url);
-        let mut deadline = pin!(tokio::time::sleep(self.timeout));
+        let start = Instant::now();
+        let mut deadline = pin!(tokio::time::sleep_until(start + self.timeout));
         let mut response = tokio::select! {
             biased;
             response = self.send(url, reach, proxy.as_ref(), &request) => response?,
@@ -118,16 +124,20 @@ impl Fetcher {
         let Arrival {
             mut cut,
             was_flowing,
-            grew_buffer,
+            largest_chunk,
         } = read.await.map_err(cannot_spool)?;
+        if head.status == 200 && request.max_body.is_none() {
+            self.buffers.note_page(largest_chunk);
+        }
         if let Some(info) = response.extensions().get::<HttpInfo>()
-            && grew_buffer
+            && largest_chunk >= LARGE_CHUNK
+            && head.version < Version::HTTP_2
             && request.connection == Connection::Keep
             && self.buffers.are_too_many_with(info.local_addr())
         {
             self.clients.close_idle();
         }
-        let mut body = body.finish();
+        let (mut body, took) = (body.finish(), start.elapsed());
         match encoding {
             Encoding::Identity => {}
             Encoding::Unknown => cut = cut.or((!body.is_empty()).then_some(Cut::Undecodable)),
@@ -152,6 +162,7 @@ impl Fetcher {
             body,
             cut,
             was_flowing,
+            took,
         })
     }
 
@@ -171,7 +182,7 @@ impl Fetcher {
                     .iter()
                     .any(|name| head.headers.contains_key(name))
         };
-        let (mut last_chunk, mut room) = (None, None);
+        let (mut last_chunk, mut largest_chunk) = (None, 0);
         let cut = loop {
             let chunk = tokio::select! {
                 biased;
@@ -190,20 +201,13 @@ impl Fetcher {
                 }
                 Err(_) => break Some(Cut::Broken),
             };
-            let now = Instant::now();
-            last_chunk = Some(now);
-            if len >= LARGE_CHUNK && is_http_1 && room.is_none() {
-                room = self.buffers.wait_for_room().await;
-                // The wait was ours, and not the server's.
-                let later = deadline.deadline() + now.elapsed();
-                deadline.as_mut().reset(later);
-            }
+            (last_chunk, largest_chunk) = (Some(Instant::now()), len.max(largest_chunk));
         };
         Ok(Arrival {
             cut,
             was_flowing: cut == Some(Cut::TimedOut)
                 && last_chunk.is_some_and(|at| at.elapsed() < self.timeout / 3),
-            grew_buffer: room.is_some(),
+            largest_chunk,
         })
     }
 

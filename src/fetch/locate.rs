@@ -28,18 +28,37 @@ pub(crate) enum Preconnect {
     OrHttp,
 }
 
+/// How a host is looked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Search {
+    pub preconnect: Preconnect,
+    /// It has had the full time to connect and has never answered, so it gets half.
+    pub is_repeat: bool,
+}
+
 impl Fetcher {
     /// Finds which server a URL leads to: its address and port, with 80 and 443 as one. Behind a
     /// proxy nothing is resolved, and the registrable domain stands in for the address.
     pub async fn locate(&self, url: &str, trust: &Trust) -> Result<ServerId, FetchError> {
-        self.reach(url, trust, Preconnect::No).await
+        self.reach(
+            url,
+            trust,
+            Search {
+                preconnect: Preconnect::No,
+                is_repeat: false,
+            },
+        )
+        .await
     }
 
     pub(crate) async fn reach(
         &self,
         url: &str,
         trust: &Trust,
-        preconnect: Preconnect,
+        Search {
+            preconnect,
+            is_repeat,
+        }: Search,
     ) -> Result<ServerId, FetchError> {
         let (url, reach) = self.check(url, trust)?;
         let (host, time) = (
@@ -60,6 +79,7 @@ impl Fetcher {
             .await
             .map_err(|_| FetchError::new(Failure::Unreachable, "DNS timed out"))?
             .map_err(|error| FetchError::caused_by(&*error, Failure::Unreachable))?;
+        let time = time / (1 + u32::from(is_repeat));
         let has_name = url.domain().is_some();
         let connected = match (preconnect, url.port_or_known_default().unwrap_or(0)) {
             (Preconnect::No, _) => Ok(()),

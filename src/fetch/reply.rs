@@ -25,6 +25,8 @@ pub struct Reply {
     pub cut: Option<Cut>,
     /// Its time ran out while the body was still arriving, as it would again.
     pub was_flowing: bool,
+    /// From the start of the request to the end of the body.
+    pub took: Duration,
 }
 
 /// Whether a status tells of the server's trouble, and says nothing of the page.

@@ -8,7 +8,7 @@ use super::host::Access;
 use super::origin::QueueState;
 use super::{Frontier, LONGEST_WAIT, OriginId, Priority};
 use crate::bloom::Fingerprint;
-use crate::fetch::{Connection, FetchError, Preconnect};
+use crate::fetch::{Connection, FetchError, Preconnect, Search};
 use crate::store::{At, Checkpoints, Moment, Offset, StoreError};
 
 /// An origin with this many retries waiting starts nothing new.
@@ -26,16 +26,25 @@ pub(crate) struct Candidate {
     pub offset: Offset,
     /// `None` for a retry.
     pub priority: Option<Priority>,
-    /// It is no entry, but the record of a good page that is to be asked for again.
-    pub is_probe: bool,
+    pub kind: CandidateKind,
     /// It is a seed that was given without a scheme. Whoever has read its task sets this.
     pub may_use_http: bool,
+}
+
+/// What a candidate's offset names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CandidateKind {
+    Entry,
+    /// The record of a good page that is to be asked for again.
+    Probe,
+    /// No record, but the number of a request that a rendered page makes.
+    Resource,
 }
 
 /// What to send now for a candidate. Only `Page` and `GiveUp` use it up; after the others it comes again.
 pub(crate) enum Start {
     /// Find the origin's address, and report it to [`Frontier::located`].
-    Locate(Preconnect),
+    Locate(Search),
     /// Make no request, but record this error and report to [`Frontier::abandon`].
     GiveUp(FetchError),
     /// Fetch robots.txt, and report it to [`Frontier::robots_replied`].
@@ -79,7 +88,9 @@ impl Frontier {
     /// Drops an entry that needs no request.
     pub fn discard(&mut self, candidate: Candidate) {
         self.take(candidate);
-        self.release(candidate.offset);
+        if candidate.kind != CandidateKind::Resource {
+            self.release(candidate.offset);
+        }
         self.schedule
             .wake_first(&mut self.origins, candidate.origin);
     }
@@ -148,12 +159,12 @@ impl Frontier {
             }
             return None;
         }
-        let connection = self.connections.open(&mut self.origins, id, address, now);
+        let connection = self.connections.open(&mut self.origins, id, now);
         let origin = &self.origins[id];
         let is_last_chance = u32::from(origin.backoff.outages) >= self.settings.retries;
         let host = origin.host.as_ref()?;
         let needs_probe = host.breaker.is_open() && (!host.breaker.was_busy || is_last_chance);
-        let probe = candidate.is_probe.then_some(candidate.offset);
+        let probe = (candidate.kind == CandidateKind::Probe).then_some(candidate.offset);
         let url = match (
             &host.access,
             probe.or(origin.good_pages.last().filter(|_| needs_probe)),
@@ -178,13 +189,16 @@ impl Frontier {
             return None;
         }
         self.strangers.locating += 1;
-        Some(Start::Locate(
-            match self.origins[candidate.origin].has_answered {
-                false if candidate.may_use_http => Preconnect::OrHttp,
-                _ if self.origins.all.len() > MANY_ORIGINS => Preconnect::Yes,
-                _ => Preconnect::No,
-            },
-        ))
+        let origin = &self.origins[candidate.origin];
+        let preconnect = match origin.has_answered {
+            false if candidate.may_use_http => Preconnect::OrHttp,
+            _ if self.origins.all.len() > MANY_ORIGINS => Preconnect::Yes,
+            _ => Preconnect::No,
+        };
+        Some(Start::Locate(Search {
+            preconnect,
+            is_repeat: !origin.has_answered && origin.backoff.outages > 0,
+        }))
     }
 
     /// Whether a site asks for a longer pause than the crawl stays up for.
@@ -213,7 +227,11 @@ impl Frontier {
             let host = self.hosts.get(&mut self.origins, origin);
             host.claimed += 1;
             host.level = priority.level().unwrap_or(host.level);
-        } else if let Some(claim) = self.claims.get_mut(offset) {
+        } else if let Some(claim) = self
+            .claims
+            .get_mut(offset)
+            .filter(|_| candidate.kind == CandidateKind::Entry)
+        {
             claim.started = started;
         }
         self.schedule.wake(&mut self.origins, origin);
@@ -230,9 +248,19 @@ impl Frontier {
     /// Brings an origin's state up to date, and says whether it may make a request now.
     fn may_start(&mut self, id: OriginId, now: Moment) -> bool {
         let (origin, twins) = (&self.origins[id], || self.origins.twins(id));
-        let has_work = origin
-            .first_priority()
-            .is_some_and(|first| self.schedule.is_open(first))
+        let backoff = &origin.backoff;
+        if origin.is_suspended
+            || backoff.is_down
+            || backoff.outages > 0 && backoff.until > now
+            || self.is_long(backoff.until.since(now))
+            || self.strangers.verdict(id).is_some()
+        {
+            self.rendering.fail_resources(id);
+        }
+        let has_work = self.rendering.is_busy_with(id)
+            || origin
+                .first_priority()
+                .is_some_and(|first| self.schedule.is_open(first))
             || origin
                 .host
                 .as_ref()
@@ -301,7 +329,7 @@ impl Frontier {
         now: Moment,
         checkpoints: &mut Checkpoints,
     ) -> Result<Option<Candidate>, StoreError> {
-        let is_quiet = self.origins[id].is_quiet();
+        let is_quiet = self.origins[id].is_quiet() && !self.rendering.is_busy_with(id);
         let is_open = |&first: &Priority| {
             self.schedule.is_open(first) && (first != Priority::LAST || is_quiet)
         };
@@ -310,9 +338,18 @@ impl Frontier {
             origin: id,
             offset,
             priority,
-            is_probe: false,
+            kind: CandidateKind::Entry,
             may_use_http: false,
         };
+        if let Some(number) = self.rendering.next_resource(id) {
+            return Ok(Some(Candidate {
+                kind: CandidateKind::Resource,
+                ..candidate(Offset(number), None)
+            }));
+        }
+        if !self.rendering.has_room(id, self.settings.tabs) {
+            return Ok(None);
+        }
         let origin = &mut self.origins[id];
         if let Some(host) = &mut origin.host {
             // A host's level ends before its next one starts, so its own links come shortest path first.
@@ -321,7 +358,7 @@ impl Frontier {
                 && (priority.is_none() || host.refusals.is_full(origin.backoff.outages > 0))
             {
                 return Ok(is_quiet.then(|| Candidate {
-                    is_probe: true,
+                    kind: CandidateKind::Probe,
                     ..candidate(record, None)
                 }));
             }
@@ -355,7 +392,9 @@ impl Frontier {
     /// Removes a candidate from its queue, or from the retries.
     fn take(&mut self, candidate: Candidate) {
         let origin = &mut self.origins[candidate.origin];
-        if let Some(priority) = candidate.priority {
+        if candidate.kind == CandidateKind::Resource {
+            self.rendering.pop_resource(candidate.origin);
+        } else if let Some(priority) = candidate.priority {
             origin.queue_mut(priority).pop();
             origin.queues.retain(|(_, queue)| !queue.is_empty());
         } else if let Some(host) = &mut origin.host {

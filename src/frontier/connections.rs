@@ -49,15 +49,8 @@ impl Connections {
 
     /// Counts a request. reqwest has no cap on idle connections in all, so only so many origins may
     /// keep any.
-    pub fn open(
-        &mut self,
-        origins: &mut Origins,
-        id: OriginId,
-        address: ServerId,
-        now: Moment,
-    ) -> Connection {
-        self.servers.entry(address).or_default().in_flight += 1;
-        origins[id].in_flight += 1;
+    pub fn open(&mut self, origins: &mut Origins, id: OriginId, now: Moment) -> Connection {
+        self.count(origins, id);
         let is_kept = origins[id]
             .host
             .as_ref()
@@ -72,6 +65,13 @@ impl Connections {
             Connection::Keep
         } else {
             Connection::Close
+        }
+    }
+
+    pub fn count(&mut self, origins: &mut Origins, id: OriginId) {
+        origins[id].in_flight += 1;
+        if let Some(address) = origins[id].server {
+            self.servers.entry(address).or_default().in_flight += 1;
         }
     }
 

@@ -19,6 +19,7 @@ mod origin;
 mod outcomes;
 mod queue;
 mod refusals;
+mod rendering;
 mod robots_cache;
 mod schedule;
 mod strangers;
@@ -30,7 +31,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use candidates::{Candidate, Start};
+pub(crate) use candidates::{Candidate, CandidateKind, Start};
 use claims::Claims;
 use connections::Connections;
 pub(crate) use health::RetryableError;
@@ -40,6 +41,7 @@ use origin::{Origin, Origins, QueueState};
 pub(crate) use outcomes::{Fate, RobotsReply};
 pub use queue::Priority;
 pub(crate) use refusals::Probed;
+use rendering::Rendering;
 use schedule::Schedule;
 use strangers::Strangers;
 
@@ -63,6 +65,7 @@ pub(crate) struct FrontierSettings {
     pub keep_alive: usize,
     /// How many origins may be looked for at once.
     pub locating: usize,
+    pub tabs: usize,
     /// For queued offsets, and as much again for the hosts that are being crawled.
     pub memory: usize,
 }
@@ -80,6 +83,7 @@ pub(crate) struct Frontier {
     schedule: Schedule,
     connections: Connections,
     strangers: Strangers,
+    rendering: Rendering,
     /// Why stalled origins are so, for the first few.
     troubles: HashMap<OriginId, String>,
     long_tails: Vec<OriginId>,
@@ -97,6 +101,7 @@ impl Frontier {
             schedule: Schedule::default(),
             connections: Connections::new(settings.per_address, settings.keep_alive),
             strangers: Strangers::default(),
+            rendering: Rendering::default(),
             troubles: HashMap::default(),
             long_tails: Vec::new(),
             taken_in: 0,

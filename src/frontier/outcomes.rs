@@ -267,6 +267,7 @@ impl Frontier {
             .backoff
             .after_outage(error, self.settings.retries, now);
         self.note_trouble(id, why);
+        self.rendering.fail_resources(id);
         self.requeue_retries(id);
     }
 

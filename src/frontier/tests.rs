@@ -14,6 +14,7 @@ const SETTINGS: FrontierSettings = FrontierSettings {
     per_address: 8,
     retries: 3,
     locating: 8,
+    tabs: 1,
     keep_alive: 1,
     memory: 4096,
 };

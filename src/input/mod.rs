@@ -3,6 +3,7 @@
 //!
 //! [`List`] reads the rows and keeps their bytes. [`seeds`] turns them into URLs to crawl.
 
+mod ahead;
 mod batch;
 mod error;
 mod json;
@@ -15,6 +16,6 @@ mod text;
 
 pub use batch::{Batch, Row};
 pub use error::{Flaw, InputError, Problem};
-pub use list::{Format, List};
+pub use list::{Format, List, is_pipe};
 pub use seed::{BadSeed, SeedLine, seed_url, seeds};
 pub use text::{MAX_ROW_BYTES, shown};

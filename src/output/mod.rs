@@ -1,7 +1,9 @@
-//! A page's record, and `pages.jsonl`.
+//! A page's record, and the files that hold records and content.
 
-mod lines;
+mod appended;
+mod content;
 mod page;
 
-pub(crate) use lines::PageLines;
+pub(crate) use appended::Appended;
+pub(crate) use content::{KeptContent, PackedContent};
 pub use page::{Change, Digest, Page, Timestamp};

@@ -45,6 +45,24 @@ pub struct Page {
     /// Why the page could not be fetched again. The fields about its body are then its last good ones.
     #[serde(default)]
     #[n(15)] pub refresh_error: Option<String>,
+    /// The `lang` of the page's `<html>`, or else its `Content-Language`.
+    #[serde(default)]
+    #[n(16)] pub language: Option<String>,
+    /// The page's `<meta name=description>`.
+    #[serde(default)]
+    #[n(17)] pub description: Option<String>,
+    /// Whether a `<meta>` tag or a header asks that it is left out of indexes.
+    #[serde(default)]
+    #[cbor(default)] #[n(18)] pub noindex: bool,
+    /// Milliseconds from the start of the request to the end of the reply.
+    #[serde(default)]
+    #[n(19)] pub response_ms: Option<u32>,
+    /// Whether it was run in the browser. Its title, digest, fields and content are then of what that showed.
+    #[serde(default)]
+    #[cbor(default)] #[n(20)] pub rendered: bool,
+    /// Its main content, where a stream or an export has that. `pages.jsonl` never does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cbor(skip)] pub content: Option<String>,
 }
 
 /// What a refresh found.

@@ -43,7 +43,8 @@ pub(crate) enum Session {
     AsksPassword,
 }
 
-fn pattern(source: &str) -> Regex {
+/// A built-in pattern for markup, in any letter case.
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?i-u){source}")).expect("a built-in pattern is valid")
 }
 

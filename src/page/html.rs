@@ -22,7 +22,7 @@ const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
 const MAX_NOSCRIPTS: usize = 10_000;
 
-const PAGE_TAGS: &str = "a,area,frame,iframe,link,meta,base,title,svg,noscript,template";
+const PAGE_TAGS: &str = "a,area,html,frame,iframe,link,meta,base,title,svg,noscript,template";
 static PAGES: LazyLock<Selector> = LazyLock::new(|| markup::selector(PAGE_TAGS));
 /// Any tag may have a `style`.
 static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
@@ -55,8 +55,14 @@ pub(super) fn read<'a>(
     reader.read(html, text.as_mut());
     document.fingerprint = text.map(Fingerprinter::finish);
     document.noindex = reader.noindex;
-    document.title = reader.title.and_then(tidy_title);
+    document.title = reader.title.and_then(one_line);
+    document.language = reader.language.and_then(one_line);
+    document.description = reader
+        .description
+        .and_then(one_line)
+        .or_else(|| reader.social_description.and_then(one_line));
     document.nofollow = reader.nofollow;
+    reader.hrefs.keeps_routes = wants.routes;
     reader.hrefs
 }
 
@@ -66,6 +72,9 @@ struct Reader<'a> {
     agent: &'a str,
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
+    language: Option<&'a str>,
+    description: Option<&'a str>,
+    social_description: Option<&'a str>,
     nofollow: bool,
     noindex: bool,
     open_svgs: Rc<Cell<usize>>,
@@ -143,6 +152,12 @@ impl<'a> Reader<'a> {
             b"template" if !self.is_in_template(tag) => {
                 self.after_template = Some(tag.after().len() - tag.raw_text("template").len())
             }
+            b"html" => {
+                self.language = self
+                    .language
+                    .or(tag.raw_attribute("lang"))
+                    .or(tag.raw_attribute("xml:lang"))
+            }
             b"base" if self.hrefs.base.is_none() && !self.is_in_template(tag) => {
                 self.hrefs.base = tag.attribute("href")
             }
@@ -186,6 +201,11 @@ impl<'a> Reader<'a> {
     /// The page that a `<meta>` leads to, if it is a refresh.
     fn read_meta(&mut self, tag: &impl StartTag<'a>) -> Option<Cow<'a, str>> {
         let content = tag.attribute("content")?;
+        if tag.attribute_is("name", "description") {
+            self.description = self.description.or(tag.raw_attribute("content"));
+        } else if tag.attribute_is("property", "og:description") {
+            self.social_description = self.social_description.or(tag.raw_attribute("content"));
+        }
         if tag.attribute_is("name", "robots") || tag.attribute_is("name", self.agent) {
             self.nofollow |= header_says_nofollow(&content, self.agent);
             self.noindex |= header_says_noindex(&content, self.agent);
@@ -239,7 +259,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn tidy_title(raw: &str) -> Option<String> {
+fn one_line(raw: &str) -> Option<String> {
     // An unclosed title runs to the end of the page.
     let raw = raw.trim_ascii_start();
     let raw = &raw[..raw.floor_char_boundary(16 * MAX_TITLE_BYTES)];

@@ -96,6 +96,15 @@ impl Links {
         self.end_link(kind, applied, Hints::default());
     }
 
+    #[cfg(feature = "render")]
+    pub(crate) fn extend(&mut self, others: &Self) {
+        let own = foldhash::HashSet::from_iter(self.iter().map(|link| link.url));
+        for link in Vec::from_iter(others.iter().filter(|link| !own.contains(link.url))) {
+            self.urls.push_str(link.url);
+            self.end_link(link.kind, link.applied, link.hints);
+        }
+    }
+
     pub(super) fn push_href(
         &mut self,
         resolver: &Resolver,
@@ -131,6 +140,7 @@ pub(super) struct Hrefs<'a> {
     pub moved_to: Option<Cow<'a, str>>,
     written: Vec<(Cow<'a, str>, LinkKind, Hints)>,
     overflowed: bool,
+    pub keeps_routes: bool,
 }
 
 impl<'a> Hrefs<'a> {
@@ -164,6 +174,7 @@ impl<'a> Hrefs<'a> {
         if let Some(base) = absolute(&resolver, self.base) {
             resolver = Resolver::new(&base, encoding).unwrap_or(resolver);
         }
+        resolver = resolver.keeping_routes(self.keeps_routes);
         document.canonical = document
             .canonical
             .take()

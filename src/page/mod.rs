@@ -11,6 +11,7 @@
 
 mod anchor;
 mod barrier;
+mod content;
 mod css;
 mod directives;
 mod extract;
@@ -24,6 +25,7 @@ pub mod sitemap;
 mod skim;
 mod tag;
 mod text;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,17 +33,25 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use anchor::Hints;
+#[cfg(feature = "render")]
+pub(crate) use barrier::pattern;
 pub(crate) use barrier::{Barrier, Session};
+pub use content::{Content, ContentFormat};
 pub use directives::{header_says_nofollow, header_says_noindex};
 pub use extract::{Extractor, ExtractorError};
 pub(crate) use fingerprint::{Feature, TextFingerprint};
 pub use format::{Format, decode};
 pub use links::{Link, LinkKind, Links};
+pub(crate) use signature::Groups;
 pub use signature::{Signature, near_groups};
 pub use text::readable_text;
 
 use format::Source;
 use links::Hrefs;
+
+/// The type of the HTML that a browser gives back.
+#[cfg(feature = "render")]
+pub(crate) const RENDERED_TYPE: &str = "text/html; charset=utf-8";
 
 /// What to read from a page besides its title and its links to other pages.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +60,8 @@ pub struct Wants {
     pub agent: Arc<str>,
     /// Also the images, styles, scripts and media that it needs.
     pub assets: bool,
+    /// Links keep a fragment that starts with `#/` or `#!`.
+    pub routes: bool,
     /// A [`Signature`] of its main text.
     pub signature: bool,
     /// A fingerprint of all its text, which only a crawl has use for.
@@ -63,6 +75,10 @@ pub struct Wants {
 pub struct Document {
     /// The first `<title>`, on one line, unless it is empty.
     pub title: Option<String>,
+    /// The `lang` of its `<html>`.
+    pub language: Option<String>,
+    /// Its `<meta name=description>`, on one line, or else its `og:description`.
+    pub description: Option<String>,
     /// The first `rel=canonical` link, as a request URL.
     pub canonical: Option<String>,
     /// Where a refresh without delay leads. It is among the links too.
@@ -129,6 +145,7 @@ pub fn read_headers(links: &[&str], refresh: Option<&str>, url: &str, document: 
 pub(crate) fn is_text(content_type: Option<&str>) -> bool {
     let essence = format::essence(content_type).to_ascii_lowercase();
     essence == "text/plain"
+        || essence == "text/markdown"
         || essence.ends_with("json")
         || essence.ends_with("xml") && !essence.starts_with("image/")
 }

@@ -11,6 +11,7 @@ use super::text::words;
 const SAMPLES: usize = 64;
 /// Twelve of 64 is a share of about 80% of the runs.
 const MAX_DIFFERING: u32 = 12;
+const MAX_DIFFERING_IF_RELATED: u32 = 40;
 /// With fewer words, two pages say too little to be called alike.
 const MIN_WORDS: usize = 20;
 /// How many of the signatures before it in its bucket a signature is compared with. This keeps a
@@ -60,11 +61,20 @@ impl Signature {
 
     /// Whether the two texts share about 80% of their three-word runs, or more.
     pub fn is_near(self, other: Self) -> bool {
+        self.differing(other) <= MAX_DIFFERING
+    }
+
+    /// Whether they share about a third of them, or more.
+    pub fn is_related(self, other: Self) -> bool {
+        self.differing(other) <= MAX_DIFFERING_IF_RELATED
+    }
+
+    fn differing(self, other: Self) -> u32 {
         let differing = self.0.iter().zip(other.0).map(|(ours, theirs)| {
             let bits = ours ^ theirs;
             ((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x1111_1111).count_ones()
         });
-        differing.sum::<u32>() <= MAX_DIFFERING
+        differing.sum()
     }
 
     /// One of the grid's eight rows and eight columns. Near signatures nearly always share one.
@@ -82,7 +92,7 @@ impl Signature {
 /// `signatures`. Each group ascends, and the groups are in the order of their first members.
 pub fn near_groups(signatures: &[Signature]) -> Vec<Vec<u32>> {
     let at = |index: u32| signatures[index as usize];
-    let mut groups = Groups((0..).take(signatures.len()).collect());
+    let mut groups = Groups::new(signatures.len());
 
     let mut distinct = groups.0.clone();
     distinct.sort_unstable_by_key(|&index| at(index));
@@ -112,13 +122,17 @@ pub fn near_groups(signatures: &[Signature]) -> Vec<Vec<u32>> {
             }
         }
     }
-    groups.into_lists()
+    groups.into_lists(2)
 }
 
 /// Union-find: each index points towards the least index of its group.
-struct Groups(Vec<u32>);
+pub(crate) struct Groups(Vec<u32>);
 
 impl Groups {
+    pub fn new(count: usize) -> Self {
+        Self((0..).take(count).collect())
+    }
+
     fn first_of(&mut self, mut index: u32) -> u32 {
         while self.0[index as usize] != index {
             let above = self.0[self.0[index as usize] as usize];
@@ -128,18 +142,19 @@ impl Groups {
         index
     }
 
-    fn join(&mut self, a: u32, b: u32) {
+    pub fn join(&mut self, a: u32, b: u32) {
         let (a, b) = (self.first_of(a), self.first_of(b));
         self.0[a.max(b) as usize] = a.min(b);
     }
 
-    fn into_lists(mut self) -> Vec<Vec<u32>> {
+    /// The groups of at least `least` members.
+    pub fn into_lists(mut self, least: usize) -> Vec<Vec<u32>> {
         let mut members: Vec<_> = ((0..).take(self.0.len()))
             .map(|index| (self.first_of(index), index))
             .collect();
         members.sort_unstable();
         (members.chunk_by(|a, b| a.0 == b.0))
-            .filter(|group| group.len() > 1)
+            .filter(|group| group.len() >= least)
             .map(|group| group.iter().map(|&(_, index)| index).collect())
             .collect()
     }

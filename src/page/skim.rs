@@ -59,6 +59,7 @@ fn may_matter(at_name: &[u8]) -> bool {
         &[first | 0x20, second | 0x20],
         [b'a' | b'f' | b'm' | b'n' | b'x', _]
             | b"ba"
+            | b"ht"
             | b"if"
             | b"pl"
             | b"sc"

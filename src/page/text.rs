@@ -14,13 +14,16 @@ use super::markup::{self, Tag, TextSink};
 use super::tag::StartTag;
 use crate::canon::strip_prefix_any_case;
 
-/// The visible text of an HTML page with each block on its own line, or a plain text as it is.
+/// It becomes a tab. As white space it is nothing to the checks for an empty block.
+const CELL_START: char = '\x0c';
+
+/// The visible text of an HTML page with each block on its own line and a tab between cells, or a plain text as it is.
 /// Anything else has none.
 pub fn readable_text(body: &[u8], content_type: Option<&str>) -> String {
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let source = Source::of_markup(body, content_type, format);
-            collect(&source.text, Keep::All)
+            visible_text(&source.text)
         }
         Format::Unknown if !body.contains(&0) => decode(body, content_type).into_owned(),
         Format::Other if strip_prefix_any_case(essence(content_type), "text/").is_some() => {
@@ -28,6 +31,10 @@ pub fn readable_text(body: &[u8], content_type: Option<&str>) -> String {
         }
         Format::Css | Format::Unknown | Format::Other => String::new(),
     }
+}
+
+pub(super) fn visible_text(html: &str) -> String {
+    collect(html, Keep::All)
 }
 
 /// The visible text less what a site repeats around each page.
@@ -137,7 +144,9 @@ impl Collector {
         if close.ends_block {
             self.end_block();
         } else if matches!(name, b"td" | b"th") {
-            self.block.push(' ');
+            self.block.push(CELL_START);
+        } else if let Some(sign) = sign_before(name, &self.block, tag.after()) {
+            self.block.push(sign);
         }
         if !tag.element.can_have_content() {
             return None;
@@ -164,7 +173,7 @@ impl Collector {
     fn zone_inside(&self, name: &[u8], tag: &Tag<'_, '_, '_, '_>) -> Zone {
         let mut zone = self.zone();
         match name {
-            b"script" | b"style" | b"template" | b"svg" | b"datalist" => zone.hidden = true,
+            _ if is_hidden(name) => zone.hidden = true,
             b"pre" => zone.preformatted = true,
             // These are often left unclosed, and would then claim all that follows.
             b"html" | b"body" | b"p" | b"li" | b"dt" | b"dd" | b"tr" | b"td" | b"th"
@@ -196,7 +205,16 @@ impl Collector {
             let text = htmlize::unescape(&self.block);
             match zone.preformatted {
                 true => (self.lines).push_str(text.trim_start_matches(['\r', '\n']).trim_end()),
-                false => push_words(&text, &mut self.lines),
+                false => {
+                    for (index, cell) in text
+                        .split(CELL_START)
+                        .skip_while(|cell| cell.trim_ascii().is_empty())
+                        .enumerate()
+                    {
+                        self.lines.extend((index > 0).then_some('\t'));
+                        push_words(cell, &mut self.lines);
+                    }
+                }
             }
             self.lines.push('\n');
         }
@@ -208,7 +226,10 @@ impl TextSink for RefCell<Collector> {
     fn text(&self, chunk: &TextChunk<'_>) {
         let mut collector = self.borrow_mut();
         let zone = collector.zone();
-        let is_shown = matches!(chunk.text_type(), TextType::Data | TextType::PlainText);
+        let is_shown = matches!(
+            chunk.text_type(),
+            TextType::Data | TextType::PlainText | TextType::CDataSection
+        );
         if !is_shown || zone.hidden || zone.surround {
             return;
         }
@@ -226,15 +247,46 @@ impl TextSink for RefCell<Collector> {
     }
 }
 
+/// What keeps a superscript or a subscript from running into the text before it, as in 2^31.
+fn sign_before(name: &[u8], before: &str, after: &str) -> Option<char> {
+    let is_ordinal = || {
+        ["st<", "nd<", "rd<", "th<"]
+            .iter()
+            .any(|ending| after.starts_with(ending))
+    };
+    let is_mark = || after.starts_with(['[', '®', '™']) || after.starts_with("<a");
+    match name {
+        b"sup"
+            if before.ends_with(|letter: char| letter.is_alphanumeric() || letter == ')')
+                && !is_ordinal()
+                && !is_mark() =>
+        {
+            Some('^')
+        }
+        b"sub" if before.ends_with(char::is_numeric) && after.starts_with(char::is_numeric) => {
+            Some('_')
+        }
+        _ => None,
+    }
+}
+
+/// A drawing's `title`, `desc` and `metadata` are not shown, though its `text` is.
+pub(super) fn is_hidden(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"script" | b"style" | b"template" | b"datalist" | b"title" | b"desc" | b"metadata"
+    )
+}
+
 #[rustfmt::skip]
-fn is_block(name: &[u8]) -> bool {
+pub(super) fn is_block(name: &[u8]) -> bool {
     matches!(
         name,
         b"address" | b"article" | b"aside" | b"blockquote" | b"br" | b"button" | b"caption"
             | b"center" | b"dd" | b"details" | b"dialog" | b"div" | b"dl" | b"dt" | b"fieldset"
             | b"figcaption" | b"figure" | b"footer" | b"form" | [b'h', b'1'..=b'6'] | b"header"
             | b"hr" | b"legend" | b"li" | b"main" | b"menu" | b"nav" | b"ol" | b"option" | b"p"
-            | b"pre" | b"section" | b"select" | b"summary" | b"table" | b"tr" | b"ul"
+            | b"pre" | b"section" | b"select" | b"summary" | b"table" | b"text" | b"tr" | b"ul"
     )
 }
 

@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::bloom::Fingerprint;
+use crate::canon::{UrlError, request_url};
 use crate::crawldb::{Event, History, Index, UrlState, Visit};
 use crate::output::Page;
 use crate::scope::Reason;
@@ -39,6 +40,13 @@ impl Crawls {
             }
         }
         Ok(Self { histories })
+    }
+
+    /// A URL as a record would spell it.
+    pub(super) fn page_url(&self, url: &str) -> Result<String, UrlError> {
+        self.histories
+            .first()
+            .map_or_else(|| request_url(url), |history| history.page_url(url))
     }
 
     /// The settings that each directory was last crawled with.

@@ -105,7 +105,7 @@ impl Evidence {
         let (cause, remedy) = match (self.barrier, self.moved) {
             _ if self.shells > pages => (
                 format!("{} had no content until JavaScript has run", counted(self.shells, "page")),
-                "bloomcrawl runs no JavaScript. If the site has a sitemap or a version rendered on the server, give that with --seeds".into(),
+                "Run it again with --render --refresh, which needs Chromium or Chrome. If it was rendered, `export` has each page's error".into(),
             ),
             // A login page has links of its own, to a few pages such as one for a lost password.
             (Some((url, Barrier::Login)), _) if self.seed_pages <= 1 && self.found_pages <= 5 => (

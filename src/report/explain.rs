@@ -113,7 +113,7 @@ impl Explanation {
 impl Crawls {
     /// What became of a URL. Of several directories, the one that got furthest with it tells.
     pub fn trace(&mut self, url: &str) -> Result<Trace, ReportError> {
-        let url = &request_url(url)?;
+        let url = &self.page_url(url)?;
         let mut traces = Vec::new();
         for dir in 0..self.histories.len() {
             traces.push(self.trace_in(dir, url)?);

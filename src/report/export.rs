@@ -1,16 +1,19 @@
 //! One record a page, in its latest state, streamed.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::Write;
+use std::sync::Mutex;
 
 use serde::Serialize;
 
 use super::crawls::{Record, effective_page};
 use super::writers::{Sheet, or_empty, write_json_line};
-use super::{Crawls, ReportError};
-use crate::crawldb::Event;
+use super::{Crawls, ReportError, unique};
+use crate::crawldb::{Event, History};
 use crate::output::Page;
-use crate::page::{Format, decode, readable_text};
+use crate::page::{Content, ContentFormat, Format, decode, readable_text};
+use crate::scope::Role;
 use crate::store::{At, StoreError};
 use crate::warc::read_body;
 
@@ -36,6 +39,10 @@ pub struct Export {
     pub bodies: bool,
     /// Add `text`, as a reader would see it. Needs WARC files.
     pub text: bool,
+    /// Add `content`. Needs a crawl that kept it, or WARC files.
+    pub content: Option<ContentFormat>,
+    /// Only pages with content, one for each group of duplicates, with the others in `duplicates`.
+    pub unique: bool,
 }
 
 #[derive(Serialize)]
@@ -46,6 +53,10 @@ struct Line {
     body: Option<Body>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duplicates: Option<Vec<String>>,
 }
 
 /// At most one of the two is set.
@@ -55,9 +66,16 @@ struct Body {
     body_base64: Option<String>,
 }
 
+/// Records are read in turn, and their bodies on all cores, so many at a time and so many bytes.
+const BATCH: usize = 256;
+const BATCH_BYTES: u64 = 16 << 20;
+
+/// A record, and with `unique` the URLs that it stands for.
+type Chosen = (Record, Option<Vec<String>>);
+
 type Column = (&'static str, fn(&Page) -> String);
 
-const COLUMNS: [Column; 15] = [
+const COLUMNS: [Column; 20] = [
     ("url", |page| page.url.clone()),
     ("status", |page| or_empty(page.status)),
     ("error", |page| or_empty(page.error.as_ref())),
@@ -75,6 +93,11 @@ const COLUMNS: [Column; 15] = [
     ("refresh_error", |page| {
         or_empty(page.refresh_error.as_ref())
     }),
+    ("language", |page| or_empty(page.language.as_ref())),
+    ("description", |page| or_empty(page.description.as_ref())),
+    ("noindex", |page| page.noindex.to_string()),
+    ("response_ms", |page| or_empty(page.response_ms)),
+    ("rendered", |page| page.rendered.to_string()),
 ];
 
 impl Export {
@@ -86,14 +109,28 @@ impl Export {
         {
             return Err(ReportError::NoArchive(bare.path().into()));
         }
+        let keeps_content = crawls
+            .settings()?
+            .into_iter()
+            .map(|settings| settings.content);
+        let lacks_content = |(history, keeps): (&History, bool)| {
+            !keeps && !history.directory.content().exists() && !history.directory.warc().exists()
+        };
+        if self.content.is_some()
+            && crawls
+                .histories
+                .iter()
+                .zip(keeps_content)
+                .any(lacks_content)
+        {
+            return Err(ReportError::NotKept("content", "--content"));
+        }
         if self.format == ExportFormat::Csv {
             return self.write_csv(crawls, out);
         }
-        crawls.each_page::<ReportError>(|crawls, record| {
-            Ok(match self.format {
-                ExportFormat::Urls => writeln!(out, "{}", record.1.page.url),
-                _ => write_json_line(&mut out, &self.line(crawls, record)?),
-            }?)
+        self.each_line(crawls, |line| match self.format {
+            ExportFormat::Urls => writeln!(out, "{}", line.page.url),
+            _ => write_json_line(&mut out, &line),
         })?;
         Ok(out.flush()?)
     }
@@ -110,6 +147,8 @@ impl Export {
         let mut own = Vec::from(COLUMNS.map(|(name, _)| name));
         own.extend(["body", "body_base64"].into_iter().filter(|_| self.bodies));
         own.extend(self.text.then_some("text"));
+        own.extend(self.content.map(|_| "content"));
+        own.extend(self.unique.then_some("duplicates"));
         let named = fields.iter().map(|name| match own.contains(&&**name) {
             true => format!("fields.{name}"),
             false => name.clone(),
@@ -117,33 +156,144 @@ impl Export {
         let mut sheet = Sheet::new(out);
         sheet.row(own.iter().map(ToString::to_string).chain(named))?;
 
-        crawls.each_page::<ReportError>(|crawls, record| {
-            let Line { page, body, text } = self.line(crawls, record)?;
-            let body = body.into_iter().flat_map(|b| [b.body, b.body_base64]);
-            let values = |name| page.fields.get(name).map(|values| values.join("\n"));
-            let more = body.chain(text).chain(fields.iter().map(values));
-            let cells = COLUMNS.iter().map(|(_, cell)| cell(&page));
-            Ok(sheet.row(cells.chain(more.map(Option::unwrap_or_default)))?)
-        })?;
+        self.each_line(
+            crawls,
+            |Line {
+                 page,
+                 body,
+                 text,
+                 content,
+                 duplicates,
+             }| {
+                let body = body.into_iter().flat_map(|b| [b.body, b.body_base64]);
+                let values = |name| page.fields.get(name).map(|values| values.join("\n"));
+                let more = body
+                    .chain(text)
+                    .chain(content)
+                    .chain(duplicates.map(|urls| Some(urls.join("\n"))))
+                    .chain(fields.iter().map(values));
+                let cells = COLUMNS.iter().map(|(_, cell)| cell(&page));
+                sheet.row(cells.chain(more.map(Option::unwrap_or_default)))
+            },
+        )?;
         Ok(sheet.finish()?)
     }
 
-    fn line(self, crawls: &Crawls, (id, visit): Record) -> Result<Line, StoreError> {
-        let stored = visit.stored.filter(|_| self.bodies || self.text);
-        let read = |stored| {
-            let folder = crawls.histories[id.dir].directory.warc();
-            read_body(&folder, stored).at(&folder)
+    fn each_line(
+        self,
+        crawls: &mut Crawls,
+        mut write: impl FnMut(Line) -> std::io::Result<()>,
+    ) -> Result<(), ReportError> {
+        let reads_bodies = self.bodies || self.text || self.content.is_some();
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut take = |crawls: &Crawls, next: Option<Chosen>| -> Result<(), ReportError> {
+            let is_last = next.is_none();
+            bytes += next.as_ref().map_or(0, |((_, visit), _)| visit.page.bytes);
+            batch.extend(next);
+            if is_last || !reads_bodies || batch.len() >= BATCH || bytes >= BATCH_BYTES {
+                bytes = 0;
+                for line in on_all_cores(std::mem::take(&mut batch), |chosen| {
+                    self.line(crawls, chosen)
+                }) {
+                    let line = line?;
+                    if !(self.unique && line.content == Some(None)) {
+                        write(line)?;
+                    }
+                }
+            }
+            Ok(())
         };
-        let bytes = stored.map(read).transpose()?;
+        if self.unique {
+            for group in unique::groups(crawls)? {
+                let others = group[1..]
+                    .iter()
+                    .map(|&id| crawls.visit(id).map(|visit| visit.page.url));
+                take(
+                    crawls,
+                    Some((
+                        (group[0], crawls.visit(group[0])?),
+                        Some(others.collect::<Result<_, _>>()?),
+                    )),
+                )?;
+            }
+        } else {
+            crawls.each_page(|crawls, record| take(crawls, Some((record, None))))?;
+        }
+        take(crawls, None)
+    }
+
+    fn line(self, crawls: &Crawls, ((id, visit), duplicates): Chosen) -> Result<Line, StoreError> {
+        let directory = &crawls.histories[id.dir].directory;
+        let must_extract = self.content.is_some()
+            && visit.content.is_none()
+            && visit.is_success()
+            && visit.role != Role::Asset
+            && Content::is_document(visit.page.content_type.as_deref());
+        let stored = visit
+            .stored
+            .filter(|_| self.bodies || self.text || must_extract);
+        let bytes = stored
+            .map(|stored| read_body(&directory.warc(), stored).at(&directory.warc()))
+            .transpose()?;
         let (bytes, content_type) = (bytes.as_deref(), visit.page.content_type.as_deref());
         let body = || bytes.map_or_else(Body::default, |bytes| Body::of(bytes, content_type));
         let text = || bytes.map(|bytes| readable_text(bytes, content_type));
+        let content = match visit
+            .content
+            .filter(|_| self.content.is_some() || self.text && visit.page.rendered)
+        {
+            Some(kept) => Some(
+                File::open(directory.content())
+                    .and_then(|file| kept.read(&file))
+                    .at(&directory.content())?,
+            ),
+            None => bytes
+                .filter(|_| must_extract)
+                .and_then(|bytes| Content::of(bytes, &visit.page.url, content_type)),
+        };
         Ok(Line {
             body: self.bodies.then(body),
-            text: self.text.then(text),
+            // The archive has only the shell of a page that was rendered.
+            text: self.text.then(|| {
+                content
+                    .as_ref()
+                    .filter(|_| visit.page.rendered)
+                    .map(|content| content.text.clone())
+                    .or_else(text)
+            }),
+            content: self
+                .content
+                .map(|format| content.map(|content| content.into_form(format))),
+            duplicates,
             page: effective_page(*visit),
         })
     }
+}
+
+/// Maps the items, and keeps their order.
+fn on_all_cores<T: Send, U: Send>(items: Vec<T>, map: impl Fn(T) -> U + Sync) -> Vec<U> {
+    if items.len() < 2 {
+        return items.into_iter().map(map).collect();
+    }
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || queue.lock().ok()?.next();
+    let work = || Vec::from_iter(std::iter::from_fn(next).map(|(index, item)| (index, map(item))));
+    let mut done: Vec<_> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(
+            (0..std::thread::available_parallelism().map_or(1, usize::from))
+                .map(|_| scope.spawn(work)),
+        );
+        threads
+            .into_iter()
+            .flat_map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+            .collect()
+    });
+    done.sort_unstable_by_key(|&(index, _)| index);
+    done.into_iter().map(|(_, mapped)| mapped).collect()
 }
 
 impl Body {

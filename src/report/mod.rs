@@ -19,6 +19,7 @@ mod skim;
 mod stats;
 mod survey;
 mod table;
+mod unique;
 mod writers;
 
 use std::io;

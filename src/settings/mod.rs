@@ -23,6 +23,7 @@ use crate::canon::{HostParams, KeyRules, RuleSet};
 /// The least memory in which the caches and buffers are of any use.
 const LEAST_MEMORY: ByteSize = ByteSize::mib(1);
 const MOST_IN_FLIGHT: usize = 65_536;
+const MOST_TABS: usize = 256;
 const MOST_RETRIES: u32 = 100;
 /// One request a day.
 const LEAST_RATE: f64 = 1.0 / 86_400.0;
@@ -66,6 +67,21 @@ pub enum ScopeKind {
     Prefix,
     /// Every public host
     Any,
+}
+
+/// Which pages are run in a browser.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+pub enum RenderMode {
+    /// None
+    #[default]
+    #[cfg_attr(feature = "cli", value(alias = "false"))]
+    Never,
+    /// Empty shells, and the kinds of page that gain links or text from it
+    Auto,
+    /// Every HTML page
+    Always,
 }
 
 /// The settings of a crawl or a set. The repository's `config.toml` explains each one.
@@ -120,9 +136,14 @@ pub struct Settings {
     pub extract: Vec<String>,
     pub links: bool,
     pub similar: bool,
+    pub content: bool,
     pub learn: bool,
     pub warc: bool,
     pub assets: bool,
+    #[serde(deserialize_with = "in_any_case")]
+    pub render: RenderMode,
+    pub browser: Option<PathBuf>,
+    pub tabs: NonZeroUsize,
 
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub hosts: BTreeMap<String, HostParams>,
@@ -167,9 +188,13 @@ impl Default for Settings {
             extract: Vec::new(),
             links: false,
             similar: false,
+            content: false,
             learn: true,
             warc: false,
             assets: false,
+            render: RenderMode::Never,
+            browser: None,
+            tabs: count(4),
             hosts: BTreeMap::new(),
         }
     }
@@ -192,6 +217,11 @@ impl Settings {
             hosts,
         }
         .tidied()
+    }
+
+    /// Whether `#/` and `#!` routes are pages of their own, as they are only in a browser.
+    pub fn keeps_routes(&self) -> bool {
+        self.render != RenderMode::Never
     }
 
     /// The settings of the Bloom filter.
@@ -223,6 +253,7 @@ impl Settings {
             "concurrency",
             "the most is 65536",
         )?;
+        require(self.tabs.get() <= MOST_TABS, "tabs", "the most is 256")?;
         require(self.retries <= MOST_RETRIES, "retries", "the most is 100")?;
         require(
             !self.timeout.is_zero() && self.timeout <= LONGEST_TIMEOUT,

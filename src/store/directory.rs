@@ -186,6 +186,16 @@ impl Directory {
         self.path.join("warc")
     }
 
+    #[cfg(feature = "crawl")]
+    pub(crate) fn pages(&self) -> PathBuf {
+        self.path.join("pages.jsonl")
+    }
+
+    #[cfg(feature = "crawl")]
+    pub(crate) fn content(&self) -> PathBuf {
+        self.path.join("content.zst")
+    }
+
     /// The settings that a later run starts from.
     pub(crate) fn settings(&self) -> PathBuf {
         self.path.join("settings.toml")

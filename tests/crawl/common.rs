@@ -105,6 +105,16 @@ impl Dir {
         found.remove(0)
     }
 
+    #[track_caller]
+    pub fn export(&self, args: &[&str]) -> Vec<Value> {
+        let output = self.run(&[&["export"], args].concat());
+        expect(0, &output);
+        serde_json::Deserializer::from_slice(&output.stdout)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
+    }
+
     pub fn stats(&self) -> Value {
         serde_json::from_slice(&self.run(&["stats", "--json"]).stdout).unwrap()
     }

@@ -211,7 +211,8 @@ fn links_before_the_limit_are_kept() {
         "<a href>".repeat(9000)
     ));
     assert_eq!(page.limit, Some(Limit::TooManyLinks));
-    assert_eq!(page.links.len(), (32_usize << 20).div_ceil(16_014));
+    // Each link is 15,758 bytes past what counts as short.
+    assert_eq!(page.links.len(), (512 << 10) / 15_758);
 }
 
 /// The links by another road: a whole tree, and `Url::join`.

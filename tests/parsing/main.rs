@@ -2,6 +2,7 @@
 
 mod actions;
 mod assets;
+mod content;
 mod extract;
 mod keys;
 mod links;

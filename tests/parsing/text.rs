@@ -1,6 +1,6 @@
 //! Readable text.
 
-use bloomcrawl::page::{decode, readable_text};
+use bloomcrawl::page::{Wants, decode, read, readable_text};
 
 use crate::support::HTML;
 
@@ -9,7 +9,7 @@ fn blocks_are_lines_and_what_is_not_shown_is_left_out() {
     let html = "<head><title>No</title><style>no{}</style><h1>Fish &amp;\n ch<b>ips</b></h1>
         <script>no()</script><p>One<br>two<p>Three<div hidden>No<p>no</div><svg><style>no</style></svg>
         <table><tr><td>a<td>b<tr><td>c</table><pre>\n  if x:\n    y\n</pre><!-- no -->End";
-    let expected = "Fish & chips\nOne\ntwo\nThree\na b\nc\n  if x:\n    y\nEnd";
+    let expected = "Fish & chips\nOne\ntwo\nThree\na\tb\nc\n  if x:\n    y\nEnd";
     assert_eq!(readable_text(html.as_bytes(), HTML), expected);
 }
 
@@ -25,4 +25,35 @@ fn plain_text_is_decoded_and_other_types_have_no_text() {
 fn text_goes_on_after_endless_nesting() {
     let html = format!("One{}Two", "<div>".repeat(200_000));
     assert_eq!(readable_text(html.as_bytes(), HTML), "One\nTwo");
+}
+
+#[test]
+fn superscripts_cells_and_drawings_keep_their_meaning() {
+    let html = "<p>2<sup>31</sup>, the 1<sup>st</sup> H<sub>2</sub>O, 101<sub>2</sub><table><tr><td>1<td><td>2 3</table>
+        <svg><title>No</title><text>SELECT</text><text>FROM</text></svg>";
+    assert_eq!(
+        readable_text(html.as_bytes(), HTML),
+        "2^31, the 1st H2O, 101_2\n1\t\t2 3\nSELECT\nFROM"
+    );
+}
+
+#[test]
+fn pages_that_differ_only_in_their_diagrams_are_not_near() {
+    let signature = |seed: u64| {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let labels =
+            String::from_iter((0..30).map(|_| format!("<text>rule{}</text>", random.u16(..))));
+        let html = format!(
+            "<p>{}<svg>{labels}</svg>",
+            "Used by these statements, and see also the rest of the grammar. ".repeat(3)
+        );
+        let wants = Wants {
+            signature: true,
+            ..Wants::default()
+        };
+        read(html.as_bytes(), "http://a.test/", HTML, &wants)
+            .signature
+            .unwrap()
+    };
+    assert!(signature(1).is_near(signature(1)) && !signature(1).is_near(signature(2)));
 }

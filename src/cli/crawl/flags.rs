@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bloomcrawl::settings::{Limit, ScopeKind};
+use bloomcrawl::settings::{Limit, RenderMode, ScopeKind};
 use serde::Serialize;
 
 use crate::cli::flags::bytes;
@@ -12,6 +12,7 @@ use crate::cli::flags::bytes;
 const WHERE: &str = "Where to go";
 const PACE: &str = "Politeness";
 const REQUESTS: &str = "Requests";
+const BROWSER: &str = "JavaScript";
 const KEEP: &str = "What to keep";
 
 #[derive(clap::Args, Serialize)]
@@ -111,12 +112,25 @@ pub struct CrawlFlags {
     /// Sign each page's text, so that reports find near-duplicates
     #[arg(long, help_heading = KEEP)]
     similar: Option<bool>,
+    /// Keep each page's main content, as Markdown and as text, for `export --content`
+    #[arg(long, help_heading = KEEP)]
+    content: Option<bool>,
     /// Keep every request and reply in WARC files
     #[arg(long, help_heading = KEEP)]
     warc: Option<bool>,
     /// Also fetch images, styles, scripts and media, on any public host
     #[arg(long, help_heading = KEEP)]
     assets: Option<bool>,
+
+    /// Run pages in Chromium or Chrome: those that need it, or all [default value: auto]
+    #[arg(long, help_heading = BROWSER, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true)]
+    render: Option<RenderMode>,
+    /// The browser's program [default: chromium or chrome on the PATH]
+    #[arg(long, help_heading = BROWSER, value_name = "PATH")]
+    browser: Option<PathBuf>,
+    /// Pages in the browser at once [default: 4]
+    #[arg(long, help_heading = BROWSER, value_name = "N")]
+    tabs: Option<NonZeroUsize>,
 }
 
 /// A switch is stored like any setting, so there has to be a way to turn it off: `--warc=false`.

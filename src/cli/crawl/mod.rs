@@ -45,6 +45,9 @@ pub struct Args {
     /// Queue the URLs that failed again
     #[arg(long)]
     retry_failed: bool,
+    /// Also write each record to standard output once it is committed, with its content if that is kept
+    #[arg(long)]
+    stdout: bool,
     /// Serve Prometheus metrics on this address, such as 127.0.0.1:9100
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
@@ -99,7 +102,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         crawl = crawl.keep_to_its_sites();
     }
     for path in &args.seeds {
-        crawl = crawl.try_seeds(good_seeds(path)?);
+        crawl = match input::is_pipe(path) {
+            true => crawl.live_seeds(good_seeds(path)?),
+            false => crawl.try_seeds(good_seeds(path)?),
+        };
+    }
+    if args.stdout {
+        crawl = crawl.stream_pages();
     }
     if args.refresh {
         crawl = crawl.refresh();
@@ -147,8 +156,10 @@ fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<boo
         [
             settings.links,
             settings.similar,
+            settings.content,
             settings.warc,
             settings.assets,
+            settings.keeps_routes(),
         ]
     };
     let is_turned_on = switches(settings)

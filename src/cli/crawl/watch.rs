@@ -1,11 +1,12 @@
 //! Seeing a crawl to its end: the progress line, and Ctrl-C.
 
 use std::collections::VecDeque;
+use std::io::{self, BufWriter, Write};
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use bloomcrawl::crawl::{Crawl, Ending, Remote};
-use bloomcrawl::report::Stats;
+use bloomcrawl::crawl::{Crawl, Ending, Remote, Running};
+use bloomcrawl::report::{Stats, write_json_line};
 use indicatif::HumanCount;
 
 use crate::cli::exit::{Exit, Signals};
@@ -37,10 +38,10 @@ pub fn watch(
         let remote = running.remote();
         started(remote.clone())?;
         let (line, mut ticks, mut samples) = (progress_line(), tokio::time::interval(TICK), VecDeque::new());
-        let (mut finish, mut signal) = (pin!(running.finish()), None);
+        let (mut finish, mut signal) = (pin!(tokio::task::spawn_blocking(|| print_pages(running))), None);
         loop {
             tokio::select! {
-                ending = &mut finish => return Ok(Run { ending: ending?, took: start.elapsed(), signal }),
+                ending = &mut finish => return Ok(Run { ending: ending??, took: start.elapsed(), signal }),
                 exit = signals.next() => {
                     if signal.replace(exit).is_some() {
                         line.finish_and_clear();
@@ -53,6 +54,30 @@ pub fn watch(
             }
         }
     })
+}
+
+/// Writes the pages that the crawl streams, if any, and waits for its end. It stops once they cannot be written.
+fn print_pages(mut running: Running) -> anyhow::Result<Ending> {
+    let (mut out, mut written) = (BufWriter::with_capacity(64 << 10, io::stdout()), Ok(()));
+    while written.is_ok()
+        && let Some(page) = running.wait_for_page()
+    {
+        written = write_json_line(&mut out, &page).and_then(|()| {
+            if running.has_page() {
+                Ok(())
+            } else {
+                out.flush()
+            }
+        });
+    }
+    running.remote().stop();
+    let ending = running.wait()?;
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
+        _ => Ok(ending),
+    }
 }
 
 fn describe(stats: Stats, samples: &mut VecDeque<(Instant, u64)>) -> String {

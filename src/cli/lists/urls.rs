@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use bloomcrawl::input::{Batch, Format, List};
+use bloomcrawl::input::{Batch, Format, List, is_pipe};
 
 const FILE_BATCH_BYTES: usize = 16 << 20;
 /// About what a row takes besides its text: its place, its key and its answer.
@@ -39,7 +39,7 @@ impl Urls {
             .chain(self.from.iter().map(PathBuf::as_path))
         {
             // Large batches share their reads of an exact set, but a pipe must not be waited on.
-            let least_bytes = if path.is_file() { FILE_BATCH_BYTES } else { 0 };
+            let least_bytes = if is_pipe(path) { 0 } else { FILE_BATCH_BYTES };
             in_batches_of(
                 least_bytes,
                 List::open(path, &Format::by_extension(path))?,

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 
+use bloomcrawl::page::ContentFormat;
 use bloomcrawl::report::{Export, ExportFormat, Table};
 
 use crate::cli::Exit;
@@ -11,7 +12,7 @@ use crate::cli::Exit;
 #[command(after_help = "\
 Examples:
   bloomcrawl export --dir crawl --format csv > pages.csv
-  bloomcrawl export --dir crawl --text > corpus.jsonl
+  bloomcrawl export --dir crawl --content --unique > corpus.jsonl
   bloomcrawl export --dir crawl --table broken > broken.csv
   bloomcrawl export --dir worker-* --format urls")]
 pub struct Args {
@@ -27,8 +28,14 @@ pub struct Args {
     /// Add each page's readable text; needs a crawl with --warc
     #[arg(long)]
     text: bool,
+    /// Add each page's main content; needs a crawl with --content or --warc
+    #[arg(long, value_name = "FORM", num_args = 0..=1, default_missing_value = "markdown", ignore_case = true)]
+    content: Option<ContentFormat>,
+    /// Only pages with content, and one for each group of duplicates
+    #[arg(long)]
+    unique: bool,
     /// Print one of the report's tables instead, in full, as CSV
-    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["bodies", "text"])]
+    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["bodies", "text", "content", "unique"])]
     table: Option<Table>,
 }
 
@@ -37,9 +44,15 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         format: args.format.unwrap_or_default(),
         bodies: args.bodies,
         text: args.text,
+        content: args.content,
+        unique: args.unique,
     };
-    if export.format == ExportFormat::Urls && (export.bodies || export.text) {
-        tracing::error!("--format urls has no place for --bodies or --text; use jsonl or csv");
+    if export.format == ExportFormat::Urls
+        && (export.bodies || export.text || export.content.is_some())
+    {
+        tracing::error!(
+            "--format urls has no place for --bodies, --text or --content; use jsonl or csv"
+        );
         return Ok(Exit::Usage);
     }
     if args.table.is_some() && args.format.is_some_and(|one| one != ExportFormat::Csv) {

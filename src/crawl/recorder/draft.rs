@@ -70,13 +70,14 @@ impl Draft {
                 visit,
                 previous,
                 capture: None,
+                content: None,
             },
             redirect: None,
             document: Document::default(),
         };
-        let is_cut = answer
-            .as_ref()
-            .is_ok_and(|answer| answer.cut.is_some_and(|cut| cut != Cut::TooLarge));
+        let is_cut = answer.as_ref().is_ok_and(|answer| {
+            answer.shortfall.is_some() || answer.cut.is_some_and(|cut| cut != Cut::TooLarge)
+        });
         match answer {
             Ok(answer) => draft.fill_in(answer),
             Err(error) => draft.reply.visit.page.error = Some(error.message),
@@ -163,7 +164,7 @@ impl Draft {
 
     fn fill_in(&mut self, answer: Answer) {
         let visit = &mut *self.reply.visit;
-        self.reply.capture = answer.capture;
+        (self.reply.capture, self.reply.content) = (answer.capture, answer.main_content);
         visit.barrier = answer
             .barrier
             .or((answer.session == Session::AsksPassword).then_some(Barrier::Login));
@@ -182,7 +183,12 @@ impl Draft {
         }
         let (page, document) = (&mut visit.page, &mut self.document);
         (page.status, visit.effective_status) = (Some(answer.status), Some(answer.status));
-        page.error = answer.cut.map(|cut| cut.to_string()).or(problem);
+        page.error = answer
+            .cut
+            .map(|cut| cut.to_string())
+            .or(answer.shortfall.map(|shortfall| shortfall.message))
+            .or(problem);
+        page.rendered = answer.is_rendered;
         self.redirect = answer.redirect;
         page.location = self
             .redirect
@@ -191,6 +197,9 @@ impl Draft {
         (page.content_type, page.bytes, page.digest) =
             (answer.content_type, answer.bytes, Some(answer.digest));
         (page.title, page.canonical) = (document.title.take(), document.canonical.take());
+        (page.language, page.description) = (document.language.take(), document.description.take());
+        (page.noindex, page.response_ms) =
+            (document.noindex, answer.took.as_millis().try_into().ok());
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
     }
@@ -202,6 +211,7 @@ fn repeat(visit: &mut Visit, earlier: &Visit, refresh_error: Option<String>) {
         status,
         fetched_at,
         pass,
+        response_ms,
         ..
     } = visit.page;
     let page = Page {
@@ -209,6 +219,7 @@ fn repeat(visit: &mut Visit, earlier: &Visit, refresh_error: Option<String>) {
         fetched_at,
         pass,
         refresh_error,
+        response_ms,
         ..earlier.page.clone()
     };
     *visit = Visit {

@@ -8,7 +8,7 @@ mod robots;
 mod sitemaps;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use draft::Draft;
 pub(super) use redirects::moved_seed;
@@ -16,10 +16,10 @@ use refusals::Parked;
 
 use super::CrawlError;
 use super::config::Config;
-use super::job::{Attempt, Content, Outcome};
+use super::job::{Attempt, Content, Job, Outcome, Shortfall, Work};
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Task, UrlState};
-use crate::fetch::{Cause, Cut, Failure, FetchError};
+use crate::fetch::{Cause, Connection, Cut, Failure, FetchError};
 use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
 use crate::page::{Document, Format, Links, Session};
@@ -32,6 +32,8 @@ const MOST_MENTIONED: usize = 5;
 #[expect(clippy::large_enum_variant, reason = "the largest is the commonest")]
 pub(super) enum Found {
     Nothing,
+    /// The page has to go through the browser first.
+    Render(Box<Job>),
     Links {
         task: Task,
         document: Document,
@@ -110,7 +112,35 @@ impl Recorder {
                 self.parked.clear(cleared);
                 keep_asked_backoff(db, origin, error)?;
             }
-            Outcome::Page(origin, mut attempt, _) => {
+            Outcome::Fetched(origin, page) => {
+                db.frontier_mut().begin_rendering(origin, now);
+                let (trust, reading, connection) =
+                    (Default::default(), page.reading, Connection::Close);
+                return Ok(Found::Render(Box::new(Job {
+                    origin,
+                    trust,
+                    reading,
+                    connection,
+                    work: Work::Render(page),
+                })));
+            }
+            Outcome::Resource(origin, resource, fetched) => {
+                let (reply, error) = match unless_local(fetched)?.map(|fetched| *fetched) {
+                    Ok((reply, capture)) => {
+                        capture.map_or(Ok(()), |capture| db.archive(capture))?;
+                        let error = RetryableError::of_status(
+                            reply.head.status,
+                            reply.head.retry_after(SystemTime::now()),
+                        );
+                        (Ok(reply), error)
+                    }
+                    Err(error) => (Err(Shortfall::transient(error)), None),
+                };
+                db.frontier_mut().resource_ended(origin, error, now);
+                keep_asked_backoff(db, origin, error)?;
+                resource.answer.send(reply).ok();
+            }
+            Outcome::Page(origin, mut attempt, _) | Outcome::Rendered(origin, mut attempt) => {
                 attempt.answer = unless_local(attempt.answer)?;
                 return Ok(self.take_attempt(db, origin, *attempt, now)?);
             }
@@ -334,7 +364,14 @@ fn retryable_error(attempt: &Attempt) -> Option<(RetryableError, String)> {
                     && answer.redirect.is_none()
                     && !answer.was_flowing
             });
-            cut.map(|cut| (RetryableError::CutBody, cut.to_string()))
+            let shortfall = answer
+                .shortfall
+                .as_ref()
+                .filter(|shortfall| shortfall.is_transient);
+            let why = cut
+                .map(|cut| cut.to_string())
+                .or(shortfall.map(|shortfall| shortfall.message.clone()));
+            why.map(|why| (RetryableError::CutBody, why))
         }),
         Err(error) => match error.kind {
             Failure::Unreachable => Some((RetryableError::Unreachable, error.message.clone())),

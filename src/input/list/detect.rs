@@ -3,16 +3,28 @@
 use super::{Layout, List};
 use crate::input::table::Table;
 use crate::input::text::{content_lines, ended_lines};
-use crate::input::{Problem, json, shown};
+use crate::input::{Problem, json, seed_url, shown};
 
 /// How much of a list its layout is judged by.
 const SAMPLE_BYTES: usize = 64 << 10;
+const PAUSE: std::time::Duration = std::time::Duration::from_millis(50);
 
 impl List {
     fn has_whole_sample(&self) -> bool {
         self.ended
             || self.pending.len() >= SAMPLE_BYTES
                 && ended_lines(&self.pending[SAMPLE_BYTES..]).next().is_some()
+    }
+
+    /// A live pipe is judged by what it has sent, once that shows where its URLs are.
+    fn has_paused_after_url(&mut self) -> bool {
+        let has_url = |line: &[u8]| {
+            let cells = line.split(|byte| b",;\t|\" ".contains(byte));
+            cells
+                .filter_map(|cell| str::from_utf8(cell).ok())
+                .any(|cell| seed_url(cell).is_ok())
+        };
+        self.source.is_quiet_for(PAUSE) && content_lines(&self.pending).any(has_url)
     }
 
     /// The same bytes however the reads fell: up to the end of the line that fills the sample.
@@ -24,7 +36,7 @@ impl List {
     }
 
     pub(super) fn detect(&mut self, named_as_table: bool) -> Result<Layout, Problem> {
-        while !self.has_whole_sample() {
+        while !self.has_whole_sample() && !self.has_paused_after_url() {
             self.read_lines()?;
         }
         let sample = self.sample();

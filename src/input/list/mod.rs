@@ -9,8 +9,9 @@ use std::path::Path;
 
 use memchr::memchr2;
 
+use super::ahead::Ahead;
 use super::table::{self, Table};
-use super::text::{self, MAX_ROW_BYTES, Source, ended_lines};
+use super::text::{self, MAX_ROW_BYTES, ended_lines};
 use super::{Batch, InputError, Problem, json, shown};
 
 /// One read, and so about one batch. Small enough to stay in the processor's cache.
@@ -37,6 +38,11 @@ impl Format {
     }
 }
 
+/// Whether a list's rows may arrive slowly. That holds for standard input, `-`, whatever is behind it.
+pub fn is_pipe(path: &Path) -> bool {
+    path == Path::new("-") || !path.is_file()
+}
+
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let name = path.to_string_lossy().to_ascii_lowercase();
     name.trim_end_matches(".gz")
@@ -54,7 +60,7 @@ enum Layout {
 /// pipe is never waited on for more. It ends after an error.
 pub struct List {
     name: String,
-    source: Source,
+    source: Ahead,
     layout: Layout,
     header: Option<Vec<u8>>,
     title_lines: usize,
@@ -97,7 +103,9 @@ impl List {
         let open = || {
             let mut list = Self {
                 name: name.clone(),
-                source: text::decode(Box::new(reader)).map_err(Problem::Read)?,
+                source: text::decode(Box::new(reader))
+                    .and_then(Ahead::new)
+                    .map_err(Problem::Read)?,
                 layout: Layout::Lines,
                 header: None,
                 title_lines: 0,

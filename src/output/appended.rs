@@ -1,23 +1,23 @@
-//! Writes `pages.jsonl` in step with the journal's commits.
+//! A file that only grows, in step with the journal's commits.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::Page;
-use crate::store::{At, Directory, StoreError, files};
+use serde::Serialize;
 
-pub(crate) struct PageLines {
+use crate::store::{At, StoreError, files};
+
+pub(crate) struct Appended {
     path: PathBuf,
     file: File,
     written: u64,
     pending: Vec<u8>,
 }
 
-impl PageLines {
-    /// Opens the file, and cuts the lines past `length`, which no commit vouches for.
-    pub fn open(directory: &Directory, length: u64) -> Result<Self, StoreError> {
-        let path = directory.path().join("pages.jsonl");
+impl Appended {
+    /// Opens the file, and cuts what lies past `length`, which no commit vouches for.
+    pub fn open(path: PathBuf, length: u64) -> Result<Self, StoreError> {
         let file = files::append_from(&path, length).at(&path)?;
         let written = file.metadata().at(&path)?.len();
         Ok(Self {
@@ -28,15 +28,22 @@ impl PageLines {
         })
     }
 
-    pub fn push(&mut self, page: &Page) -> Result<(), StoreError> {
-        serde_json::to_writer(&mut self.pending, page)
+    /// Returns where the bytes will start.
+    pub fn push(&mut self, bytes: &[u8]) -> u64 {
+        let start = self.written + self.pending.len() as u64;
+        self.pending.extend_from_slice(bytes);
+        start
+    }
+
+    pub fn push_line(&mut self, value: &impl Serialize) -> Result<(), StoreError> {
+        serde_json::to_writer(&mut self.pending, value)
             .map_err(Into::into)
             .at(&self.path)?;
         self.pending.push(b'\n');
         Ok(())
     }
 
-    /// Hands the lines to the operating system, and returns the file's length.
+    /// Hands all to the operating system, and returns the file's length.
     pub fn flush(&mut self) -> Result<u64, StoreError> {
         self.file.write_all(&self.pending).at(&self.path)?;
         self.written += self.pending.len() as u64;

@@ -1,0 +1,193 @@
+//! What a reader could see of a page, as a flat list in document order.
+
+use std::ops::Range;
+
+use scraper::node::Element;
+use scraper::{ElementRef, Html, Node};
+
+use crate::page::directives::lists_any;
+use crate::page::text;
+
+/// Deeper elements give their text to the one at this depth, since the libraries recurse.
+const DEEPEST: usize = 100;
+
+pub(super) enum Item<'a> {
+    Text(&'a str),
+    /// A `<pre>`, with its text exactly as it is shown.
+    Code(ElementRef<'a>, String),
+    /// Its descendants follow it, up to `end`.
+    Element {
+        element: &'a Element,
+        end: usize,
+    },
+}
+
+impl Item<'_> {
+    pub fn has_text(&self) -> bool {
+        match self {
+            Self::Text(text) => !text.trim().is_empty(),
+            Self::Code(_, code) => !code.trim().is_empty(),
+            Self::Element { .. } => false,
+        }
+    }
+}
+
+/// Running counts over the items, which tell at once whether something holds for any in a range.
+pub(super) struct Tally(Vec<u32>);
+
+impl Tally {
+    pub fn of(items: impl Iterator<Item = bool>) -> Self {
+        let mut counts = vec![0];
+        items.for_each(|holds| counts.push(counts[counts.len() - 1] + u32::from(holds)));
+        Self(counts)
+    }
+
+    pub fn any(&self, range: &Range<usize>) -> bool {
+        self.0[range.end] > self.0[range.start]
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Outline<'a> {
+    pub items: Vec<Item<'a>>,
+    pub base: Option<&'a str>,
+    /// The page describes itself as a forum's thread, so its replies are content.
+    pub is_thread: bool,
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(tree: &'a Html) -> Self {
+        let mut outline = Self::default();
+        outline.add(tree.root_element(), 0);
+        outline
+    }
+
+    /// Each element's name, and the indices of it and its descendants.
+    pub fn elements(&self) -> impl Iterator<Item = (&'a Element, Range<usize>)> {
+        self.items
+            .iter()
+            .enumerate()
+            .filter_map(|(start, item)| match *item {
+                Item::Element { element, end } => Some((element, start..end)),
+                _ => None,
+            })
+    }
+
+    fn add(&mut self, node: ElementRef<'a>, depth: usize) {
+        let (element, start) = (node.value(), self.items.len());
+        match element.name() {
+            "base" => self.base = self.base.or(element.attr("href")),
+            "script" if element.attr("type") == Some("application/ld+json") => {
+                self.is_thread |= node
+                    .text()
+                    .any(|text| text.contains("\"DiscussionForumPosting\""));
+            }
+            _ if is_unseen(node) => {}
+            "pre" => self.items.push(Item::Code(node, code_of(node))),
+            _ if depth == DEEPEST => self.items.extend(shown_text(node).map(Item::Text)),
+            _ => {
+                self.items.push(Item::Element { element, end: 0 });
+                for child in node.children() {
+                    match (child.value(), ElementRef::wrap(child)) {
+                        (Node::Text(text), _) => self.items.push(Item::Text(text)),
+                        (_, Some(child)) => self.add(child, depth + 1),
+                        _ => {}
+                    }
+                }
+                self.items[start] = Item::Element {
+                    element,
+                    end: self.items.len(),
+                };
+            }
+        }
+    }
+}
+
+/// Whether an element is not shown, or is only a means to get around.
+fn is_unseen(node: ElementRef) -> bool {
+    let element = node.value();
+    let has = |name, words: &[&str]| {
+        element
+            .attr(name)
+            .is_some_and(|list| lists_any(list, words))
+    };
+    // The mark that a heading has for a link to itself.
+    let is_permalink = || {
+        element
+            .attr("href")
+            .is_some_and(|href| href.starts_with('#'))
+            && matches!(
+                node.text().take(3).collect::<String>().trim(),
+                "¶" | "#" | "§" | "🔗" | "\u{200b}"
+            )
+    };
+    text::is_hidden(element.name().as_bytes())
+        || matches!(
+            element.name(),
+            "nav"
+                | "title"
+                | "meta"
+                | "link"
+                | "iframe"
+                | "select"
+                | "textarea"
+                | "noembed"
+                | "noframes"
+                | "annotation"
+        )
+        || has("role", &["navigation"])
+        || has(
+            "class",
+            &[
+                "navheader",
+                "navfooter",
+                "linenos",
+                "lineno",
+                "lnt",
+                "mw-editsection",
+            ],
+        )
+        || element.name() == "a" && is_permalink()
+}
+
+/// The text below an element, with a line break for each `<br>`.
+fn shown_text(node: ElementRef<'_>) -> impl Iterator<Item = &str> {
+    let mut stack = vec![*node];
+    std::iter::from_fn(move || {
+        loop {
+            let node = stack.pop()?;
+            match (node.value(), ElementRef::wrap(node)) {
+                (Node::Text(text), _) => return Some(&**text),
+                (Node::Element(element), _) if element.name() == "br" => return Some("\n"),
+                (Node::Element(element), Some(inner))
+                    if element.name() != "button" && !is_unseen(inner) =>
+                {
+                    stack.extend(node.children().rev())
+                }
+                _ => {}
+            }
+        }
+    })
+}
+
+/// Some highlighters put each line in a block of its own, with no line break.
+fn code_of(pre: ElementRef) -> String {
+    let mut holder = pre;
+    while let Some(code) = holder
+        .child_elements()
+        .find(|child| child.value().name() == "code")
+    {
+        holder = code;
+    }
+    let (code, lines) = (String::from_iter(shown_text(pre)), holder.child_elements());
+    if code.contains('\n')
+        || holder
+            .child_elements()
+            .filter(|line| line.value().name() == "div")
+            .count()
+            < 2
+    {
+        return code;
+    }
+    Vec::from_iter(lines.map(|line| String::from_iter(shown_text(line)))).join("\n")
+}

@@ -1,0 +1,139 @@
+//! The pages that have content, in groups of duplicates.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Crawls;
+use super::crawls::EventId;
+use crate::bloom::Fingerprint;
+use crate::canon::Parts;
+use crate::crawldb::Visit;
+use crate::output::Digest;
+use crate::page::{Groups, Signature, near_groups};
+use crate::scope::Role;
+use crate::store::StoreError;
+
+/// As many as a crawl follows.
+const MOST_REDIRECTS: usize = 10;
+
+/// What it takes to compare a page with others, in few bytes.
+struct Candidate {
+    id: EventId,
+    /// Its key, by the rules of the first directory.
+    key: Option<Fingerprint>,
+    /// The key of the page that it names as its canonical.
+    canonical: Option<Fingerprint>,
+    title: Option<u64>,
+    signature: Option<Signature>,
+    /// Of two URLs, the lower is the plainer.
+    plainness: (usize, usize, u64),
+}
+
+/// Each group with the page to keep first, in the order of their first records.
+pub(super) fn groups(crawls: &mut Crawls) -> Result<Vec<Vec<EventId>>, StoreError> {
+    let (mut pages, mut digests, mut similar) =
+        (Vec::new(), Vec::<(Digest, u32)>::new(), Vec::new());
+    crawls.each_page::<StoreError>(|crawls, (id, visit)| {
+        if visit.may_be_duplicate() && visit.role != Role::Asset {
+            let index = pages.len() as u32;
+            digests.extend(
+                visit
+                    .page
+                    .digest
+                    .into_iter()
+                    .chain(visit.content.map(|kept| kept.digest))
+                    .map(|digest| (digest, index)),
+            );
+            similar.extend(visit.signature.map(|signature| (signature, index)));
+            pages.push(Candidate::of(crawls, id, &visit)?);
+        }
+        Ok(())
+    })?;
+    let mut groups = Groups::new(pages.len());
+    digests.sort_unstable();
+    for pair in digests.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+        groups.join(pair[0].1, pair[1].1);
+    }
+    for near in near_groups(&Vec::from_iter(
+        similar.iter().map(|&(signature, _)| signature),
+    )) {
+        near.windows(2)
+            .for_each(|pair| groups.join(similar[pair[0] as usize].1, similar[pair[1] as usize].1));
+    }
+    // A canonical that was not crawled is stood for by the first page that names it.
+    let named = HashSet::from_iter(pages.iter().filter_map(|page| page.canonical));
+    let own_keys = pages
+        .iter()
+        .zip(0..)
+        .filter_map(|(page, index)| Some((page.key.filter(|key| named.contains(key))?, index)));
+    let mut holders = HashMap::from_iter(own_keys);
+    for (page, index) in pages.iter().zip(0..) {
+        if let Some(holder) = page
+            .canonical
+            .map(|key| *holders.entry(key).or_insert(index))
+            && page.is_twin_of(&pages[holder as usize])
+        {
+            groups.join(index, holder);
+        }
+    }
+    let in_order = |mut group: Vec<u32>| {
+        let named = HashSet::from_iter(
+            group
+                .iter()
+                .filter_map(|&index| pages[index as usize].canonical),
+        );
+        group.sort_by_key(|&index| {
+            let page = &pages[index as usize];
+            (
+                !page.key.is_some_and(|key| named.contains(&key)),
+                page.plainness,
+            )
+        });
+        group
+            .into_iter()
+            .map(|index| pages[index as usize].id)
+            .collect()
+    };
+    Ok(groups.into_lists(1).into_iter().map(in_order).collect())
+}
+
+impl Candidate {
+    fn of(crawls: &mut Crawls, id: EventId, visit: &Visit) -> Result<Self, StoreError> {
+        let (page, mut canonical) = (&visit.page, visit.page.canonical.clone());
+        for _ in 0..MOST_REDIRECTS {
+            let elsewhere = canonical.as_ref().filter(|url| **url != page.url);
+            let outcome = elsewhere
+                .map(|url| crawls.outcome(url))
+                .transpose()?
+                .flatten();
+            let Some(target) = outcome.and_then(|(_, visit)| visit.page.location) else {
+                break;
+            };
+            canonical = Some(target);
+        }
+        Ok(Self {
+            id,
+            key: crawls.histories[0].key(&page.url),
+            canonical: canonical.and_then(|url| crawls.histories[0].key(&url)),
+            title: page.title.as_ref().map(|title| xxh3_64(title.as_bytes())),
+            signature: visit
+                .content
+                .and_then(|kept| kept.signature)
+                .or(visit.signature),
+            plainness: (
+                Parts::of(&page.url).params().count(),
+                page.url.len() + 2 * usize::from(page.url.starts_with("http:")),
+                xxh3_64(page.url.as_bytes()),
+            ),
+        })
+    }
+
+    /// Many sites name their home page, or the first page of a list, as the canonical of other pages. So a
+    /// canonical is believed only where the texts bear it out or, if those are not known, the titles.
+    fn is_twin_of(&self, other: &Self) -> bool {
+        match self.signature.zip(other.signature) {
+            Some((ours, theirs)) => ours.is_related(theirs),
+            None => self.title == other.title,
+        }
+    }
+}

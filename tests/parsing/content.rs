@@ -1,0 +1,87 @@
+//! Main content as Markdown and as text.
+
+use bloomcrawl::page::Content;
+
+use crate::support::HTML;
+
+const PROSE: &str = "Oaks grow slowly, and a wood of them takes longer to mature than any forester lives, so each plants for the next.";
+
+fn content(html: &str) -> Content {
+    Content::of(
+        html.as_bytes(),
+        "https://user:secret@a.test/trees/oak",
+        HTML,
+    )
+    .unwrap()
+}
+
+#[test]
+fn structure_is_kept_and_the_surround_is_not() {
+    let page = content(&format!(
+        "<nav><a href=/>Home</a></nav><div class=sidebar><a href=/ash>Ash</a></div><article><h1>Oak<a href=#oak>¶</a></h1><p>{PROSE}
+        <p>{PROSE} See <a href='../elm?a=1&amp;b=2'>the elm</a>, <a href='javascript:x()'>this</a> and 2<sup>31</sup> *stars* &lt;b&gt;.
+        <h2>Kinds</h2><ol start=3><li>The sessile oak<ul><li>grows on hills</ul><li>The cork oak</ol>
+        <table><tr><th>Name<th>Height<tr><td>Red|oak<td>28</table>
+        <div class=highlight-python><pre><span>if</span> a &lt; b:\n\n\tprint('```')  \n</pre></div><p>{PROSE} The end.</article><footer>Imprint</footer>"
+    ));
+    let expected = format!(
+        "# Oak\n\n{PROSE}\n\n{PROSE} See [the elm](https://a.test/elm?a=1&b=2), this and 2<sup>31</sup> \\*stars\\* \\<b>.\n\n## Kinds\n\n\
+        3. The sessile oak\n   - grows on hills\n4. The cork oak\n\n| Name | Height |\n| - | - |\n| Red\\|oak | 28 |\n\n\
+        ````python\nif a < b:\n\n\tprint('```')  \n````\n\n{PROSE} The end."
+    );
+    assert_eq!(page.markdown, expected);
+    assert!(
+        page.text.contains("2^31 *stars* <b>.\nKinds") && page.text.contains("Red|oak\t28"),
+        "{}",
+        page.text
+    );
+}
+
+#[test]
+fn a_table_without_a_header_keeps_its_cells_apart() {
+    let page = content(&format!(
+        "<article><p>{PROSE}<table><tr><td>Red oak<td>28<tr><td>Cork oak<td>20</table><p>{PROSE} Again.</article>"
+    ));
+    assert!(
+        page.markdown.contains("| Cork oak | 20 |"),
+        "{}",
+        page.markdown
+    );
+}
+
+#[test]
+fn a_page_past_the_limits_falls_back_to_its_visible_text() {
+    let page = content(&format!("<p>One *{}Two", "<div>".repeat(5000)));
+    assert_eq!(
+        (&page.text[..], &page.markdown[..]),
+        ("One *\nTwo", "One \\*\n\nTwo")
+    );
+    assert!(
+        content(&format!("{}Deep", "<blockquote>".repeat(400)))
+            .text
+            .contains("Deep")
+    );
+}
+
+#[test]
+fn only_documents_have_content() {
+    let of = |content_type| {
+        Content::of(b"# Oak", "https://a.test/", Some(content_type)).map(|content| content.markdown)
+    };
+    assert_eq!(
+        (of("text/markdown"), of("text/css"), of("image/png")),
+        (Some("# Oak".into()), None, None)
+    );
+    assert_eq!(
+        Content::of(b"<script>x()</script>", "https://a.test/", HTML),
+        None
+    );
+}
+
+#[test]
+fn a_paragraph_may_end_in_the_name_of_a_button() {
+    let page = content(&format!(
+        "<article><p>{PROSE} {PROSE}<p>To order saplings of any of these kinds, send us an email<p>{PROSE} And so on.</article>"
+    ));
+    assert!(page.text.contains("send us an email"), "{}", page.text);
+}
