@@ -59,3 +59,5 @@ mod listen;
 pub mod metrics;
 #[cfg(feature = "service")]
 pub mod service;
+#[cfg(all(feature = "crawl", feature = "service"))]
+pub mod ui;

@@ -13,6 +13,8 @@ pub enum Exit {
     Usage = 2,
     /// URLs are left that a later run will retry.
     Unfinished = 3,
+    /// `--fail-on` has found something.
+    Findings = 4,
     Interrupted = 130,
     Terminated = 143,
 }

@@ -65,3 +65,12 @@ pub fn bytes(text: &str) -> Result<u64, String> {
         .map(|size| size.as_u64())
         .map_err(|_| "give a size such as 32MiB".into())
 }
+
+/// A bare port is one on loopback.
+pub fn address(text: &str) -> Result<std::net::SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse();
+    let on_loopback = port.map(|port: u16| (std::net::Ipv4Addr::LOCALHOST, port).into());
+    on_loopback
+        .or_else(|_| text.parse())
+        .map_err(|_| "give a port, or an address and a port such as 127.0.0.1:7373")
+}

@@ -27,7 +27,7 @@ Examples:
   bloomcrawl crawl example.org --dir audit && bloomcrawl report --dir audit -o audit.html
   bloomcrawl dedup urls.txt > unique.txt
 
-Exit status: 0 done, 1 error, 2 usage, 3 URLs are left for a later run, 130 or 143 stopped by a signal"
+Exit status: 0 done, 1 error, 2 usage, 3 URLs are left for a later run, 4 --fail-on found something, 130 or 143 stopped by a signal"
 )]
 struct Cli {
     #[command(subcommand)]

@@ -67,7 +67,8 @@ impl Config {
             policy: Policy::new(&settings)?.into(),
             wants: Wants {
                 agent: product_token(&settings.user_agent).into(),
-                assets: settings.assets,
+                assets: settings.assets || settings.check_links,
+                citations: settings.check_links,
                 signature: settings.similar,
                 routes: settings.keeps_routes(),
                 fingerprint: false,
@@ -154,7 +155,7 @@ impl Config {
 
     /// An idle connection holds buffers too.
     fn most_keep_alive(&self) -> usize {
-        const CONNECTION_BYTES: u64 = 32 << 10;
+        const CONNECTION_BYTES: u64 = 40 << 10;
         (self.memory(Share::Bodies) / CONNECTION_BYTES).max(1) as usize
     }
 
@@ -211,6 +212,7 @@ impl Config {
         let s = &self.settings;
         // Later settings change it only when they are on, so that older records keep their validators.
         hash(&(&s.extract, s.links, s.similar, s.warc, s.assets)) as u32
+            ^ u32::from(s.check_links) << 3
             ^ u32::from(s.content)
             ^ (s.render as u32) << 1
     }

@@ -25,7 +25,7 @@ const MOST_CANDIDATES: usize = 4096;
 const EARLY_PAGES: u64 = 64;
 
 pub(super) struct Dispatcher {
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
     reading: u32,
     /// The last call stopped early, so as not to keep the loop from its other work.
     has_more: bool,

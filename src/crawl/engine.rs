@@ -4,19 +4,20 @@
 use std::sync::Arc;
 
 use super::admission::{Admission, Route};
-use super::command::Command;
+use super::command::{Command, Steering};
 use super::config::{Config, Share};
 use super::dispatcher::Dispatcher;
 use super::job::{Job, Outcome};
+use super::live::Live;
 use super::recorder::{Found, Recorder, moved_seed};
 use super::rescan::{Passes, Rescan};
 use super::secrets::Secrets;
-use super::{CrawlError, End, resume};
+use super::{CrawlError, End, resume, seeds};
 use crate::crawldb::{CrawlDb, Progress, Refresh, UrlState};
 use crate::fetch::CookieJar;
 use crate::output::Page;
 use crate::page::Hints;
-use crate::settings::Withheld;
+use crate::settings::{Settings, Withheld};
 use crate::store::{At, Moment, StoreError};
 
 /// The caches are sized again each time that the list of hosts has grown by this much.
@@ -37,6 +38,7 @@ pub(super) struct Engine {
     host_bytes: u64,
     /// The pages and sitemaps that this run has asked for.
     pub requests: u64,
+    is_paused: bool,
     db: CrawlDb,
 }
 
@@ -64,10 +66,7 @@ impl Engine {
         };
         db.frontier_mut().keep_pace_since(last_request);
         secrets.open(&mut db, has_seeds)?;
-        db.set_upkeep(|upkeep| {
-            let before = std::mem::replace(&mut upkeep.admission, config.admission());
-            upkeep.must_reconsider |= before != upkeep.admission && !is_first_run;
-        });
+        note_admission(&mut db, &config, is_first_run);
         if !is_first_run {
             resume::announce(&db, &config.settings);
         }
@@ -85,6 +84,7 @@ impl Engine {
             withheld,
             host_bytes: 0,
             requests: 0,
+            is_paused: false,
             db,
         })
     }
@@ -145,13 +145,81 @@ impl Engine {
         self.db.frontier().rendering()
     }
 
-    pub fn obey(&mut self, command: Command) {
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    pub fn obey(&mut self, command: Command) -> Result<(), StoreError> {
         match command {
             Command::Fetch(resource) => {
                 self.dispatcher
                     .queue_resource(&mut self.db, &mut self.admission, resource)
             }
+            Command::Inspect(answer) => drop(answer.send(Live::of(
+                &self.db,
+                &self.config.settings,
+                self.progress(),
+                self.requests,
+                self.is_paused,
+            )?)),
+            Command::Steer(steering, answer) => match self.steer(steering) {
+                Err(CrawlError::Store(error)) => return Err(error),
+                outcome => drop(answer.send(outcome)),
+            },
         }
+        Ok(())
+    }
+
+    fn steer(&mut self, steering: Steering) -> Result<(), CrawlError> {
+        let mut settings = self.config.settings.clone();
+        match steering {
+            Steering::Pause => self.is_paused = true,
+            Steering::Resume => self.is_paused = false,
+            Steering::AddSeeds(seeds) => {
+                let seeds = seeds
+                    .into_iter()
+                    .map(|seed| seeds::without_secrets(seed, &settings));
+                self.admission
+                    .admit_seeds(&mut self.db, &seeds.collect::<Result<Vec<_>, _>>()?)?;
+            }
+            Steering::Exclude(pattern) => settings.exclude.push(pattern),
+            Steering::Release(pattern) => settings.allow_traps.push(pattern),
+            Steering::Rate(rate) => settings.rate = rate,
+            Steering::MaxPages(limit) => settings.max_pages = limit,
+            Steering::MaxPagesPerHost(limit) => settings.max_pages_per_host = limit,
+            Steering::MaxDepth(limit)
+                if limit.0.is_some() == settings.max_depth.0.is_some()
+                    || !self.config.is_shared =>
+            {
+                settings.max_depth = limit
+            }
+            Steering::MaxDepth(_) => {
+                return Err(CrawlError::NotForWorkers("setting or lifting --max-depth"));
+            }
+        }
+        if settings != self.config.settings {
+            self.reconfigure(settings)?;
+        }
+        if self.db.totals().upkeep.must_reconsider && !self.rescan.is_active() {
+            self.rescan = Rescan::plan(&mut self.db, Passes::default());
+        }
+        Ok(self.db.commit()?)
+    }
+
+    fn reconfigure(&mut self, settings: Settings) -> Result<(), CrawlError> {
+        let mut config = Config::new(settings)?;
+        config.is_shared = self.config.is_shared;
+        config.settings.store(self.db.directory(), &self.withheld)?;
+        note_admission(&mut self.db, &config, false);
+        self.db
+            .frontier_mut()
+            .set_period(config.state().frontier.period, Moment::now());
+        self.admission.policy = config.policy.clone();
+        self.admission.clear_cache();
+        self.dispatcher.policy = config.policy.clone();
+        self.recorder.configure(&config);
+        self.config = config;
+        Ok(())
     }
 
     /// Takes in what a job found. A record and its links commit together.
@@ -338,4 +406,12 @@ impl Engine {
             .save_if_changed()
             .at(self.db.directory().path())
     }
+}
+
+/// Other settings may release what the last ones skipped or held.
+fn note_admission(db: &mut CrawlDb, config: &Config, is_first: bool) {
+    db.set_upkeep(|upkeep| {
+        let before = std::mem::replace(&mut upkeep.admission, config.admission());
+        upkeep.must_reconsider |= before != upkeep.admission && !is_first;
+    });
 }

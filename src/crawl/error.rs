@@ -41,6 +41,8 @@ pub enum CrawlError {
         "{0} goes only to the seeds that are named with it, and here that is not plain; name them in this command too"
     )]
     SecretNeedsSeeds(&'static str),
+    #[error("the run has ended")]
+    Ended,
     #[error("{0} does not work with --redis")]
     NotForWorkers(&'static str),
     #[error("{0}. Mend that and run the same command again; nothing is lost")]

@@ -5,10 +5,11 @@ use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 
+use super::command::{Command, Commands, Steering};
 use super::run::{Controls, PAGE_CHANNEL};
-use super::{CrawlError, Ending, Progress};
+use super::{CrawlError, Ending, Live, Progress};
 use crate::output::Page;
 use crate::store::Moment;
 
@@ -19,11 +20,12 @@ pub struct Running {
     thread: Option<JoinHandle<Result<Ending, CrawlError>>>,
 }
 
-/// Watches or stops a crawl from elsewhere.
+/// Watches, steers or stops a crawl from elsewhere.
 #[derive(Clone, Debug)]
 pub struct Remote {
     stop: watch::Sender<bool>,
     progress: watch::Receiver<Progress>,
+    commands: Commands,
 }
 
 impl Remote {
@@ -36,12 +38,27 @@ impl Remote {
     pub fn progress(&self) -> Progress {
         self.progress.borrow().clone()
     }
+
+    /// What the crawl is doing now. `None` once the run has ended.
+    pub async fn inspect(&self) -> Option<Live> {
+        let (sender, answer) = oneshot::channel();
+        self.commands.send(Command::Inspect(sender)).ok()?;
+        answer.await.ok()
+    }
+
+    /// Changes the crawl, and returns once the change is stored.
+    pub async fn steer(&self, steering: Steering) -> Result<(), CrawlError> {
+        let (sender, answer) = oneshot::channel();
+        self.commands.send(Command::Steer(steering, sender)).ok();
+        answer.await.unwrap_or(Err(CrawlError::Ended))
+    }
 }
 
 impl Running {
     pub(super) fn spawn<F>(
         concurrency: usize,
         max_time: Option<Duration>,
+        commands: Commands,
         crawl: impl FnOnce(Controls) -> F,
     ) -> Result<Self, CrawlError>
     where
@@ -77,7 +94,11 @@ impl Running {
             .spawn(run)
             .map_err(no_threads)?;
         Ok(Self {
-            remote: Remote { stop, progress },
+            remote: Remote {
+                stop,
+                progress,
+                commands,
+            },
             pages,
             thread: Some(thread),
         })

@@ -129,6 +129,8 @@ pub(super) struct Answer {
     pub main_content: Option<PackedContent>,
     pub took: Duration,
     pub is_rendered: bool,
+    /// It was requested only to see that it works.
+    pub is_checked_only: bool,
     pub shortfall: Option<Shortfall>,
 }
 

@@ -24,6 +24,7 @@ mod engine;
 mod error;
 mod handle;
 mod job;
+mod live;
 mod reader;
 mod recorder;
 #[cfg(feature = "redis")]
@@ -42,10 +43,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use admission::Local;
+pub use command::Steering;
 use config::Config;
 use engine::Engine;
 pub use error::CrawlError;
 pub use handle::{Remote, Running};
+pub use live::{HostStatus, Live};
 use rescan::Passes;
 use retriever::Retriever;
 use seeds::{SeedSource, Seeds};
@@ -224,7 +227,7 @@ impl Crawl {
             return Err(CrawlError::NoSeeds);
         }
         let (commands, inbox) = tokio::sync::mpsc::unbounded_channel();
-        let renderer = render::Renderer::new(&config, &self.directory, commands)?;
+        let renderer = render::Renderer::new(&config, &self.directory, commands.clone())?;
         let cookies = Arc::new(CookieJar::open(self.directory.join("cookies.json"))?);
         let had_cookies = cookies.has_user_cookies();
         let cookie_file = config.settings.cookies.as_deref();
@@ -238,6 +241,7 @@ impl Crawl {
         Running::spawn(
             config.concurrency(),
             config.settings.max_time,
+            commands,
             move |controls| async move {
                 let mut db = CrawlDb::open(directory, &config.state(), config.settings.warc)?;
                 if self.keeps_to_its_sites && !config.is_shared {

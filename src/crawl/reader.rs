@@ -25,11 +25,18 @@ const SHORTEST_RENDERED_TEXT: usize = 12;
 pub(super) struct Reader {
     pub wants: Wants,
     pub wants_content: bool,
+    pub keeps_assets: bool,
     /// Where large captures wait, if there is an archive.
     pub capture_folder: Option<PathBuf>,
 }
 
 impl Reader {
+    pub fn only_checks(&self, task: &Task) -> bool {
+        task.role == Role::Asset
+            && self.wants.citations
+            && (task.hints.is_outside || !self.keeps_assets)
+    }
+
     pub fn read(
         &self,
         task: &Task,
@@ -106,6 +113,7 @@ impl Reader {
             main_content: main_content.map(PackedContent::of).transpose()?,
             took: reply.took,
             is_rendered: false,
+            is_checked_only: self.only_checks(task),
             shortfall: None,
             capture: capture_folder
                 .map(|folder| Capture::of(&task.url, at, reply, folder))

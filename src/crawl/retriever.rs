@@ -31,6 +31,8 @@ const PARSING_COST: u64 = 8;
 const SITEMAP_PACKING: u64 = 32;
 /// Enough of a page to tell it from a challenge or a login form.
 const LARGEST_PROBE: u64 = 1 << 20;
+/// Enough for the anchors of nearly any page. A video is not downloaded just to see that it is there.
+const LARGEST_CHECK: u64 = 2 << 20;
 /// The sitemap protocol's limit.
 const LARGEST_SITEMAP: u64 = 50 << 20;
 
@@ -60,6 +62,7 @@ impl Retriever {
             reader: Reader {
                 wants: config.wants.clone(),
                 wants_content: config.settings.content,
+                keeps_assets: config.settings.assets,
                 capture_folder: config.settings.warc.then_some(directory),
             },
             parsing: Arc::new(Semaphore::new(parsing_budget as usize)),
@@ -240,6 +243,7 @@ impl Retriever {
         };
         match task.role.rights() {
             Rights { is_page: false, .. } => request.max_body = Some(LARGEST_SITEMAP),
+            _ if self.reader.only_checks(&task) => request.max_body = Some(LARGEST_CHECK),
             _ if self.reader.capture_folder.is_some() => {}
             Rights {
                 may_list_urls: true,

@@ -93,7 +93,7 @@ pub(super) async fn crawl(
 
         let interruption = controls.interruption(now);
         let goes_on = interruption.is_none();
-        let may_start = goes_on && !is_reader_behind;
+        let may_start = goes_on && !is_reader_behind && !engine.is_paused();
         let most_requests = controls.concurrency.min(retriever.room());
         if may_start {
             engine.dispatch(
@@ -110,8 +110,8 @@ pub(super) async fn crawl(
         let awaits_seeds = seeds.sequel() != Sequel::End;
         if running.is_empty()
             && let Some(end) = interruption.or_else(|| {
-                engine
-                    .end()
+                (!engine.is_paused())
+                    .then(|| engine.end())?
                     .filter(|end| !awaits_seeds || *end == End::PageLimit)
             })
         {
@@ -130,11 +130,11 @@ pub(super) async fn crawl(
                 batch.and_then(|batch| engine.admit_seeds(&batch.seeds, batch.then != Sequel::End))?;
                 running.try_join_next()
             }
-            Some(job) = running.join_next() => Some(job),
             Some(command) = inbox.recv() => {
-                engine.obey(command);
-                None
+                engine.obey(command)?;
+                running.try_join_next()
             }
+            Some(job) = running.join_next() => Some(job),
             () = wait(&mut engine, due) => None,
             _ = controls.stop.changed(), if goes_on => None,
             _ = controls.pages.reserve_many(PAGE_CHANNEL - PAGES_WAITING / 2), if is_reader_behind => None,

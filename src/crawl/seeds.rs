@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
 use super::CrawlError;
+use crate::canon::page_url;
 use crate::page::Hints;
+use crate::settings::Settings;
 
 const BATCH: usize = 4096;
 /// A live source's batch goes out after this long, full or not, and the crawl starts.
@@ -118,6 +120,22 @@ fn read_batch(
         }
     };
     Ok(Batch { seeds, then })
+}
+
+/// A seed that comes while the crawl runs. The run's secrets were named for other seeds.
+pub(super) fn without_secrets(
+    seed: String,
+    settings: &Settings,
+) -> Result<(String, Hints), CrawlError> {
+    let (seed, hints) = with_scheme(seed);
+    if url::Url::parse(&seed).is_ok_and(|url| url.authority().contains('@')) {
+        return Err(CrawlError::Seeds(
+            "a seed with a login has to be given in the command".into(),
+        ));
+    }
+    let url =
+        page_url(&seed, settings.keeps_routes()).map_err(|why| CrawlError::Seeds(why.into()))?;
+    Ok((url, hints))
 }
 
 fn with_scheme(seed: String) -> (String, Hints) {

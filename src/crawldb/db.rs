@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::notable::Notable;
 use super::outputs::Outputs;
 use super::state::{CrawlState, StateSettings};
 use super::{
@@ -29,6 +30,7 @@ pub(crate) struct CrawlDb {
     is_first_run: bool,
     /// For a worker of a shared crawl: the keys and chain ids that have left the frontier.
     pub dequeued: Option<Vec<Fingerprint>>,
+    pub notable: Notable,
     store: Store,
 }
 
@@ -46,6 +48,7 @@ impl CrawlDb {
             uncommitted_replies: 0,
             is_first_run: store.journal.end() == Offset(0),
             dequeued: None,
+            notable: Notable::default(),
             store,
         };
         if db.outputs.lines.flush()? < db.totals().pages_length {
@@ -118,7 +121,7 @@ impl CrawlDb {
     /// The states of keys that went through the filter, which rules out most of the new ones.
     pub fn states_of(&mut self, keys: &[Fingerprint]) -> Result<Vec<Option<KeyState>>, StoreError> {
         let mut states = Vec::new();
-        self.state.totals.counts.false_positives += self.state.seen.find(keys, &mut states)?;
+        self.state.seen.find(keys, &mut states)?;
         Ok(states)
     }
 
@@ -190,10 +193,16 @@ impl CrawlDb {
 
     /// Journals an event and applies it.
     pub(super) fn write(&mut self, event: Event, updates: Vec<Update>) -> Result<(), StoreError> {
+        // Asked just before a key goes in, as the predicted error assumes. A batch's own answers are older.
+        let is_mistaken =
+            |update: &&Update| update.is_new && self.state.seen.filter.may_contain(update.key);
+        self.state.totals.counts.false_positives +=
+            updates.iter().filter(is_mistaken).count() as u64;
         let entry = Entry { event, updates };
         let offset = self.store.journal.append(&entry);
         self.state.apply(offset, &entry);
         self.touch();
+        self.notable.note(offset, &entry.event);
         if let Some(dequeued) = &mut self.dequeued {
             let has_left = |state: UrlState| !state.is_queued() && state != UrlState::Indexed;
             let updates = entry

@@ -11,6 +11,7 @@ use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Rule};
 use crate::frontier::Priority;
 use crate::learn::Evidence;
+use crate::page::Citations;
 use crate::scope::{Reason, Rooted, Secret};
 use crate::store::{Moment, Offset, Record, cbor};
 
@@ -40,8 +41,8 @@ pub enum Event {
     #[n(3)] Redirected { #[n(0)] visit: Box<Visit>, #[n(1)] is_pending: bool, #[n(2)] capture: Option<ByteVec> },
     /// One line of `pages.jsonl`.
     #[n(4)] Recorded(#[n(0)] Box<Visit>),
-    /// With `--links`, the keys that a page links. They replace any that it had before.
-    #[n(5)] Links { #[n(0)] from: String, #[n(1)] to: Vec<Fingerprint> },
+    /// With `--links`, the keys that a page links. They replace any that it had before. A citation names its link by its index in `to`.
+    #[n(5)] Links { #[n(0)] from: String, #[n(1)] to: Vec<Fingerprint>, #[n(2)] citations: Option<Citations> },
     /// A page links a URL that a sitemap brought in.
     #[n(6)] Linked { #[n(0)] key: Fingerprint, #[n(1)] from: String },
     /// A sitemap was read, or could not be.
@@ -123,6 +124,7 @@ impl<'b> Decode<'b, ()> for LinksOnly {
             let links = Event::Links {
                 from: String::new(),
                 to: Vec::new(),
+                citations: None,
             };
             [redirect, links].map(|event| variant(Decoder::new(&cbor::to_vec(&event))))
         });

@@ -8,6 +8,7 @@ mod key_state;
 mod keys;
 mod learning;
 mod moves;
+mod notable;
 mod outputs;
 mod records;
 mod state;

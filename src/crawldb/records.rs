@@ -3,6 +3,7 @@
 use super::{Chain, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
 use crate::output::{PackedContent, Page};
+use crate::page::{Citations, Links};
 use crate::store::{At, Moment, Offset, StoreError};
 use crate::warc::{Capture, Original};
 
@@ -92,9 +93,44 @@ impl CrawlDb {
         self.outputs.archive(capture, None).map(drop)
     }
 
-    pub fn record_links(&mut self, from: String, to: Vec<Fingerprint>) -> Moved {
+    pub fn record_links(
+        &mut self,
+        from: String,
+        links: &Links,
+        mut citations: Option<Citations>,
+    ) -> Moved {
+        let keys = Vec::from_iter(
+            links
+                .iter()
+                .map(|link| self.keys().of(link.url).ok().map(|(key, _)| key)),
+        );
+        let mut to = Vec::from_iter(keys.iter().flatten().copied());
+        to.sort_unstable();
+        to.dedup();
+        if let Some(Citations { links, .. }) = &mut citations {
+            links.retain_mut(|cited| {
+                let index = keys
+                    .get(cited.link as usize)
+                    .copied()
+                    .flatten()
+                    .and_then(|key| to.binary_search(&key).ok());
+                index.map(|index| cited.link = index as u32).is_some()
+            });
+            // The first words for each target are enough.
+            links.sort_by(|a, b| (a.link, &a.fragment).cmp(&(b.link, &b.fragment)));
+            links.dedup_by(|later, first| {
+                (later.link, &later.fragment) == (first.link, &first.fragment)
+            });
+        }
         let index = Index::Links.on(self.keys().spelling(&from));
-        self.write(Event::Links { from, to }, vec![Update::index(index)])
+        self.write(
+            Event::Links {
+                from,
+                to,
+                citations,
+            },
+            vec![Update::index(index)],
+        )
     }
 
     /// The keys that a page links, if they were recorded.

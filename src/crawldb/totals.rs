@@ -121,7 +121,7 @@ pub struct Counts {
     /// The pages of the last refresh.
     #[cbor(with = "counts")] #[serde(deserialize_with = "counts::deserialize")]
     #[n(12)] pub changes: EnumMap<Change, u64>,
-    /// The maybes that the exact set overruled.
+    /// The new keys that the filter took for known.
     #[n(13)] pub false_positives: u64,
     /// The pages that could not be fetched again, and keep their last good version.
     #[cbor(default)] #[n(14)] pub refresh_errors: u64,

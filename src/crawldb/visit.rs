@@ -48,6 +48,8 @@ pub struct Visit {
     #[cbor(default)] #[n(15)] pub(crate) is_amendment: bool,
     /// With `--content`, where its main content is.
     #[n(16)] pub(crate) content: Option<KeptContent>,
+    /// Its title or its first heading says that there is no such page.
+    #[cbor(default)] #[n(17)] pub(crate) says_not_found: bool,
 }
 
 impl Visit {
@@ -63,7 +65,7 @@ impl Visit {
 
     /// Whether another page with the same body would be its duplicate. Empty shells are all alike.
     pub fn may_be_duplicate(&self) -> bool {
-        self.has_content() && self.barrier.is_none()
+        self.has_content() && self.barrier.is_none() && !self.page.outside
     }
 
     /// Whether it repeats an earlier record, since the reply was a 304 or a failure, or there was none.

@@ -1,7 +1,7 @@
 //! Keeps the read buffers of HTTP/1 connections within a budget.
 //!
 //! hyper doubles a connection's buffer each time that a read fills it, and reqwest has no setting for
-//! that. So while replies come in large chunks, fewer requests run at once and fewer connections are kept.
+//! that. So while replies are large, fewer requests run at once and fewer connections are kept.
 
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use super::IDLE_TIMEOUT;
 
-/// After a chunk this large, a connection's buffer counts as large.
-pub(super) const LARGE_CHUNK: usize = 64 << 10;
+/// After a body this large on the wire, a connection's buffer counts as large.
+pub(super) const LARGE_BODY: u64 = 128 << 10;
 const LARGEST_BUFFER: usize = 408 << 10;
 const FEWEST_REQUESTS: usize = 4;
 
@@ -40,10 +40,10 @@ impl ReadBuffers {
         (self.budget * 2 / self.usual.load(Relaxed).max(1)).max(FEWEST_REQUESTS)
     }
 
-    /// A buffer is twice its largest chunk, and the one before it may still be in use.
-    pub fn note_page(&self, largest_chunk: usize) {
+    /// A buffer grows to twice what has come through it.
+    pub fn note_page(&self, wire_bytes: u64) {
         self.usual.update(Relaxed, Relaxed, |usual| {
-            (usual * 7 + (largest_chunk * 3).min(LARGEST_BUFFER)) / 8
+            (usual * 7 + (wire_bytes * 2).min(LARGEST_BUFFER as u64) as usize) / 8
         });
     }
 

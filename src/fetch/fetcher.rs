@@ -14,7 +14,7 @@ use tokio::time::{Instant, Sleep};
 use url::Url;
 
 use super::body::{BodySpace, BodyWriter};
-use super::buffers::{LARGE_CHUNK, ReadBuffers};
+use super::buffers::{LARGE_BODY, ReadBuffers};
 use super::clients::{Clients, HAS_CONNECTED, Mode, Tls};
 use super::encoding::Encoding;
 use super::error::{causes, has_kind};
@@ -42,7 +42,6 @@ pub struct Fetcher {
 struct Arrival {
     cut: Option<Cut>,
     was_flowing: bool,
-    largest_chunk: usize,
 }
 
 impl Fetcher {
@@ -124,20 +123,19 @@ impl Fetcher {
         let Arrival {
             mut cut,
             was_flowing,
-            largest_chunk,
         } = read.await.map_err(cannot_spool)?;
+        let (mut body, took) = (body.finish(), start.elapsed());
         if head.status == 200 && request.max_body.is_none() {
-            self.buffers.note_page(largest_chunk);
+            self.buffers.note_page(body.len());
         }
         if let Some(info) = response.extensions().get::<HttpInfo>()
-            && largest_chunk >= LARGE_CHUNK
+            && body.len() >= LARGE_BODY
             && head.version < Version::HTTP_2
             && request.connection == Connection::Keep
             && self.buffers.are_too_many_with(info.local_addr())
         {
             self.clients.close_idle();
         }
-        let (mut body, took) = (body.finish(), start.elapsed());
         match encoding {
             Encoding::Identity => {}
             Encoding::Unknown => cut = cut.or((!body.is_empty()).then_some(Cut::Undecodable)),
@@ -182,15 +180,17 @@ impl Fetcher {
                     .iter()
                     .any(|name| head.headers.contains_key(name))
         };
-        let (mut last_chunk, mut largest_chunk) = (None, 0);
+        let mut last_chunk = None;
         let cut = loop {
             let chunk = tokio::select! {
                 biased;
                 chunk = response.chunk() => chunk,
                 () = &mut deadline => break Some(Cut::TimedOut),
             };
-            let len = match chunk {
-                Ok(Some(chunk)) if body.push_within(&chunk, limit)? => chunk.len(),
+            match chunk {
+                Ok(Some(chunk)) if body.push_within(&chunk, limit)? => {
+                    last_chunk = Some(Instant::now())
+                }
                 Ok(Some(_)) => break Some(Cut::TooLarge),
                 Ok(None) => break None,
                 // Many servers end TLS without saying so, and browsers take that for the body's end.
@@ -201,13 +201,11 @@ impl Fetcher {
                 }
                 Err(_) => break Some(Cut::Broken),
             };
-            (last_chunk, largest_chunk) = (Some(Instant::now()), len.max(largest_chunk));
         };
         Ok(Arrival {
             cut,
             was_flowing: cut == Some(Cut::TimedOut)
                 && last_chunk.is_some_and(|at| at.elapsed() < self.timeout / 3),
-            largest_chunk,
         })
     }
 

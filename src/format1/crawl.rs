@@ -369,6 +369,7 @@ impl Fact {
             },
             Self::Recorded(visit) => Event::Recorded(visit.upgrade()?),
             Self::Links { from, to } => Event::Links {
+                citations: None,
                 from,
                 to: to.into_iter().map(Into::into).collect(),
             },

@@ -51,6 +51,8 @@ pub(super) enum Access {
     },
     /// It has a private address that no seed named.
     Forbidden,
+    /// Its links were only to be checked, and it does not want that.
+    TurnedAway,
 }
 
 impl Host {
@@ -69,6 +71,7 @@ impl Host {
 
     pub fn permission(&self, path_and_query: &str, now: Moment) -> Permission {
         match &self.access {
+            Access::TurnedAway => Permission::TurnedAway,
             Access::Forbidden => Permission::PrivateAddress,
             Access::Known { rules, until } if now < *until => {
                 match rules.get().map(|robots| robots.allows(path_and_query)) {

@@ -14,7 +14,7 @@ use crate::store::Moment;
 #[derive(Default)]
 pub(super) struct HostCache {
     /// The least time between two requests to any host.
-    period: Duration,
+    pub period: Duration,
     most_bytes: usize,
     bytes: usize,
     /// Origins that had nothing to do, oldest first.

@@ -22,6 +22,7 @@ mod refusals;
 mod rendering;
 mod robots_cache;
 mod schedule;
+mod status;
 mod strangers;
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,7 @@ pub use queue::Priority;
 pub(crate) use refusals::Probed;
 use rendering::Rendering;
 use schedule::Schedule;
+pub use status::HostStatus;
 use strangers::Strangers;
 
 use crate::canon::Parts;
@@ -237,6 +239,21 @@ impl Frontier {
         for id in self.origins.ids() {
             self.origins[id].backoff.keep_within_cap(last_request);
             self.hosts.keep_pace(&mut self.origins, id, last_request);
+        }
+    }
+
+    /// Changes the least time between two requests to any host.
+    pub fn set_period(&mut self, period: Duration, now: Moment) {
+        (self.settings.period, self.hosts.period) = (period, period);
+        for id in self.origins.ids() {
+            // A new limiter would let one request through at once.
+            if let Some(last_request) = self.origins[id].host.as_ref().map(|host| host.last_request)
+            {
+                self.hosts.set_pace(&mut self.origins, id);
+                self.hosts
+                    .keep_pace(&mut self.origins, id, last_request.min(now));
+                self.schedule.wake(&mut self.origins, id);
+            }
         }
     }
 

@@ -23,6 +23,7 @@ pub(crate) enum RobotsReply {
     Rules(Robots),
     Moved(String),
     Failed(RetryableError, String),
+    TurnedAway,
     /// No reply came.
     Unreachable(FetchError),
 }
@@ -87,6 +88,7 @@ impl Frontier {
                 rules: self.hosts.robots.add(id, Robots::allow_all()),
                 until,
             },
+            RobotsReply::TurnedAway => Access::TurnedAway,
             RobotsReply::Failed(error, why) => {
                 self.host_failed(id, error, &format!("robots.txt: {why}"), now);
                 return self.forget_robots(id, now);
@@ -105,6 +107,12 @@ impl Frontier {
             // Connecting may have taken most of a period, so the pace is counted from the reply.
             self.hosts.keep_pace(&mut self.origins, id, now);
         }
+    }
+
+    /// Has an origin's other URLs skipped.
+    pub fn turned_away(&mut self, id: OriginId) {
+        self.hosts
+            .set_access(&mut self.origins, id, Access::TurnedAway);
     }
 
     fn forget_robots(&mut self, id: OriginId, now: Moment) {

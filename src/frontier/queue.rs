@@ -60,6 +60,13 @@ impl Queue {
         self.head.is_empty() && self.backlog.is_none()
     }
 
+    pub fn about_len(&self) -> usize {
+        self.head.len()
+            + self.backlog.as_ref().map_or(0, |backlog| {
+                backlog.segments.len() * SEGMENT + backlog.tail.len()
+            })
+    }
+
     /// Returns the length of the tail, which [`Queue::spill_tail`] would move to sled.
     pub fn push(&mut self, offset: Offset) -> usize {
         if self.backlog.is_none() && self.head.len() < SHORT {

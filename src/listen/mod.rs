@@ -1,5 +1,7 @@
 //! Serves HTTP routes on a socket, and drops clients that connect and say nothing.
 
+use std::io;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -10,6 +12,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 
 /// A connection may take this long over a request's headers, or be idle this long before them.
 /// `axum::serve` has no such limit, so silent clients could use up the open files.
@@ -31,4 +34,38 @@ pub(crate) async fn serve(mut listener: TcpListener, routes: Router, stop: impl 
     }
     drop(listener);
     connections.shutdown().await;
+}
+
+/// Serves on a thread of its own, until it is dropped.
+#[derive(Debug)]
+pub(crate) struct Background {
+    /// With the port that the system chose for port 0.
+    pub address: SocketAddr,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Background {
+    pub fn start(name: &'static str, address: SocketAddr, routes: Router) -> io::Result<Self> {
+        let listener = std::net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        let ((stop, stopped), address) = (oneshot::channel(), listener.local_addr()?);
+        let run = async move {
+            serve(TcpListener::from_std(listener)?, routes, stopped).await;
+            Ok(())
+        };
+        std::thread::Builder::new()
+            .name(name.into())
+            .spawn(move || {
+                let runtime = tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build();
+                if let Err(error) = runtime.and_then(|runtime| runtime.block_on(run)) {
+                    tracing::warn!("the {name} server has stopped: {error}");
+                }
+            })?;
+        Ok(Self {
+            address,
+            _stop: stop,
+        })
+    }
 }

@@ -60,6 +60,9 @@ pub struct Page {
     /// Whether it was run in the browser. Its title, digest, fields and content are then of what that showed.
     #[serde(default)]
     #[cbor(default)] #[n(20)] pub rendered: bool,
+    /// Whether it is outside the scope, and was requested only by `--check-links`.
+    #[serde(default)]
+    #[cbor(default)] #[n(21)] pub outside: bool,
     /// Its main content, where a stream or an export has that. `pages.jsonl` never does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cbor(skip)] pub content: Option<String>,

@@ -19,6 +19,8 @@ pub struct Hints {
     #[n(2)] pub is_alternate: bool,
     /// It is a seed that was given without a scheme.
     #[cbor(default)] #[n(3)] pub lacks_scheme: bool,
+    /// It leaves the scope, and is requested only to see that it works.
+    #[cbor(default)] #[n(4)] pub is_outside: bool,
 }
 
 /// The `href` of an `<a>` or an `<area>`, as it is written, and its hints.

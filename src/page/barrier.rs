@@ -14,6 +14,7 @@ const MOST_PARAGRAPHS: usize = 12;
 const MOST_CHALLENGE_WORDS: usize = 120;
 const MOST_SHELL_WORDS: usize = 20;
 const MOST_SHELL_LINKS: usize = 2;
+pub(super) const LONGEST_NOTICE: usize = 120;
 
 /// What a reply gives in place of content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
@@ -46,6 +47,24 @@ pub(crate) enum Session {
 /// A built-in pattern for markup, in any letter case.
 pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(&format!("(?i-u){source}")).expect("a built-in pattern is valid")
+}
+
+/// Whether a title or a heading says that there is no such page, and does not merely discuss that.
+pub(super) fn says_not_found(heading: &str) -> bool {
+    static NOTICE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(^|[|:!,-]|\xe2\x80[\x93\x94])\s*(error 404|404 error|404\s*$|(error )?(404\W*)?((the |this |that )?(requested )?(page|file|product|article|content|item|post|nothing)( you.{1,30} for| you requested)?( was| is)? ?(not |could ?n.{1,7}t be |can ?n?.{1,7}t be )found|not found|nothing found|no such page|(the |this )?page does ?n.{1,7}t exist|seite (wurde )?nicht gefunden|page (introuvable|non trouv..e)|p..gina (no|n..o) encontrada|pagina (non trovata|niet gevonden)))[.!]?\s*($|[|:-]|\xe2\x80[\x93\x94])",
+        )
+    });
+    // Most headings have no telling word, which spares them the pattern.
+    let may_be = || {
+        [
+            "404", "ound", "OUND", "xist", "such", "funden", "rouv", "ontrada", "rovata", "vonden",
+        ]
+        .iter()
+        .any(|part| heading.contains(part))
+    };
+    heading.len() <= LONGEST_NOTICE && may_be() && NOTICE.is_match(heading.as_bytes())
 }
 
 impl Barrier {

@@ -8,21 +8,22 @@ use std::sync::LazyLock;
 
 use lol_html::Selector;
 
+use super::barrier::{LONGEST_NOTICE, says_not_found};
 use super::directives::{
     header_says_nofollow, header_says_noindex, is_instant, lists_any, refresh_target, srcset_urls,
 };
 use super::fingerprint::Fingerprinter;
 use super::links::Hrefs;
 use super::markup::{self, Tag};
-use super::skim::{Wanted, skim};
+use super::skim::{Wanted, inner_text, skim};
 use super::tag::StartTag;
-use super::{Document, Hints, LinkKind, Wants, anchor, css, text};
+use super::{Citations, Document, Hints, LinkKind, Wants, anchor, citations, css, text};
 
 const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
 const MAX_NOSCRIPTS: usize = 10_000;
 
-const PAGE_TAGS: &str = "a,area,html,frame,iframe,link,meta,base,title,svg,noscript,template";
+const PAGE_TAGS: &str = "a,area,html,h1,frame,iframe,link,meta,base,title,svg,noscript,template";
 static PAGES: LazyLock<Selector> = LazyLock::new(|| markup::selector(PAGE_TAGS));
 /// Any tag may have a `style`.
 static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
@@ -49,6 +50,10 @@ pub(super) fn read<'a>(
     let mut reader = Reader {
         wants_assets: wants.assets,
         agent: &wants.agent,
+        citations: wants.citations.then(|| Citations {
+            anchors: Some(Vec::new()),
+            ..Citations::default()
+        }),
         ..Reader::default()
     };
     let mut text = wants.fingerprint.then(|| Fingerprinter::new(url));
@@ -62,6 +67,18 @@ pub(super) fn read<'a>(
         .and_then(one_line)
         .or_else(|| reader.social_description.and_then(one_line));
     document.nofollow = reader.nofollow;
+    document.says_not_found = document
+        .title
+        .as_deref()
+        .into_iter()
+        .chain(reader.heading)
+        .any(says_not_found);
+    reader
+        .citations
+        .iter_mut()
+        .filter_map(|citations| citations.anchors.as_mut())
+        .for_each(|anchors| anchors.sort_unstable());
+    document.citations = reader.citations;
     reader.hrefs.keeps_routes = wants.routes;
     reader.hrefs
 }
@@ -73,6 +90,8 @@ struct Reader<'a> {
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     language: Option<&'a str>,
+    heading: Option<&'a str>,
+    citations: Option<Citations>,
     description: Option<&'a str>,
     social_description: Option<&'a str>,
     nofollow: bool,
@@ -86,7 +105,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read(&mut self, html: &'a str, text: Option<&mut Fingerprinter>) {
-        let (selector, wanted) = match self.wants_assets {
+        let (selector, wanted) = match self.wants_assets || self.citations.is_some() {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
@@ -139,6 +158,17 @@ impl<'a> Reader<'a> {
                 None
             }
         };
+        if let Some(citations) = &mut self.citations {
+            let names = tag
+                .attribute("id")
+                .into_iter()
+                .chain(tag.attribute("name").filter(|_| name == b"a"));
+            names.for_each(|name| citations.add_anchor(&name));
+            if href.is_some() && matches!(name, b"a" | b"area") {
+                self.hrefs
+                    .label_next(citations::label(&inner_text(tag.after())));
+            }
+        }
         if let Some(href) = href {
             self.hrefs.push(href, LinkKind::Page, hints);
         }
@@ -157,6 +187,10 @@ impl<'a> Reader<'a> {
                     .language
                     .or(tag.raw_attribute("lang"))
                     .or(tag.raw_attribute("xml:lang"))
+            }
+            b"h1" if self.heading.is_none() => {
+                let start = &tag.after()[..tag.after().floor_char_boundary(LONGEST_NOTICE)];
+                self.heading = Some(start.split_once('<').map_or("", |(words, _)| words));
             }
             b"base" if self.hrefs.base.is_none() && !self.is_in_template(tag) => {
                 self.hrefs.base = tag.attribute("href")

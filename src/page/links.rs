@@ -141,6 +141,8 @@ pub(super) struct Hrefs<'a> {
     written: Vec<(Cow<'a, str>, LinkKind, Hints)>,
     overflowed: bool,
     pub keeps_routes: bool,
+    /// Where citations are wanted, the words of each link by its index in `written`.
+    labels: Vec<(usize, String)>,
 }
 
 impl<'a> Hrefs<'a> {
@@ -150,6 +152,11 @@ impl<'a> Hrefs<'a> {
         } else {
             self.overflowed = true;
         }
+    }
+
+    /// Gives the link that is pushed next these words.
+    pub fn label_next(&mut self, label: String) {
+        self.labels.push((self.written.len(), label));
     }
 
     /// Adds an asset, unless it is blank, inline data or a part of this document.
@@ -189,14 +196,16 @@ impl<'a> Hrefs<'a> {
         links.urls.reserve(likely_bytes.sum::<usize>().min(1 << 20));
         links.entries.reserve(self.written.len());
         let (mut overflowed, mut growth) = (self.overflowed, 0);
-        for (href, kind, hints) in &self.written {
+        let mut labels = self.labels.into_iter().peekable();
+        for (index, (href, kind, hints)) in self.written.iter().enumerate() {
             // Each new link is journaled with its page's URL, so that counts too.
             if links.is_full() || links.len() * url.len() > MAX_LINK_BYTES {
                 overflowed = true;
                 break;
             }
             let start = links.urls.len();
-            if links.push_href(&resolver, href, *kind, *hints).is_err() {
+            let (count, pushed) = (links.len(), links.push_href(&resolver, href, *kind, *hints));
+            if pushed.is_err() {
                 document.invalid_links += 1;
             } else if let Some(excess) =
                 (links.urls.len() - start).checked_sub(SHORT_LINK + 3 * href.len())
@@ -207,6 +216,15 @@ impl<'a> Hrefs<'a> {
                     overflowed |= links.urls[start..] != *url;
                     links.entries.pop();
                     links.urls.truncate(start);
+                }
+            }
+            if let Some(citations) = &mut document.citations
+                && let Some((_, label)) = labels.next_if(|(of, _)| *of == index)
+            {
+                match pushed {
+                    Ok(()) if links.len() > count => citations.add_link(count, href, label),
+                    Ok(()) => {}
+                    Err(error) => citations.add_invalid(href, error == UrlError::NotHttp, label),
                 }
             }
         }

@@ -11,6 +11,7 @@
 
 mod anchor;
 mod barrier;
+mod citations;
 mod content;
 mod css;
 mod directives;
@@ -36,6 +37,7 @@ pub use anchor::Hints;
 #[cfg(feature = "render")]
 pub(crate) use barrier::pattern;
 pub(crate) use barrier::{Barrier, Session};
+pub use citations::Citations;
 pub use content::{Content, ContentFormat};
 pub use directives::{header_says_nofollow, header_says_noindex};
 pub use extract::{Extractor, ExtractorError};
@@ -60,6 +62,8 @@ pub struct Wants {
     pub agent: Arc<str>,
     /// Also the images, styles, scripts and media that it needs.
     pub assets: bool,
+    /// The [`Citations`] of its links.
+    pub citations: bool,
     /// Links keep a fragment that starts with `#/` or `#!`.
     pub routes: bool,
     /// A [`Signature`] of its main text.
@@ -90,6 +94,10 @@ pub struct Document {
     pub(crate) fingerprint: Option<TextFingerprint>,
     /// The links, in document order, with repeats.
     pub links: Links,
+    /// The details of its links, if they were wanted.
+    pub citations: Option<Citations>,
+    /// Whether its title or its first heading says only that there is no such page.
+    pub says_not_found: bool,
     /// How many more links did not parse or were not http(s).
     pub invalid_links: u32,
     /// The values for each [`Extractor`]'s name.

@@ -60,6 +60,7 @@ fn may_matter(at_name: &[u8]) -> bool {
         [b'a' | b'f' | b'm' | b'n' | b'x', _]
             | b"ba"
             | b"ht"
+            | b"h1"
             | b"if"
             | b"pl"
             | b"sc"

@@ -127,7 +127,10 @@ impl Crawls {
         if trace.fate == Fate::NeverSeen {
             trace.lookalikes = self.seen_among(lookalikes(url))?;
         }
-        trace.all_links = self.settings()?.iter().all(|settings| settings.links);
+        trace.all_links = self
+            .settings()?
+            .iter()
+            .all(|settings| settings.keeps_links());
         if trace.all_links && trace.fate != Fate::NeverSeen {
             self.find_linkers(url, &mut trace.linked_from)?;
         }
@@ -151,12 +154,12 @@ impl Crawls {
         Ok(seen)
     }
 
-    fn trace_in(&mut self, dir: usize, url: &str) -> Result<Trace, ReportError> {
+    pub(super) fn trace_in(&mut self, dir: usize, url: &str) -> Result<Trace, ReportError> {
         let keys = self.histories[dir].keys.clone();
         let (key, applied) = keys.of(url)?;
-        let totals = Progress::read(&self.histories[dir].directory)?.totals;
         let mut holder = self.event_of(dir, key)?;
         if holder.is_none() {
+            let totals = Progress::read(&self.histories[dir].directory)?.totals;
             holder = self.event_of(dir, keys.sitemap(url, totals.refreshes))?;
         }
 

@@ -75,7 +75,7 @@ type Chosen = (Record, Option<Vec<String>>);
 
 type Column = (&'static str, fn(&Page) -> String);
 
-const COLUMNS: [Column; 20] = [
+const COLUMNS: [Column; 21] = [
     ("url", |page| page.url.clone()),
     ("status", |page| or_empty(page.status)),
     ("error", |page| or_empty(page.error.as_ref())),
@@ -98,6 +98,7 @@ const COLUMNS: [Column; 20] = [
     ("noindex", |page| page.noindex.to_string()),
     ("response_ms", |page| or_empty(page.response_ms)),
     ("rendered", |page| page.rendered.to_string()),
+    ("outside", |page| page.outside.to_string()),
 ];
 
 impl Export {

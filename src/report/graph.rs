@@ -15,13 +15,17 @@ use crate::store::StoreError;
 const MOST_CACHED: usize = 50_000;
 
 pub(super) fn write(crawls: &mut Crawls, sheet: &mut Sheet<impl Write>) -> Result<(), ReportError> {
-    if !crawls.settings()?.iter().any(|settings| settings.links) {
+    if !crawls
+        .settings()?
+        .iter()
+        .any(|settings| settings.keeps_links())
+    {
         return Err(ReportError::NotKept("link graph", "--links"));
     }
     let mut names = Names::default();
     sheet.row(Table::Links.columns().0.iter().map(|(name, _)| name))?;
     crawls.each_event(|crawls, id, event| {
-        if let Event::Links { from, to } = event
+        if let Event::Links { from, to, .. } = event
             && crawls.links_are_current(id, &from)?
         {
             for key in to {
@@ -35,7 +39,7 @@ pub(super) fn write(crawls: &mut Crawls, sheet: &mut Sheet<impl Write>) -> Resul
 }
 
 #[derive(Default)]
-struct Names {
+pub(super) struct Names {
     cached: HashMap<Fingerprint, String>,
     /// Every directory's URLs under the others' seeds. Only a shared crawl comes to need them.
     foreign: Option<HashMap<Fingerprint, EventId>>,
@@ -43,7 +47,7 @@ struct Names {
 
 impl Names {
     /// The spelling that has a key, or else the one that was skipped.
-    fn url(
+    pub fn url(
         &mut self,
         crawls: &mut Crawls,
         dir: usize,

@@ -12,13 +12,16 @@ mod crawls;
 mod diagnosis;
 mod explain;
 mod export;
+mod findings;
 mod graph;
 mod html;
+mod link_rows;
 mod rows;
 mod skim;
 mod stats;
 mod survey;
 mod table;
+mod trace_text;
 mod unique;
 mod writers;
 
@@ -30,6 +33,8 @@ pub use diagnosis::Diagnosis;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
 pub use html::counted;
+#[cfg(feature = "service")]
+pub(crate) use html::{Query, View};
 pub use stats::Stats;
 pub use survey::{Subject, Suggestion, Survey};
 pub use table::Table;

@@ -4,19 +4,21 @@ use std::cmp::Reverse;
 
 use http::StatusCode;
 
-use super::crawls::EventId;
+use super::crawls::{EventId, effective_page};
+use super::survey::{Copies, Texts};
 use super::table::Sink;
 use super::writers::or_empty;
-use super::{Crawls, ReportError, Survey, Table};
+use super::{Crawls, ReportError, Survey, Table, link_rows};
 use crate::canon::Rule;
 use crate::crawldb::{Event, Progress, Task};
+use crate::output::Page;
 use crate::store::StoreError;
 
 macro_rules! cells {
     ($($cell:expr),*) => { vec![$($cell.to_string()),*] };
 }
 
-type Listed = Result<(), ReportError>;
+pub(super) type Listed = Result<(), ReportError>;
 
 impl Survey {
     /// Gives a table's rows to `sink`. The link graph is no part of a survey, and has none here.
@@ -34,13 +36,48 @@ impl Survey {
                 })?)
             }
             Table::Statuses => self.list_statuses(sink),
-            Table::Duplicates => list_groups((1..).zip(&self.duplicates), crawls, sink),
-            Table::Similar => list_groups((1..).zip(&self.similar), crawls, sink),
+            Table::Duplicates => list_copies(&self.duplicates, crawls, sink),
+            Table::Similar => list_copies(&self.similar, crawls, sink),
             Table::Canonicals => self.list_conflicts(crawls, sink),
             Table::Redirects => self.list_redirects(crawls, sink),
-            Table::Broken => self.list_broken(crawls, sink),
-            Table::Skips | Table::Traps => self.list_stopped(table, crawls, sink),
-            Table::SitemapOnly => self.list_sitemap_only(crawls, sink),
+            Table::Broken => link_rows::list_broken(&self.broken, crawls, sink),
+            Table::Unchecked => link_rows::list_broken(&self.unchecked, crawls, sink),
+            Table::BrokenSources => link_rows::list_sources(&self.broken, crawls, sink),
+            Table::Anchors => link_rows::list_faults(&self.anchors, crawls, sink),
+            Table::Malformed => link_rows::list_faults(&self.malformed, crawls, sink),
+            Table::Soft404 => list_pages(&self.pages.soft_404, crawls, sink, titled),
+            Table::Noindex => list_pages(&self.pages.listed_noindex, crawls, sink, titled),
+            Table::Titles => list_texts(&self.pages.titles, crawls, sink, |page| page.title),
+            Table::Descriptions => list_texts(&self.pages.descriptions, crawls, sink, |page| {
+                page.description
+            }),
+            Table::Slow => list_pages(
+                &Vec::from_iter(self.pages.slow.iter().map(|&(_, id)| id)),
+                crawls,
+                sink,
+                |page| cells![page.url, or_empty(page.response_ms), page.bytes],
+            ),
+            Table::Pages => list_pages(&self.pages.all, crawls, sink, |page| {
+                cells![
+                    page.url,
+                    or_empty(page.status),
+                    or_empty(page.title),
+                    page.depth,
+                    page.bytes,
+                    or_empty(page.response_ms),
+                    or_empty(page.referrer)
+                ]
+            }),
+            Table::Traps => self.list_traps(crawls, sink),
+            Table::Skips => self.list_skips(crawls, sink),
+            Table::SitemapOnly => list_pages(&self.lists.sitemap_only, crawls, sink, |page| {
+                cells![
+                    page.url,
+                    or_empty(page.status),
+                    or_empty(page.title),
+                    or_empty(page.referrer)
+                ]
+            }),
             Table::SitemapProblems => self.list_bad_sitemaps(crawls, sink),
             Table::Changes => list_groups(self.lists.changed.iter(), crawls, sink),
             Table::Links => Ok(()),
@@ -133,44 +170,32 @@ impl Survey {
         Ok(())
     }
 
-    fn list_broken(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        for broken in sink.rows(&self.broken) {
-            let visit = crawls.visit(broken.page)?;
-            let (status, page) = (visit.effective_status, visit.page);
-            let problem = page.error.unwrap_or_else(|| meaning(status).into());
-            let cells = vec![page.url, or_empty(status), problem];
-            for source in sink.group(cells, &broken.sources)? {
-                let from = match crawls.event(source.named_at)? {
-                    Event::Links { from, .. } => from,
-                    other => or_empty(other.into_task().and_then(|task| task.referrer)),
-                };
-                let redirect = (source.target != broken.page).then(|| task(crawls, source.target));
-                let through = redirect.transpose()?.map(|redirect| redirect.url);
-                sink.member(vec![from, or_empty(through)])?;
-            }
+    fn list_skips(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
+        for &(reason, ids) in sink.rows(&filled(
+            self.lists
+                .not_fetched
+                .iter()
+                .filter(|(reason, _)| !reason.is_trap()),
+        )) {
+            list_found(
+                sink.group(cells![reason, reason.describe(), ids.len()], ids)?,
+                crawls,
+                sink,
+            )?;
         }
         Ok(())
     }
 
-    fn list_stopped(&self, table: Table, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        let mut reasons = filled(self.lists.not_fetched.iter());
-        reasons.retain(|(reason, _)| reason.is_trap() == (table == Table::Traps));
-        for &(reason, ids) in sink.rows(&reasons) {
-            let cells = cells![reason, reason.describe(), ids.len()];
-            for &id in sink.group(cells, ids)? {
-                let stopped = task(crawls, id)?;
-                sink.member(vec![stopped.url, or_empty(stopped.referrer)])?;
-            }
-        }
-        Ok(())
-    }
-
-    fn list_sitemap_only(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
-        for &id in sink.rows(&self.lists.sitemap_only) {
-            let visit = crawls.visit(id)?;
-            let (status, page) = (or_empty(visit.effective_status), visit.page);
-            let (title, sitemap) = (or_empty(page.title), or_empty(page.referrer));
-            sink.row(vec![page.url, status, title, sitemap])?;
+    fn list_traps(&self, crawls: &Crawls, sink: &mut impl Sink) -> Listed {
+        for trap in sink.rows(&self.traps) {
+            let cells = cells![
+                trap.start,
+                trap.requests,
+                trap.reason,
+                trap.reason.describe(),
+                trap.held.len()
+            ];
+            list_found(sink.group(cells, &trap.held)?, crawls, sink)?;
         }
         Ok(())
     }
@@ -183,6 +208,77 @@ impl Survey {
         }
         Ok(())
     }
+}
+
+fn list_pages(
+    ids: &[EventId],
+    crawls: &Crawls,
+    sink: &mut impl Sink,
+    cells: fn(Page) -> Vec<String>,
+) -> Listed {
+    sink.rows(ids)
+        .iter()
+        .try_for_each(|&id| Ok(sink.row(cells(effective_page(*crawls.visit(id)?)))?))
+}
+
+fn titled(page: Page) -> Vec<String> {
+    vec![page.url, or_empty(page.title), or_empty(page.referrer)]
+}
+
+fn list_texts(
+    texts: &Texts,
+    crawls: &Crawls,
+    sink: &mut impl Sink,
+    text_of: fn(Page) -> Option<String>,
+) -> Listed {
+    let missing = Some(("missing", &texts.missing)).filter(|(_, ids)| !ids.is_empty());
+    for (problem, ids) in sink.rows(&Vec::from_iter(
+        missing
+            .into_iter()
+            .chain(texts.shared.iter().map(|ids| ("duplicate", ids))),
+    )) {
+        for &id in sink.group(
+            cells![
+                problem,
+                or_empty(text_of(crawls.visit(ids[0])?.page)),
+                ids.len()
+            ],
+            ids,
+        )? {
+            sink.member(vec![crawls.visit(id)?.page.url])?;
+        }
+    }
+    Ok(())
+}
+
+fn list_copies(groups: &[Copies], crawls: &Crawls, sink: &mut impl Sink) -> Listed {
+    for (Copies { pages, to_fix }, number) in sink.rows(groups).iter().zip(1..) {
+        let members = sink.group(
+            cells![
+                number,
+                crawls.visit(pages[0])?.page.url,
+                pages.len(),
+                to_fix
+            ],
+            pages,
+        )?;
+        list_titled(members, crawls, sink)?;
+    }
+    Ok(())
+}
+
+fn list_titled(ids: &[EventId], crawls: &Crawls, sink: &mut impl Sink) -> Listed {
+    ids.iter().try_for_each(|&id| {
+        let page = crawls.visit(id)?.page;
+        Ok(sink.member(vec![page.url, or_empty(page.title)])?)
+    })
+}
+
+fn list_found(ids: &[EventId], crawls: &Crawls, sink: &mut impl Sink) -> Listed {
+    ids.iter().try_for_each(|&id| {
+        let found = task(crawls, id)?;
+        Ok(sink.member(vec![found.url, or_empty(found.referrer)])?)
+    })
 }
 
 fn list_layers(crawls: &Crawls, sink: &mut impl Sink) -> Listed {
@@ -209,10 +305,7 @@ fn list_groups<'a>(
     sink: &mut impl Sink,
 ) -> Listed {
     for (name, ids) in sink.rows(&filled(groups)) {
-        for &id in sink.group(cells![name, ids.len()], ids)? {
-            let page = crawls.visit(id)?.page;
-            sink.member(vec![page.url, or_empty(page.title)])?;
-        }
+        list_titled(sink.group(cells![name, ids.len()], ids)?, crawls, sink)?;
     }
     Ok(())
 }
@@ -224,12 +317,12 @@ fn filled<'a, K>(lists: impl Iterator<Item = (K, &'a Vec<EventId>)>) -> Vec<(K, 
     lists
 }
 
-fn task(crawls: &Crawls, id: EventId) -> Result<Task, StoreError> {
+pub(super) fn task(crawls: &Crawls, id: EventId) -> Result<Task, StoreError> {
     let task = crawls.event(id)?.into_task();
     task.ok_or_else(|| crawls.damaged(id))
 }
 
-fn meaning(status: Option<u16>) -> &'static str {
+pub(super) fn meaning(status: Option<u16>) -> &'static str {
     let reason = |status| StatusCode::from_u16(status).ok()?.canonical_reason();
     status.map_or("No reply", |status| reason(status).unwrap_or("Unknown"))
 }

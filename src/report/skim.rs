@@ -38,7 +38,7 @@ impl Crawls {
                 (visit.page.location.as_ref()).is_some_and(|target| is_target(crawls, target))
             };
             match entry {
-                Event::Links { from, to } => {
+                Event::Links { from, to, .. } => {
                     first.retain(|source| *source != from);
                     if key.is_some_and(|key| to.contains(&key))
                         && !is_target(crawls, &from)

@@ -6,7 +6,7 @@ use super::writers::Sheet;
 use super::{Crawls, ReportError, Survey, graph};
 
 /// One of the report's tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case")]
 pub enum Table {
@@ -34,6 +34,28 @@ pub enum Table {
     Redirects,
     /// Broken URLs, a row for each source
     Broken,
+    /// The pages that have broken links, and how many
+    BrokenSources,
+    /// Links whose fragment the page lacks, with --check-links
+    Anchors,
+    /// Links that are no URLs, with --check-links
+    Malformed,
+    /// Outside links whose sites turn robots away, with --check-links
+    Unchecked,
+    /// Pages that say "not found" with status 200
+    #[strum(serialize = "soft-404")]
+    #[cfg_attr(feature = "cli", value(name = "soft-404"))]
+    Soft404,
+    /// Pages with no title, or with another page's
+    Titles,
+    /// Pages with no description, or with another page's
+    Descriptions,
+    /// Pages that say noindex and are in a sitemap
+    Noindex,
+    /// Pages that took two seconds or more
+    Slow,
+    /// Every URL that has a record
+    Pages,
     /// Skipped and held URLs, but for traps
     Skips,
     /// URLs that are held as traps
@@ -92,6 +114,11 @@ impl Table {
         if self == Self::Similar && !survey.settings.iter().any(|one| one.similar) {
             return Err(ReportError::NotKept("signatures", "--similar"));
         }
+        if matches!(self, Self::Anchors | Self::Malformed | Self::Unchecked)
+            && !survey.settings.iter().any(|one| one.check_links)
+        {
+            return Err(ReportError::NotKept("details of links", "--check-links"));
+        }
         sheet.row(columns.iter().chain(member_columns).map(|(name, _)| name))?;
         let mut flat = Flat {
             sheet,
@@ -106,6 +133,7 @@ impl Table {
     pub(super) fn columns(self) -> (Columns, Columns) {
         use Kind::{Code, Count, Rate, Size, Status, Text, Url};
         const FOUND: Columns = &[("url", Url), ("linked_from", Url)];
+        const CITED: Columns = &[("linked_from", Url), ("link_text", Text)];
         const TITLED: Columns = &[("url", Url), ("title", Text)];
         match self {
             Self::Suggestions => (
@@ -157,19 +185,65 @@ impl Table {
                 &[("status", Status), ("meaning", Text), ("pages", Count)],
                 &[],
             ),
-            Self::Duplicates | Self::Similar => (&[("group", Code), ("pages", Count)], TITLED),
+            Self::Duplicates | Self::Similar => (
+                &[
+                    ("group", Code),
+                    ("keep", Url),
+                    ("pages", Count),
+                    ("to_fix", Count),
+                ],
+                TITLED,
+            ),
             Self::Canonicals => (&[("url", Url), ("canonical", Url), ("which", Text)], &[]),
             Self::Redirects => (
                 &[("url", Url), ("hops", Count), ("ends_with", Status)],
                 &[("status", Status), ("to", Url)],
             ),
-            Self::Broken => (
-                &[("url", Url), ("status", Status), ("problem", Text)],
-                &[("linked_from", Url), ("through", Url)],
-            ),
-            Self::Skips | Self::Traps => {
-                (&[("reason", Code), ("why", Text), ("urls", Count)], FOUND)
+            Self::BrokenSources => (&[("linked_from", Url), ("broken_links", Count)], &[]),
+            Self::Anchors => (&[("url", Url)], CITED),
+            Self::Malformed => (&[("link", Code)], CITED),
+            Self::Soft404 | Self::Noindex => {
+                (&[("url", Url), ("title", Text), ("linked_from", Url)], &[])
             }
+            Self::Titles => (
+                &[("problem", Code), ("title", Text), ("pages", Count)],
+                &[("url", Url)],
+            ),
+            Self::Descriptions => (
+                &[("problem", Code), ("description", Text), ("pages", Count)],
+                &[("url", Url)],
+            ),
+            Self::Slow => (
+                &[("url", Url), ("milliseconds", Count), ("bytes", Size)],
+                &[],
+            ),
+            Self::Pages => (
+                &[
+                    ("url", Url),
+                    ("status", Status),
+                    ("title", Text),
+                    ("depth", Count),
+                    ("bytes", Size),
+                    ("milliseconds", Count),
+                    ("linked_from", Url),
+                ],
+                &[],
+            ),
+            Self::Broken | Self::Unchecked => (
+                &[("url", Url), ("status", Status), ("problem", Text)],
+                &[("linked_from", Url), ("through", Url), ("link_text", Text)],
+            ),
+            Self::Skips => (&[("reason", Code), ("why", Text), ("urls", Count)], FOUND),
+            Self::Traps => (
+                &[
+                    ("start", Url),
+                    ("requests", Count),
+                    ("reason", Code),
+                    ("why", Text),
+                    ("urls", Count),
+                ],
+                FOUND,
+            ),
             Self::SitemapOnly => (
                 &[
                     ("url", Url),

@@ -25,7 +25,6 @@ struct Candidate {
     canonical: Option<Fingerprint>,
     title: Option<u64>,
     signature: Option<Signature>,
-    /// Of two URLs, the lower is the plainer.
     plainness: (usize, usize, u64),
 }
 
@@ -34,7 +33,7 @@ pub(super) fn groups(crawls: &mut Crawls) -> Result<Vec<Vec<EventId>>, StoreErro
     let (mut pages, mut digests, mut similar) =
         (Vec::new(), Vec::<(Digest, u32)>::new(), Vec::new());
     crawls.each_page::<StoreError>(|crawls, (id, visit)| {
-        if visit.may_be_duplicate() && visit.role != Role::Asset {
+        if visit.may_be_duplicate() && visit.role != Role::Asset && !visit.says_not_found {
             let index = pages.len() as u32;
             digests.extend(
                 visit
@@ -97,6 +96,15 @@ pub(super) fn groups(crawls: &mut Crawls) -> Result<Vec<Vec<EventId>>, StoreErro
     Ok(groups.into_lists(1).into_iter().map(in_order).collect())
 }
 
+/// Of two URLs, the lower is the plainer.
+pub(super) fn plainness(url: &str) -> (usize, usize, u64) {
+    (
+        Parts::of(url).params().count(),
+        url.len() + 2 * usize::from(url.starts_with("http:")),
+        xxh3_64(url.as_bytes()),
+    )
+}
+
 impl Candidate {
     fn of(crawls: &mut Crawls, id: EventId, visit: &Visit) -> Result<Self, StoreError> {
         let (page, mut canonical) = (&visit.page, visit.page.canonical.clone());
@@ -120,11 +128,7 @@ impl Candidate {
                 .content
                 .and_then(|kept| kept.signature)
                 .or(visit.signature),
-            plainness: (
-                Parts::of(&page.url).params().count(),
-                page.url.len() + 2 * usize::from(page.url.starts_with("http:")),
-                xxh3_64(page.url.as_bytes()),
-            ),
+            plainness: plainness(&page.url),
         })
     }
 

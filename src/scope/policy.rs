@@ -18,6 +18,8 @@ pub(crate) enum Permission {
     Unknown,
     Allowed,
     Disallowed,
+    /// It is outside the scope, and has answered with 429 or has no robots.txt to give.
+    TurnedAway,
     PrivateAddress,
 }
 
@@ -41,6 +43,7 @@ pub(crate) struct Policy {
     pub max_pages: Limit,
     pub max_pages_per_host: Limit,
     pub learns: bool,
+    pub checks_links: bool,
     pub reads_sitemaps: bool,
     include: RegexSet,
     exclude: RegexSet,
@@ -61,6 +64,7 @@ impl Policy {
             max_pages: settings.max_pages,
             max_pages_per_host: settings.max_pages_per_host,
             learns: settings.learn,
+            checks_links: settings.check_links,
             reads_sitemaps: settings.sitemaps,
             include: patterns("include", &settings.include)?,
             exclude: patterns("exclude", &settings.exclude)?,
@@ -83,6 +87,7 @@ impl Policy {
             }
             _ if self.is_action(url, way, roots) => Reason::Action,
             Permission::Disallowed if self.obeys_robots(url, roots) => Reason::Robots,
+            Permission::TurnedAway => Reason::TurnedAway,
             Permission::PrivateAddress => Reason::PrivateAddress,
             Permission::Unknown
                 if guard::names_private_address(parts.host()) && !may_be_private() =>
@@ -91,6 +96,15 @@ impl Policy {
             }
             _ => return None,
         })
+    }
+
+    /// The scope as far as it concerns whole hosts.
+    pub fn host_scope(&self) -> ScopeKind {
+        if self.scope == ScopeKind::Prefix {
+            ScopeKind::Host
+        } else {
+            self.scope
+        }
     }
 
     pub fn allows_trap(&self, url: &str) -> bool {

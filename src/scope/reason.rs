@@ -28,6 +28,7 @@ pub enum Reason {
     #[n(12)] NestedAsset,
     #[n(13)] Action,
     #[n(14)] LearnedPattern,
+    #[n(15)] TurnedAway,
 }
 
 impl Reason {
@@ -66,6 +67,7 @@ impl Reason {
             Self::Robots => (Skip, "robots.txt disallows it (--ignore-robots)"),
             Self::Nofollow => (Skip, "the page that links it says nofollow (--ignore-robots)"),
             Self::PrivateAddress => (Skip, "its address is private and no seed names it (--allow-private)"),
+            Self::TurnedAway => (Skip, "its host is outside the crawl, and has turned the crawler away"),
             Self::Action => (Skip, "following it would do something, such as log out or delete (--allow-action)"),
             Self::MaxDepth => (Hold, "it is deeper than --max-depth"),
             Self::MaxPagesPerHost => (Hold, "its host has reached --max-pages-per-host"),

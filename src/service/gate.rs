@@ -27,14 +27,15 @@ impl Token {
         is_usable.then(|| Self(Sha1::digest(text).into()))
     }
 
-    fn is_in(&self, headers: &HeaderMap) -> bool {
+    pub(crate) fn is(&self, text: &str) -> bool {
+        Self::new(text).is_some_and(|given| given.0 == self.0)
+    }
+
+    pub(crate) fn is_in(&self, headers: &HeaderMap) -> bool {
         let given = headers
             .get(AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
-        given.is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && Self::new(token).is_some_and(|given| given.0 == self.0)
-        })
+        given.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.is(token))
     }
 }
 
@@ -88,7 +89,7 @@ impl Gate {
     }
 }
 
-fn names_loopback(host: &[u8]) -> bool {
+pub(crate) fn names_loopback(host: &[u8]) -> bool {
     Authority::try_from(host).is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost")

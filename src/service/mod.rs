@@ -4,9 +4,9 @@
 //! forgotten. A change is in the journal before its answer is sent.
 
 mod body;
-mod gate;
+pub(crate) mod gate;
 mod meters;
-mod rejection;
+pub(crate) mod rejection;
 mod routes;
 mod shared;
 

@@ -7,7 +7,7 @@ use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 
 /// An answer that is not 200, with a line that says why.
-pub(super) struct Rejection(pub StatusCode, Cow<'static, str>);
+pub(crate) struct Rejection(pub StatusCode, Cow<'static, str>);
 
 impl Rejection {
     pub fn new(status: StatusCode, why: impl Into<Cow<'static, str>>) -> Self {

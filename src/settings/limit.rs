@@ -51,3 +51,12 @@ impl<'de> Deserialize<'de> for Limit {
         .map_err(de::Error::custom)
     }
 }
+
+impl std::fmt::Display for Limit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            Some(most) => most.fmt(f),
+            None => f.write_str("none"),
+        }
+    }
+}

@@ -135,6 +135,7 @@ pub struct Settings {
 
     pub extract: Vec<String>,
     pub links: bool,
+    pub check_links: bool,
     pub similar: bool,
     pub content: bool,
     pub learn: bool,
@@ -187,6 +188,7 @@ impl Default for Settings {
             memory: ByteSize::mib(128),
             extract: Vec::new(),
             links: false,
+            check_links: false,
             similar: false,
             content: false,
             learn: true,
@@ -217,6 +219,11 @@ impl Settings {
             hosts,
         }
         .tidied()
+    }
+
+    /// Whether the link graph is kept.
+    pub fn keeps_links(&self) -> bool {
+        self.links || self.check_links
     }
 
     /// Whether `#/` and `#!` routes are pages of their own, as they are only in a browser.

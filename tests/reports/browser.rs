@@ -19,7 +19,7 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify(
     const root = report.documentElement;
     return {
       overflow: root.scrollWidth - root.clientWidth,
-      injected: report.querySelectorAll("script, img, [onerror], [onclick]").length,
+      injected: report.querySelectorAll("script:not([nonce]), img, [onerror], [onclick]").length,
       deadLinks: [...report.querySelectorAll("a[href^='#']")]
         .filter(link => !report.getElementById(link.hash.slice(1))).length,
       text: report.body.innerText,

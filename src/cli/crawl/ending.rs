@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use bloomcrawl::crawl::End;
 use bloomcrawl::crawldb::Counts;
-use bloomcrawl::report::{Crawls, Diagnosis, Stats, counted, shell_word};
+use bloomcrawl::report::{Crawls, Diagnosis, Stats, Survey, Table, counted, shell_word};
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::HumanCount;
 use tracing::{error, info, warn};
 
@@ -97,6 +99,29 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
             Exit::Done
         }
     }
+}
+
+pub fn finding_kind() -> impl TypedValueParser<Value = Table> {
+    let names = Table::of_findings().filter_map(|table| table.to_possible_value());
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Table>())
+}
+
+/// The exit status for findings of these kinds, if there are any.
+pub fn tell_findings(kinds: &[Table], dir: &Path) -> anyhow::Result<Option<Exit>> {
+    let (survey, mut exit) = (Survey::of(&mut Crawls::open(&[dir])?)?, None);
+    for (kind, count) in kinds
+        .iter()
+        .map(|&kind| (kind, survey.findings(kind)))
+        .filter(|&(_, count)| count > 0)
+    {
+        error!(
+            "{} of the kind {kind}. To list them: bloomcrawl export --table {kind} --dir {}",
+            counted(count, "finding"),
+            shell_word(&dir.display().to_string())
+        );
+        exit = Some(Exit::Findings);
+    }
+    Ok(exit)
 }
 
 fn summarise(stats: &Stats, counts: &Counts, run: &Run) {

@@ -109,6 +109,9 @@ pub struct CrawlFlags {
     /// Keep the link graph, so that reports name every source of a broken link
     #[arg(long, help_heading = KEEP)]
     links: Option<bool>,
+    /// Also check outside links, assets and anchors, without crawling on from them; implies --links
+    #[arg(long, help_heading = KEEP)]
+    check_links: Option<bool>,
     /// Sign each page's text, so that reports find near-duplicates
     #[arg(long, help_heading = KEEP)]
     similar: Option<bool>,

@@ -11,11 +11,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use bloomcrawl::crawl::{Crawl, CrawlError};
 use bloomcrawl::input::{self, InputError};
+use bloomcrawl::report::Table;
 use bloomcrawl::settings::{Layers, Settings};
 use bloomcrawl::store::Directory;
+use bloomcrawl::ui::Ui;
 
 use super::Exit;
-use super::flags::{FilterFlags, KeyFlags};
+use super::flags::{FilterFlags, KeyFlags, address};
 pub use watch::watch;
 
 /// Bad lines past these are not shown one by one.
@@ -48,6 +50,12 @@ pub struct Args {
     /// Also write each record to standard output once it is committed, with its content if that is kept
     #[arg(long)]
     stdout: bool,
+    /// Exit with status 4 if there are findings of these kinds, such as broken,anchors
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = ending::finding_kind())]
+    fail_on: Vec<Table>,
+    /// Watch and steer the crawl in a browser; prints its link [default: any free port on loopback]
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, require_equals = true, default_missing_value = "0", value_parser = address)]
+    ui: Option<SocketAddr>,
     /// Serve Prometheus metrics on this address, such as 127.0.0.1:9100
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
@@ -80,6 +88,18 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         .values(&args.crawl)?
         .values(&args.filter)?
         .resolve()?;
+    let needs_details = |kind: &&Table| {
+        matches!(kind, Table::Anchors | Table::Malformed | Table::Unchecked)
+            && !settings.check_links
+    };
+    if let Some(kind) = args.fail_on.iter().find(needs_details) {
+        tracing::error!("--fail-on {kind} needs --check-links");
+        return Ok(Exit::Usage);
+    }
+    if args.fail_on.contains(&Table::Similar) && !settings.similar {
+        tracing::error!("--fail-on similar needs --similar");
+        return Ok(Exit::Usage);
+    }
     if !args.refresh && keeps_more_than_before(&settings, &dir)? {
         tracing::warn!(
             "pages that were fetched already are not read again for the new settings; add --refresh for that"
@@ -120,8 +140,15 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if let Some(url) = &args.redis {
         crawl = crawl.shared(url, &args.name);
     }
-    let mut exporter = None;
+    args.ui.map(Ui::check).transpose()?;
+    let (mut exporter, mut ui) = (None, None);
     let run = watch(crawl, |remote| {
+        ui = args
+            .ui
+            .map(|address| Ui::start(address, vec![dir.clone()], Some(remote.clone())))
+            .transpose()?;
+        ui.iter()
+            .for_each(|ui| tracing::info!("The live view is at {}", ui.link()));
         let start = |address| {
             metrics::export(address, remote)
                 .with_context(|| format!("cannot serve metrics on {address}"))
@@ -144,7 +171,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         );
         return Ok(Exit::Usage);
     }
-    Ok(ending::tell(&run?, &dir))
+    match ending::tell(&run?, &dir) {
+        exit @ (Exit::Done | Exit::Unfinished) if !args.fail_on.is_empty() => {
+            Ok(ending::tell_findings(&args.fail_on, &dir)?.unwrap_or(exit))
+        }
+        exit => Ok(exit),
+    }
 }
 
 fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<bool> {
@@ -154,8 +186,9 @@ fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<boo
     let before = Layers::default().stored(&directory)?.resolve()?;
     let switches = |settings: &Settings| {
         [
-            settings.links,
+            settings.keeps_links(),
             settings.similar,
+            settings.check_links,
             settings.content,
             settings.warc,
             settings.assets,

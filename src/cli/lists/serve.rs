@@ -1,6 +1,6 @@
 //! `bloomcrawl serve`
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -10,7 +10,7 @@ use bloomcrawl::metrics::Exporter;
 use bloomcrawl::service::{Service, Token};
 
 use crate::cli::exit::{Exit, Signals};
-use crate::cli::flags::{FilterFlags, KeyFlags};
+use crate::cli::flags::{FilterFlags, KeyFlags, address};
 
 /// A flag would show the token to every user of the machine.
 const TOKEN_VARIABLE: &str = "BLOOMCRAWL_TOKEN";
@@ -40,14 +40,6 @@ pub struct Args {
     keys: KeyFlags,
     #[command(flatten)]
     filter: FilterFlags,
-}
-
-fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    let port = text.strip_prefix("localhost:").unwrap_or(text).parse();
-    let on_loopback = port.map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
-    on_loopback
-        .or_else(|_| text.parse())
-        .map_err(|_| "give a port, or an address and a port such as 127.0.0.1:7373")
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {

@@ -4,6 +4,7 @@ mod explain;
 mod export;
 mod report;
 mod stats;
+mod ui;
 
 use std::path::PathBuf;
 
@@ -17,6 +18,8 @@ pub enum Command {
     Stats(stats::Args),
     /// Write what was found and what to do about it, as one offline HTML file
     Report(report::Args),
+    /// Browse the report of a directory of any size, on loopback
+    Ui(ui::Args),
     /// Show a URL's key, the rules that made it, and what a crawl did with it
     Explain(explain::Args),
     /// Print one record a page, or one of the report's tables in full
@@ -28,6 +31,7 @@ impl Command {
         match self {
             Self::Stats(args) => stats::run(args),
             Self::Report(args) => report::run(args),
+            Self::Ui(args) => ui::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Export(args) => export::run(args),
         }

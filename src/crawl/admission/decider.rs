@@ -195,7 +195,7 @@ impl Decider<'_> {
             UrlState::Held => self.assess(&task())?.is_ok(),
             _ => self.is_promotion(role, first)?,
         };
-        if role == Role::Listed && !first.status().listed && !first.state().is_fetched() {
+        if role == Role::Listed && !first.status().listed {
             self.keep_listed(task(), first, verdict.took_key)?;
         }
         if verdict.took_key {
@@ -214,9 +214,11 @@ impl Decider<'_> {
         takes_key: bool,
     ) -> Result<(), StoreError> {
         if !takes_key {
+            let index = Index::Listed.on(listed.key);
             return self
                 .db
-                .update(Index::Listed.on(listed.key), UrlState::Indexed);
+                .state_of(index)?
+                .map_or_else(|| self.db.update(index, UrlState::Indexed), |_| Ok(()));
         }
         let linked_from = self.db.task(first.offset())?.referrer;
         linked_from.map_or(Ok(()), |from| self.db.link(listed.key, &from))

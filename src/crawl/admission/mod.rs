@@ -17,7 +17,7 @@ use super::CrawlError;
 use super::config::{Config, Share};
 use crate::action::Action;
 use crate::bloom::Fingerprint;
-use crate::canon::{AppliedRules, Rule};
+use crate::canon::{AppliedRules, Parts, Rule};
 use crate::crawldb::{CrawlDb, Task};
 use crate::page::{Document, Hints, Link, LinkKind, Links};
 use crate::scope::{Legacy, Policy, Reason, Role, Rooted, Way};
@@ -129,6 +129,9 @@ impl Admission {
         if task.role == Role::Seed {
             self.add_root(db, &task.url, Rooted::Redirect)?;
         }
+        if matches!(task.role, Role::Link | Role::Listed) && self.is_to_check(db, &task.url) {
+            (task.role, task.hints.is_outside) = (Role::Asset, true);
+        }
         let Ok((key, applied)) = db.keys().of(&task.url) else {
             return db.end_chain(task.chain);
         };
@@ -220,16 +223,27 @@ impl Admission {
         Ok(())
     }
 
+    /// Under `--check-links`, a link that leaves the scope is taken for an asset, from which nothing is followed.
+    fn is_to_check(&self, db: &CrawlDb, url: &str) -> bool {
+        self.policy.checks_links && !db.roots().cover(Parts::of(url), self.policy.scope)
+    }
+
     fn screen<'a>(
         &self,
         db: &mut CrawlDb,
-        link: Link<'a>,
+        mut link: Link<'a>,
         source: Source,
     ) -> Result<Option<Screened<'a>>, StoreError> {
         let Ok((key, applied)) = db.keys().of(link.url) else {
             db.count_invalid_links(1);
             return Ok(None);
         };
+        if link.kind == LinkKind::Page
+            && matches!(source, Source::Page { .. })
+            && self.is_to_check(db, link.url)
+        {
+            (link.kind, link.hints.is_outside) = (LinkKind::Asset, true);
+        }
         let (mut decider, action) = (self.decider(db), link.hints.action);
         let way = Way {
             role: source.role(link.kind),
@@ -304,7 +318,7 @@ impl Admission {
             _ => 0,
         };
         let variant = u128::from(depth) << 3
-            | u128::from(link.kind == LinkKind::Asset) << 2
+            | u128::from(link.kind == LinkKind::Asset && !link.hints.is_outside) << 2
             | link.hints.action as u128;
         Fingerprint(db.keys().spelling(link.url).0 ^ variant << 64)
     }

@@ -6,6 +6,7 @@ use crate::fetch::Cut;
 use crate::learn::{Observed, Yield};
 use crate::output::{Change, Page, Timestamp};
 use crate::page::{Barrier, Document, Feature, Format, Session};
+use crate::scope::Role;
 use crate::store::StoreError;
 
 pub(super) struct Draft {
@@ -13,6 +14,8 @@ pub(super) struct Draft {
     pub reply: Reply,
     pub redirect: Option<Redirect>,
     pub document: Document,
+    /// Only as much was read as a check needs.
+    pub is_partial: bool,
 }
 
 impl Draft {
@@ -41,6 +44,7 @@ impl Draft {
             depth: task.depth,
             referrer,
             fetched_at: Timestamp(at),
+            outside: task.hints.is_outside && task.role == Role::Asset,
             pass: db.totals().pass().max(
                 previous
                     .as_ref()
@@ -74,6 +78,7 @@ impl Draft {
             },
             redirect: None,
             document: Document::default(),
+            is_partial: false,
         };
         let is_cut = answer.as_ref().is_ok_and(|answer| {
             answer.shortfall.is_some() || answer.cut.is_some_and(|cut| cut != Cut::TooLarge)
@@ -162,7 +167,11 @@ impl Draft {
         self.reply.visit.finding = Some(finding);
     }
 
-    fn fill_in(&mut self, answer: Answer) {
+    fn fill_in(&mut self, mut answer: Answer) {
+        self.is_partial = answer
+            .cut
+            .take_if(|cut| answer.is_checked_only && (*cut == Cut::TooLarge || answer.was_flowing))
+            .is_some();
         let visit = &mut *self.reply.visit;
         (self.reply.capture, self.reply.content) = (answer.capture, answer.main_content);
         visit.barrier = answer
@@ -200,6 +209,7 @@ impl Draft {
         (page.language, page.description) = (document.language.take(), document.description.take());
         (page.noindex, page.response_ms) =
             (document.noindex, answer.took.as_millis().try_into().ok());
+        visit.says_not_found = document.says_not_found;
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
     }

@@ -22,7 +22,8 @@ use crate::crawldb::{CrawlDb, Task, UrlState};
 use crate::fetch::{Cause, Connection, Cut, Failure, FetchError};
 use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
-use crate::page::{Document, Format, Links, Session};
+use crate::output::Change;
+use crate::page::{Barrier, Citations, Document, Format, Links, Session};
 use crate::scope::{Legacy, Policy, Reason, Role, repeats_name};
 use crate::store::{Moment, Offset, StoreError};
 
@@ -72,10 +73,19 @@ impl Recorder {
         Self {
             policy: config.policy.clone(),
             reading: config.reading(),
-            keeps_links: config.settings.links || config.lowers_depths(),
+            keeps_links: config.settings.keeps_links() || config.lowers_depths(),
             parked: Parked::default(),
             given_up: Default::default(),
         }
+    }
+
+    /// Takes settings that were changed while the crawl runs.
+    pub fn configure(&mut self, config: &Config) {
+        *self = Self {
+            parked: std::mem::take(&mut self.parked),
+            given_up: std::mem::take(&mut self.given_up),
+            ..Self::new(config)
+        };
     }
 
     pub fn take(&mut self, db: &mut CrawlDb, outcome: Outcome) -> Result<Found, CrawlError> {
@@ -161,8 +171,23 @@ impl Recorder {
             Err(error) if error.kind == Failure::GivenUp => return self.give_up(db, attempt),
             Err(_) => {}
         }
-        let Some((error, why)) = retryable_error(&attempt) else {
-            let answer = attempt.answer.as_ref().ok();
+        let mut failure = retryable_error(&attempt);
+        if attempt.task.hints.is_outside {
+            // Its host is not ours to wait for or to probe, so a failure is the link's alone.
+            if attempt.answer.as_ref().is_ok_and(|answer| {
+                answer.status == 429 || answer.barrier == Some(Barrier::Challenge)
+            }) {
+                db.frontier_mut().turned_away(origin);
+                failure = None;
+            }
+            failure = failure.map(|(_, why)| (RetryableError::CutBody, why));
+        }
+        let Some((error, why)) = failure else {
+            let answer = attempt
+                .answer
+                .as_ref()
+                .ok()
+                .filter(|_| !attempt.task.hints.is_outside);
             if let Some(refusal) =
                 answer.and_then(|answer| refusals::refusal(db, origin, &attempt.task, answer))
                 && db
@@ -244,6 +269,7 @@ impl Recorder {
         {
             let (task, newer) = (&mut attempt.task, db.task(known.offset())?);
             if task.role == Role::Asset && newer.role != Role::Asset {
+                task.hints = newer.hints;
                 (task.role, task.depth, task.trap_state) =
                     (newer.role, newer.depth, newer.trap_state);
             } else if newer.depth < task.depth && newer.role != Role::Asset {
@@ -272,16 +298,21 @@ impl Recorder {
         let Draft {
             task,
             reply,
-            document,
+            mut document,
+            is_partial,
             ..
         } = draft;
         let page = &reply.visit.page;
         let is_css = Format::of(page.content_type.as_deref()) == Format::Css;
         // Another site's page, served in place of an image, must not lead on to its own assets.
-        let is_foreign = task.role == Role::Asset
-            && !is_css
-            && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
-        let leads_on = !reply.visit.repeats_previous() && !is_foreign;
+        let is_foreign = task.hints.is_outside
+            || task.role == Role::Asset
+                && !is_css
+                && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
+        let is_read = !reply.visit.repeats_previous();
+        // Changed links are always kept, so that a broken link that was removed is known to be.
+        let keeps_links = self.keeps_links || reply.visit.page.change == Some(Change::Changed);
+        let is_whole = reply.visit.has_content() && reply.visit.barrier.is_none() && !is_partial;
         let finding = reply
             .visit
             .finding
@@ -299,18 +330,30 @@ impl Recorder {
                     .any(|link| repeats_name(&task.url, link.url)),
         };
         db.record(&task, state, reply)?;
-        if !leads_on {
+        let mut citations = document.citations.take();
+        citations
+            .iter_mut()
+            .filter(|_| !is_whole)
+            .for_each(|citations| citations.anchors = None);
+        if is_read
+            && is_foreign
+            && let Some(Citations { anchors, .. }) = citations
+        {
+            db.record_links(
+                task.url,
+                &Links::default(),
+                Some(Citations {
+                    anchors,
+                    ..Citations::default()
+                }),
+            )?;
             return Ok(Found::Nothing);
         }
-        if self.keeps_links {
-            let keys = document
-                .links
-                .iter()
-                .filter_map(|link| db.keys().of(link.url).ok());
-            let mut to: Vec<_> = keys.map(|(key, _)| key).collect();
-            to.sort_unstable();
-            to.dedup();
-            db.record_links(task.url.clone(), to)?;
+        if !is_read || is_foreign {
+            return Ok(Found::Nothing);
+        }
+        if keeps_links {
+            db.record_links(task.url.clone(), &document.links, citations)?;
         }
         Ok(Found::Links {
             task,

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Found, keep_asked_backoff, sitemaps};
+use crate::canon::Parts;
 use crate::crawldb::CrawlDb;
 use crate::fetch::{Failure, FetchError, Robots};
 use crate::frontier::{OriginId, RetryableError, RobotsReply};
@@ -30,7 +31,16 @@ pub(super) fn conclude(
         Failure::BadRequest => RobotsReply::Rules(Robots::allow_all()),
         _ => RobotsReply::Unreachable(error),
     });
+    let is_only_checked = || {
+        policy.checks_links
+            && !db.roots().cover(
+                Parts::of(&format!("{}/", db.frontier().name(origin))),
+                policy.host_scope(),
+            )
+    };
     let reply = match reply {
+        // A link check must not wait for somebody else's site.
+        RobotsReply::Failed(..) if is_only_checked() => RobotsReply::TurnedAway,
         RobotsReply::Failed(RetryableError::Broken | RetryableError::Busy(None), _)
             if !policy.obeys_robots(db.frontier().name(origin), db.roots()) =>
         {
@@ -57,7 +67,7 @@ pub(super) fn conclude(
             }
         }
         RobotsReply::Failed(error, _) => failure = Some(*error),
-        RobotsReply::Moved(_) | RobotsReply::Unreachable(_) => {}
+        RobotsReply::Moved(_) | RobotsReply::TurnedAway | RobotsReply::Unreachable(_) => {}
     }
     db.frontier_mut().robots_replied(origin, reply, now);
     keep_asked_backoff(db, origin, failure)?;

@@ -6,7 +6,6 @@ use crate::crawl::job::{Answer, Attempt, Content};
 use crate::crawldb::{CrawlDb, Task, UrlState};
 use crate::page::sitemap::{Sitemap, SitemapProblem};
 use crate::scope::{Policy, Role};
-use crate::settings::ScopeKind;
 use crate::store::StoreError;
 
 /// Past this, a robots.txt's `Sitemap` lines are ignored.
@@ -23,12 +22,10 @@ pub(super) fn of_origin(
 ) -> Vec<Task> {
     let robots_url = format!("{origin}/robots.txt");
     // A host that only serves assets or a sitemap is no site of this crawl.
-    let kind = if policy.scope == ScopeKind::Prefix {
-        ScopeKind::Host
-    } else {
-        policy.scope
-    };
-    let is_wanted = policy.reads_sitemaps && db.roots().cover(Parts::of(&robots_url), kind);
+    let is_wanted = policy.reads_sitemaps
+        && db
+            .roots()
+            .cover(Parts::of(&robots_url), policy.host_scope());
     let Some(base) = Resolver::new(&robots_url, encoding_rs::UTF_8)
         .ok()
         .filter(|_| is_wanted)

@@ -27,6 +27,8 @@ pub struct FilterError {
     pub mistaken: String,
     pub measured: String,
     pub predicted: String,
+    /// `--fp-rate`.
+    pub bound: String,
     /// For the directory with the most keys. With no false positive to show or expect, there is none.
     pub chart: Option<Chart>,
 }
@@ -69,6 +71,26 @@ pub fn progress(samples: &[(Duration, Sample)]) -> [Chart; 2] {
     ]
 }
 
+/// How the layers of the largest filter were added as it filled.
+pub fn growth(survey: &Survey) -> Option<Chart> {
+    let (timeline, settings) = survey
+        .timelines
+        .iter()
+        .zip(&survey.settings)
+        .max_by_key(|(one, _)| one.last.keys)?;
+    let (keys, mut steps, mut capacity) = (timeline.last.keys, Points::new(), 0);
+    for layer in settings.filter().layers_for(keys).ok()? {
+        let from = capacity;
+        capacity += layer.capacity;
+        steps.extend([from, capacity.min(keys)].map(|keys| (keys as f64, capacity as f64)));
+    }
+    let lines = vec![
+        ("Room in all layers", steps),
+        ("URLs", vec![(0.0, 0.0), (keys as f64, keys as f64)]),
+    ];
+    Some(Chart::new("Layers as URLs were added", lines, whole, whole))
+}
+
 impl FilterError {
     pub fn of(survey: &Survey) -> Option<Self> {
         let (mut keys, mut measured, mut predicted) = (0, 0, 0.0);
@@ -91,6 +113,13 @@ impl FilterError {
         (keys > 0 && !survey.stats.filter.layers.is_empty()).then(|| Self {
             mistaken: format!("{} of {}", count(measured), counted(keys, "new URL")),
             measured: percent(measured as f64 / keys as f64),
+            bound: percent(
+                survey
+                    .settings
+                    .iter()
+                    .map(|settings| settings.fp_rate)
+                    .fold(0.0, f64::max),
+            ),
             predicted: percent(predicted / keys as f64),
             chart: (measured > 0 || predicted >= 1.0)
                 .then(|| Chart::new(title, lines, whole, whole)),

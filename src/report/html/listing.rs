@@ -1,4 +1,4 @@
-//! A table as the page shows it: capped, and with its cells made readable.
+//! A table as the page shows it: with its cells made readable.
 
 use std::io;
 
@@ -9,10 +9,14 @@ use crate::report::Table;
 use crate::report::table::{Columns, Kind, Sink};
 use crate::report::writers::is_active;
 
-const MOST_ROWS: usize = 50;
+/// As many rows as are in the page at a time.
+pub const PAGE_ROWS: usize = 50;
+/// What a file holds of one table. A browser handles that much well.
+pub const MOST_ROWS: usize = 50_000;
+const MOST_MEMBERS: usize = 250_000;
 /// The members that show before the list is opened.
 const FIRST_MEMBERS: usize = 3;
-const LONGEST_TEXT: usize = 200;
+const LONGEST_TEXT: usize = 300;
 const LONGEST_LINK: usize = 2000;
 
 pub struct Listing {
@@ -20,12 +24,16 @@ pub struct Listing {
     pub rows: Vec<Row>,
     pub total: usize,
     origin: String,
+    /// How many more rows and members it takes.
+    room: (usize, usize),
 }
 
 pub struct Row {
     pub cells: Vec<Cell>,
     members: Vec<Vec<Cell>>,
     total_members: usize,
+    /// For a page, what `explain` says of it.
+    pub details: Vec<(&'static str, Vec<String>)>,
 }
 
 pub struct Cell {
@@ -33,16 +41,21 @@ pub struct Cell {
     pub kind: Kind,
     pub text: String,
     pub link: Option<String>,
+    /// What it is sorted by, if it is a number that is written in another form.
+    pub value: Option<String>,
+    /// It names a page that has the link.
+    pub is_source: bool,
 }
 
 impl Listing {
     /// URLs that start with `origin` are shown without it.
-    pub fn new(table: Table, origin: &str) -> Self {
+    pub fn new(table: Table, origin: &str, most_rows: usize) -> Self {
         Self {
             table,
             rows: Vec::new(),
             total: 0,
             origin: origin.into(),
+            room: (most_rows, (most_rows * 50).min(MOST_MEMBERS)),
         }
     }
 
@@ -61,6 +74,23 @@ impl Listing {
         }))
     }
 
+    /// The rows that show at first, and the others.
+    pub fn split(&self) -> (&[Row], &[Row]) {
+        self.rows.split_at(self.rows.len().min(PAGE_ROWS))
+    }
+
+    /// Whether it is long enough for a search and pages to be of use.
+    pub fn is_long(&self) -> bool {
+        self.total > 5 || self.rows.iter().any(|row| row.total_members > PAGE_ROWS)
+    }
+
+    pub fn has_sources(&self) -> bool {
+        let (own, members) = self.table.columns();
+        own.iter()
+            .chain(members)
+            .any(|(name, _)| *name == "linked_from")
+    }
+
     /// Whether a row or a member is left out.
     pub fn is_capped(&self) -> bool {
         self.total > self.rows.len() || self.rows.iter().any(|row| row.left_out() > 0)
@@ -75,6 +105,8 @@ impl Listing {
                 label: label(name),
                 kind,
                 text: self.readable(kind, &text),
+                value: matches!(kind, Kind::Size | Kind::Rate).then(|| text.clone()),
+                is_source: name == "linked_from",
                 link: is_link.then_some(text),
             }
         };
@@ -90,11 +122,16 @@ impl Listing {
             (Kind::Url, ..) => path.filter(|path| path.starts_with('/')).unwrap_or(text),
             _ => text,
         };
-        let mut chars = (text.chars()).map(|c| if is_active(c) { '\u{fffd}' } else { c });
-        let mut shown: String = chars.by_ref().take(LONGEST_TEXT).collect();
-        shown.extend(chars.next().map(|_| '…'));
-        shown
+        shown(text)
     }
+}
+
+/// Text of a page as it can be shown: short, and with nothing that reorders what is around it.
+pub fn shown(text: &str) -> String {
+    let mut chars = (text.chars()).map(|c| if is_active(c) { '\u{fffd}' } else { c });
+    let mut short: String = chars.by_ref().take(LONGEST_TEXT).collect();
+    short.extend(chars.next().map(|_| '…'));
+    short
 }
 
 impl Row {
@@ -127,7 +164,7 @@ impl Row {
 impl Sink for Listing {
     fn rows<'a, T>(&mut self, all: &'a [T]) -> &'a [T] {
         self.total = all.len();
-        &all[..all.len().min(MOST_ROWS)]
+        &all[..all.len().min(self.room.0)]
     }
 
     fn group<'a, T>(&mut self, cells: Vec<String>, members: &'a [T]) -> io::Result<&'a [T]> {
@@ -135,13 +172,11 @@ impl Sink for Listing {
             cells: self.cells(self.table.columns().0, cells),
             members: Vec::new(),
             total_members: members.len(),
+            details: Vec::new(),
         });
-        let most = match self.table {
-            Table::Merged => 2,
-            Table::Broken => 200,
-            _ => 25,
-        };
-        Ok(&members[..members.len().min(most)])
+        let taken = members.len().min(self.room.1.max(FIRST_MEMBERS));
+        self.room.1 = self.room.1.saturating_sub(taken);
+        Ok(&members[..taken])
     }
 
     fn member(&mut self, cells: Vec<String>) -> io::Result<()> {

@@ -1,8 +1,12 @@
-//! The report as one HTML file, which needs nothing else and runs no script.
+//! The report as one HTML file, which needs nothing else and can be read without its script.
 
 mod advice;
 mod chart;
 mod listing;
+#[cfg(feature = "service")]
+mod spool;
+#[cfg(feature = "service")]
+mod view;
 mod words;
 
 use std::io::Write;
@@ -10,13 +14,18 @@ use std::io::Write;
 use askama::Template;
 use bytesize::ByteSize;
 
+use super::findings::{TOPICS, Topic};
 use super::survey::{Sample, Timeline};
-use super::{Crawls, ReportError, Survey, Table};
+use super::{Crawls, ReportError, Survey, Table, shell_word};
 use crate::canon::Parts;
 use crate::output::Timestamp;
 use advice::Advice;
 use chart::{Chart, FilterError};
-use listing::{Listing, Row};
+use listing::{Listing, MOST_ROWS, PAGE_ROWS, Row, shown};
+#[cfg(feature = "service")]
+pub(crate) use spool::Query;
+#[cfg(feature = "service")]
+pub(crate) use view::View;
 pub use words::counted;
 use words::{count, percent};
 
@@ -30,13 +39,28 @@ struct Report<'a> {
     figures: [Figure; 4],
     advice: Vec<Advice>,
     config: &'a str,
-    suggestions: Listing,
+    /// The `--dir` of a command that is to run as it is pasted.
+    dirs: String,
+    is_served: bool,
+    is_live: bool,
+    /// Lets the page's own script run, and no other.
+    nonce: String,
+    growth: Option<Chart>,
     progress: [Chart; 2],
     rules: Vec<RuleBar>,
     has_merged: bool,
     filter: Listing,
     filter_error: Option<FilterError>,
     sections: Vec<Section>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    File,
+    #[cfg_attr(not(feature = "service"), expect(dead_code))]
+    Served {
+        is_live: bool,
+    },
 }
 
 mod filters {
@@ -70,21 +94,62 @@ struct Section {
 
 impl Survey {
     /// Writes the report. `crawls` are the ones that were surveyed.
-    pub fn write_html(&self, crawls: &mut Crawls, mut out: impl Write) -> Result<(), ReportError> {
+    pub fn write_html(&self, crawls: &mut Crawls, out: impl Write) -> Result<(), ReportError> {
+        self.write_page(crawls, Delivery::File, out)
+    }
+
+    fn write_page(
+        &self,
+        crawls: &mut Crawls,
+        delivery: Delivery,
+        mut out: impl Write,
+    ) -> Result<(), ReportError> {
         let origin = self.only_origin(crawls)?;
-        let mut listing = |table| {
-            let mut listing = Listing::new(table, &origin);
+        let listing = |table, crawls: &mut Crawls| {
+            let is_whole = delivery == Delivery::File && table != Table::Merged;
+            let mut listing =
+                Listing::new(table, &origin, if is_whole { MOST_ROWS } else { PAGE_ROWS });
             self.list(table, crawls, &mut listing).map(|()| listing)
         };
         let mut sections = Vec::new();
-        for (table, title, intro) in self.sections() {
-            let listing = listing(table)?;
-            sections.push(Section {
-                title,
-                intro,
-                listing,
-            });
+        for topic in &TOPICS {
+            let mut listing = listing(topic.table, crawls)?;
+            if topic.table == Table::Pages && delivery == Delivery::File {
+                for (row, &id) in listing.rows.iter_mut().zip(&self.pages.all) {
+                    let url = crawls.visit(id)?.page.url;
+                    let mut trace = crawls.trace_in(id.dir, &url)?;
+                    // The row has the first source, and the others would be most of the file.
+                    trace.linked_from.clear();
+                    row.details = trace
+                        .rows(&url)
+                        .map(|(label, lines)| {
+                            (label, lines.iter().map(|line| shown(line)).collect())
+                        })
+                        .into();
+                }
+            }
+            if !listing.rows.is_empty()
+                || matches!(topic.table, Table::Broken | Table::Pages | Table::Hosts)
+            {
+                sections.push(Section {
+                    title: topic.title,
+                    intro: self.intro(topic),
+                    listing,
+                });
+            }
         }
+        let paths = crawls
+            .histories
+            .iter()
+            .map(|history| history.directory.path());
+        let dirs = Vec::from_iter(paths.map(|path| {
+            shell_word(
+                &std::path::absolute(path)
+                    .unwrap_or(path.into())
+                    .to_string_lossy(),
+            )
+        }))
+        .join(" ");
         let progress = Timeline::joined(&self.timelines);
         let day = |point: Option<&(_, Sample)>| {
             let time = point.map(|(_, sample)| Timestamp(sample.at.into()).to_string());
@@ -98,11 +163,18 @@ impl Survey {
             figures: self.figures(),
             advice: advice::of(self),
             config: &self.config,
-            suggestions: listing(Table::Suggestions)?,
+            dirs,
+            is_served: delivery != Delivery::File,
+            is_live: delivery == Delivery::Served { is_live: true },
+            nonce: uuid::Uuid::new_v4().simple().to_string(),
+            growth: chart::growth(self),
             progress: chart::progress(&progress),
-            rules: self.rule_bars(listing(Table::Rules)?, listing(Table::Merged)?),
+            rules: self.rule_bars(
+                listing(Table::Rules, crawls)?,
+                listing(Table::Merged, crawls)?,
+            ),
             has_merged: self.lists.merged.values().any(|all| !all.is_empty()),
-            filter: listing(Table::Filter)?,
+            filter: listing(Table::Filter, crawls)?,
             filter_error: FilterError::of(self),
             sections,
             origin,
@@ -111,9 +183,9 @@ impl Survey {
         Ok(out.flush()?)
     }
 
-    /// The origin of the first page, if all pages are on its host.
+    /// The origin of the first page, if all pages but assets and outside links are on its host.
     fn only_origin(&self, crawls: &Crawls) -> Result<String, ReportError> {
-        let [(_, only)] = &self.hosts[..] else {
+        let Some((_, only)) = self.hosts.first().filter(|_| self.own_hosts() == 1) else {
             return Ok(String::new());
         };
         let first = only.first.map(|id| crawls.visit(id)).transpose()?;
@@ -122,13 +194,33 @@ impl Survey {
     }
 
     fn site(&self) -> String {
-        match &self.hosts[..] {
-            [] => "No pages yet".into(),
-            [(host, _)] => host.clone(),
-            [(host, _), more @ ..] => {
-                format!("{host} and {}", counted(more.len(), "more host"))
-            }
+        match (self.hosts.first(), self.own_hosts()) {
+            (None, _) => "No pages yet".into(),
+            (Some((host, _)), ..=1) => host.clone(),
+            (Some((host, _)), all) => format!("{host} and {}", counted(all - 1, "more host")),
         }
+    }
+
+    fn intro(&self, topic: &Topic) -> String {
+        let changes = self
+            .stats
+            .refresh
+            .iter()
+            .flatten()
+            .filter(|_| topic.table == Table::Changes);
+        match &Vec::from_iter(changes.map(|(change, &pages)| format!("{} {change}", count(pages))))
+            [..]
+        {
+            [] => topic.intro.into(),
+            changes => format!("Pages in the last refresh: {}.", changes.join(", ")),
+        }
+    }
+
+    fn own_hosts(&self) -> usize {
+        self.hosts
+            .iter()
+            .filter(|(_, counts)| counts.first.is_some())
+            .count()
     }
 
     fn figures(&self) -> [Figure; 4] {
@@ -162,75 +254,5 @@ impl Survey {
             }
         };
         rules.rows.into_iter().map(bar).collect()
-    }
-
-    /// The plain tables, less those that this crawl can have nothing in.
-    fn sections(&self) -> Vec<(Table, &'static str, String)> {
-        let broken = match self.settings.iter().all(|settings| settings.links) {
-            true => "URLs that gave an error or no reply, with the pages that link them.",
-            false => {
-                "URLs that gave an error or no reply, with the first page that linked each. \
-                 A crawl with --links names every such page."
-            }
-        };
-        let changes = self.stats.refresh.iter().flatten();
-        let changes = Vec::from_iter(changes.map(|(change, &n)| format!("{} {change}", count(n))));
-        let changes = format!("Pages in the last refresh: {}.", changes.join(", "));
-        let all = [
-            (Table::Hosts, "Hosts", ""),
-            (
-                Table::Patterns,
-                "URL patterns",
-                "What each kind of URL cost, and how many of its pages had something of their own. Held URLs were not requested, since their kind had long brought nothing new.",
-            ),
-            (Table::Statuses, "Statuses", ""),
-            (
-                Table::Duplicates,
-                "Duplicate pages",
-                "Each group answered with the very same body.",
-            ),
-            (
-                Table::Similar,
-                "Near-duplicate pages",
-                "Each page shares most of its main text with another in its group.",
-            ),
-            (
-                Table::Canonicals,
-                "Canonical conflicts",
-                "Pages whose rel=canonical names a URL that cannot stand for them.",
-            ),
-            (
-                Table::Redirects,
-                "Redirects",
-                "Each URL that redirects, the longest chains first.",
-            ),
-            (Table::Broken, "Broken links", broken),
-            (
-                Table::Skips,
-                "Skipped URLs",
-                "URLs that were found and not requested.",
-            ),
-            (
-                Table::Traps,
-                "Traps",
-                "Where links seemed to go on without end, and the crawl stopped following them.",
-            ),
-            (
-                Table::SitemapOnly,
-                "Only in a sitemap",
-                "Pages that a sitemap lists and no crawled page links.",
-            ),
-            (Table::SitemapProblems, "Sitemap problems", ""),
-            (Table::Changes, "Changes", &changes),
-        ];
-        let applies = |table: Table| match table {
-            Table::Similar => self.settings.iter().any(|settings| settings.similar),
-            Table::SitemapOnly => self.stats.sitemaps > 0,
-            Table::SitemapProblems => !self.lists.bad_sitemaps.is_empty(),
-            Table::Changes => self.stats.refresh.is_some(),
-            _ => true,
-        };
-        let wanted = all.into_iter().filter(|&(table, ..)| applies(table));
-        (wanted.map(|(table, title, intro)| (table, title, intro.into()))).collect()
     }
 }

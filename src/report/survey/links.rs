@@ -74,8 +74,8 @@ pub(super) struct SourceSearch {
     firsts: Vec<(usize, EventId, u64)>,
     /// The referrers that no list of links speaks for: all of them without `--links`.
     unlisted: HashSet<u64>,
-    /// Lists of links that are known to be current, in order.
-    current: Vec<EventId>,
+    /// The referrers that are redirects.
+    by_redirect: HashSet<u64>,
 }
 
 impl SourceSearch {
@@ -83,23 +83,23 @@ impl SourceSearch {
         crawls: &Crawls,
         broken: &[EventId],
         redirects: &[Redirect],
-        current: Vec<EventId>,
     ) -> Result<Self, StoreError> {
-        let mut search = Self {
-            current,
-            ..Self::default()
-        };
+        let mut search = Self::default();
         let mut on_the_way = HashSet::default();
         let indirect = redirects.iter().rev().filter_map(|redirect| {
             let index = broken.binary_search(&redirect.end?).ok()?;
             Some((index, *redirect.hops.first()?))
         });
         for (index, target) in broken.iter().copied().enumerate().chain(indirect) {
-            let page = crawls.visit(target)?.page;
+            let event = crawls.event(target)?;
+            let redirects = event
+                .visit()
+                .is_some_and(|visit| visit.page.location.is_some());
+            let page = event.into_task().ok_or_else(|| crawls.damaged(target))?;
             for key in crawls.histories.iter().filter_map(|one| one.key(&page.url)) {
                 search.targets.entry(key).or_insert((index, target));
             }
-            if page.location.is_some() {
+            if redirects {
                 on_the_way.insert(xxh3_64(page.url.as_bytes()));
             }
             let referrer = page.referrer.map(|url| xxh3_64(url.as_bytes()));
@@ -108,6 +108,7 @@ impl SourceSearch {
         }
         // A redirect is no source. What links it is.
         search.unlisted.retain(|url| !on_the_way.contains(url));
+        search.by_redirect = on_the_way;
         let unsourced = |&page| Broken {
             page,
             sources: Vec::new(),
@@ -116,38 +117,44 @@ impl SourceSearch {
         Ok(search)
     }
 
-    /// Takes in the links of one page.
-    pub fn take(
+    /// The targets among the links that a page has, or once had.
+    pub fn hits(&mut self, from: &str, to: &[Fingerprint]) -> Vec<(usize, EventId)> {
+        self.unlisted.remove(&xxh3_64(from.as_bytes()));
+        to.iter()
+            .filter_map(|key| self.targets.get(key))
+            .copied()
+            .collect()
+    }
+
+    /// Takes the hits of a page's current links.
+    pub fn add(
         &mut self,
-        crawls: &mut Crawls,
+        crawls: &Crawls,
         named_at: EventId,
         from: &str,
-        to: &[Fingerprint],
-    ) -> Result<(), StoreError> {
-        self.unlisted.remove(&xxh3_64(from.as_bytes()));
-        let hits = to.iter().filter_map(|key| self.targets.get(key));
-        let hits: Vec<_> = hits.copied().collect();
-        let is_known = || self.current.binary_search(&named_at).is_ok();
-        if hits.is_empty() || !(is_known() || crawls.links_are_current(named_at, from)?) {
-            return Ok(());
-        }
+        hits: Vec<(usize, EventId)>,
+    ) {
         // An error page's link to its own top does not make it a source of itself.
         let own = crawls.histories[named_at.dir].key(from);
         let own = own.and_then(|key| self.targets.get(&key));
         for (index, target) in hits.into_iter().filter(|hit| Some(hit) != own) {
             self.broken[index].sources.push(Source { named_at, target });
         }
-        Ok(())
     }
 
-    /// The broken pages, the most linked first.
+    /// The broken pages, the most linked first. One whose links have all been removed is no finding.
     pub fn finish(mut self) -> Vec<Broken> {
+        let mut was_linked = vec![false; self.broken.len()];
         for (index, target, referrer) in self.firsts {
+            was_linked[index] |= !self.by_redirect.contains(&referrer);
             if self.unlisted.contains(&referrer) {
                 let named_at = target;
                 self.broken[index].sources.push(Source { named_at, target });
             }
         }
+        let mut was_linked = was_linked.into_iter();
+        self.broken
+            .retain(|broken| was_linked.next() != Some(true) || !broken.sources.is_empty());
         (self.broken).sort_by_key(|broken| Reverse(broken.sources.len()));
         self.broken
     }

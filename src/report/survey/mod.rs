@@ -4,12 +4,16 @@
 //! text of just the rows that it shows.
 
 mod canonicals;
+mod citations;
+mod copies;
 mod links;
 mod orphans;
+mod pages;
 mod params;
 mod patterns;
 mod suggestions;
 mod timeline;
+mod traps;
 
 use std::cmp::Reverse;
 
@@ -17,11 +21,15 @@ use enum_map::EnumMap;
 use foldhash::HashMap;
 
 pub(super) use canonicals::Conflict;
+pub(super) use citations::Faults;
+pub(super) use copies::Copies;
 pub(super) use links::{Broken, Redirect};
+pub(super) use pages::{PageFindings, Texts};
 pub use params::Subject;
 pub(super) use patterns::PatternCounts;
 pub use suggestions::Suggestion;
 pub(super) use timeline::{Sample, Timeline};
+pub(super) use traps::Trap;
 
 use super::crawls::EventId;
 use super::stats::PageCounts;
@@ -30,10 +38,11 @@ use crate::canon::{Parts, Rule};
 use crate::crawldb::{Event, Visit};
 use crate::learn::Yield;
 use crate::output::{Change, Digest};
-use crate::page::{Signature, near_groups};
+use crate::page::Signature;
 use crate::scope::{Reason, Role};
 use crate::settings::Settings;
 use crate::store::StoreError;
+use citations::CitationSearch;
 use links::SourceSearch;
 use suggestions::Evidence;
 
@@ -49,11 +58,16 @@ pub struct Survey {
     /// Here and in the groups, the largest come first.
     pub(super) hosts: Vec<(String, HostCounts)>,
     pub(super) patterns: Vec<(String, PatternCounts)>,
-    pub(super) duplicates: Vec<Vec<EventId>>,
-    pub(super) similar: Vec<Vec<EventId>>,
+    pub(super) duplicates: Vec<Copies>,
+    pub(super) similar: Vec<Copies>,
     pub(super) conflicts: Vec<Conflict>,
     pub(super) redirects: Vec<Redirect>,
     pub(super) broken: Vec<Broken>,
+    pub(super) unchecked: Vec<Broken>,
+    pub(super) anchors: Faults,
+    pub(super) malformed: Faults,
+    pub(super) traps: Vec<Trap>,
+    pub(super) pages: PageFindings,
     pub(super) lists: Lists,
 }
 
@@ -70,6 +84,7 @@ pub(super) struct Lists {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct HostCounts {
+    /// Its first record that is no asset and no outside link.
     pub first: Option<EventId>,
     pub pages: u64,
     pub redirects: u64,
@@ -92,6 +107,8 @@ struct Gathered {
     conflicts: Vec<Conflict>,
     redirects: Vec<EventId>,
     broken: Vec<EventId>,
+    unchecked: Vec<EventId>,
+    pages: PageFindings,
     with_query: Vec<EventId>,
     has_links: bool,
     is_shared: bool,
@@ -122,20 +139,48 @@ impl Survey {
             orphans::drop_forwarded(crawls, &mut all.lists.sitemap_only)?;
         }
         let redirects = links::follow_redirects(crawls, &all.redirects, &all.broken)?;
-        let mut sources = SourceSearch::new(crawls, &all.broken, &redirects, all.current_links)?;
-        if all.has_links && !all.broken.is_empty() {
-            crawls.skim(|crawls, id, entry| match entry {
-                Event::Links { from, to } => sources.take(crawls, id, &from, &to),
-                _ => Ok(()),
+        let mut wanted = [&all.broken[..], &all.unchecked].concat();
+        wanted.sort_unstable();
+        let (mut sources, mut citations) = (
+            SourceSearch::new(crawls, &wanted, &redirects)?,
+            CitationSearch::default(),
+        );
+        if all.has_links
+            && (!wanted.is_empty() || settings.iter().any(|settings| settings.check_links))
+        {
+            crawls.skim(|crawls, id, entry| {
+                let Event::Links {
+                    from,
+                    to,
+                    citations: cited,
+                } = entry
+                else {
+                    return Ok(());
+                };
+                let hits = sources.hits(&from, &to);
+                if (!hits.is_empty() || cited.is_some())
+                    && (all.current_links.binary_search(&id).is_ok()
+                        || crawls.links_are_current(id, &from)?)
+                {
+                    sources.add(crawls, id, &from, hits);
+                    cited.map_or(Ok(()), |cited| citations.take(crawls, id, &to, cited))?;
+                }
+                Ok(())
             })?;
         }
+        let (unchecked, broken) = sources
+            .finish()
+            .into_iter()
+            .partition(|one| all.unchecked.binary_search(&one.page).is_ok());
         let mut savings = all.evidence.conclude(crawls);
         if !savings.is_empty() {
             (all.with_query.iter()).try_for_each(|&id| savings.take(crawls, id))?;
         }
 
         let mut hosts = Vec::from_iter(all.hosts);
-        hosts.sort_unstable_by(|(a, of_a), (b, of_b)| (of_b.pages, a).cmp(&(of_a.pages, b)));
+        hosts.sort_unstable_by(|(a, of_a), (b, of_b)| {
+            (of_b.first.is_some(), of_b.pages, a).cmp(&(of_a.first.is_some(), of_a.pages, b))
+        });
         all.lists.bad_sitemaps.extend(all.bad_sitemaps.values());
         all.lists.bad_sitemaps.sort_unstable();
         Ok(Self {
@@ -143,11 +188,22 @@ impl Survey {
             diagnosis: Diagnosis::of(crawls)?,
             config: savings.config(&settings),
             suggestions: savings.finish(),
-            duplicates: same_bodies(all.bodies),
-            similar: similar_texts(all.texts),
+            duplicates: copies::same_bodies(crawls, all.bodies)?,
+            similar: copies::similar_texts(crawls, all.texts)?,
             patterns: all.patterns.finish(),
             conflicts: all.conflicts,
-            broken: sources.finish(),
+            broken,
+            unchecked,
+            anchors: citations.anchors,
+            malformed: citations.malformed,
+            traps: traps::of(
+                crawls,
+                all.lists
+                    .not_fetched
+                    .iter()
+                    .filter(|(reason, _)| reason.is_trap()),
+            )?,
+            pages: all.pages.finish(),
             lists: all.lists,
             settings,
             timelines,
@@ -184,6 +240,9 @@ impl Gathered {
                 reason, ref task, ..
             } if crawls.histories[id.dir].is_current(id.offset, &event)? => {
                 self.lists.not_fetched[reason].push(id);
+                if task.hints.is_outside && reason != Reason::Excluded {
+                    self.unchecked.push(id);
+                }
                 if reason.is_learned() || reason.is_trap() {
                     self.patterns.add(
                         &task.url,
@@ -226,10 +285,13 @@ impl Gathered {
             Some(host) => host,
             None => self.hosts.entry(name.into()).or_default(),
         };
-        host.first.get_or_insert(id);
+        host.first = host.first.or((visit.role != Role::Asset).then_some(id));
         host.pages += 1;
         host.bytes += page.bytes;
-        if is_broken(visit) {
+        self.pages.take(crawls, id, visit)?;
+        if is_unchecked(visit) {
+            self.unchecked.push(id);
+        } else if is_broken(visit) && !hides_mail(&page.url) {
             host.broken += 1;
             self.broken.push(id);
         } else if page.location.is_some() {
@@ -278,22 +340,16 @@ fn is_broken(visit: &Visit) -> bool {
     }
 }
 
-fn same_bodies(mut bodies: Vec<(Digest, EventId)>) -> Vec<Vec<EventId>> {
-    bodies.sort_unstable();
-    let groups = bodies.chunk_by(|a, b| a.0 == b.0);
-    let ids = |group: &[(Digest, EventId)]| group.iter().map(|&(_, id)| id).collect();
-    largest_first(groups.filter(|group| group.len() > 1).map(ids))
+/// Whether a site outside the crawl has turned the crawler away, which says nothing of the link.
+fn is_unchecked(visit: &Visit) -> bool {
+    visit.page.outside && (visit.is_refusal() || visit.effective_status == Some(429))
 }
 
-/// The first page with a body stands for its exact copies, which are a finding of their own.
-fn similar_texts(mut texts: Vec<(Digest, EventId, Signature)>) -> Vec<Vec<EventId>> {
-    texts.sort_unstable_by_key(|&(digest, id, _)| (digest, id));
-    texts.dedup_by_key(|&mut (digest, ..)| digest);
-    texts.sort_unstable_by_key(|&(_, id, _)| id);
-    let (ids, signatures): (Vec<_>, Vec<_>) =
-        texts.into_iter().map(|text| (text.1, text.2)).unzip();
-    let of_group = |group: Vec<u32>| group.iter().map(|&at| ids[at as usize]).collect();
-    largest_first(near_groups(&signatures).into_iter().map(of_group))
+/// A CDN puts such links in place of mail addresses, and its script turns them back.
+fn hides_mail(url: &str) -> bool {
+    Parts::of(url)
+        .path()
+        .starts_with("/cdn-cgi/l/email-protection")
 }
 
 fn largest_first(groups: impl Iterator<Item = Vec<EventId>>) -> Vec<Vec<EventId>> {
