@@ -5,6 +5,7 @@
 
 mod crawlers;
 mod domains;
+mod fresh;
 mod generated;
 mod internet;
 mod measure;
@@ -39,7 +40,7 @@ use race::Race;
 #[derive(Parser)]
 struct Options {
     /// Run the cases that match: a whole name, or else a part of names. The cases are requests, manuals,
-    /// held-out, small, https, warc, warc-small, scale, wide, queued, domains, troublesome and workers
+    /// held-out, small, https, warc, warc-small, scale, wide, queued, domains, troublesome, fresh and workers
     filters: Vec<String>,
     /// Runs of each crawler on each site; the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
@@ -72,7 +73,7 @@ struct Options {
 
 type Case = fn(&Options) -> Result<()>;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 14] = [
     ("requests", requests::run),
     ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
     ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
@@ -87,6 +88,7 @@ const CASES: [(&str, Case); 13] = [
     ("troublesome", |o| {
         isolated("troublesome", o, domains::troublesome)
     }),
+    ("fresh", fresh::run),
     ("workers", workers::run),
 ];
 

@@ -13,6 +13,9 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+/// The target of a message that is only for programs, and so only among the JSON lines.
+pub const COUNTS: &str = "counts";
+
 static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 #[derive(Clone, Copy)]
@@ -24,8 +27,12 @@ pub enum Style {
 /// Sends this crate's `tracing` events to standard error.
 pub fn start(style: Style) {
     let layer = tracing_subscriber::fmt::layer().with_writer(|| AboveProgress);
-    let registry =
-        tracing_subscriber::registry().with(Targets::new().with_target("bloomcrawl", Level::INFO));
+    let counts = matches!(style, Style::Json).then_some((COUNTS, Level::INFO));
+    let registry = tracing_subscriber::registry().with(
+        Targets::new()
+            .with_target("bloomcrawl", Level::INFO)
+            .with_targets(counts),
+    );
     match style {
         Style::Text => registry.with(layer.event_format(PlainLine)).init(),
         Style::Json => {

@@ -1,5 +1,6 @@
 //! Arguments, settings and progress. One file a command.
 
+mod compact;
 mod crawl;
 mod demo;
 mod exit;
@@ -45,6 +46,8 @@ enum Command {
     Demo(demo::Args),
     #[command(flatten)]
     Reports(Box<reports::Command>),
+    /// Drop the records that later ones have replaced
+    Compact(compact::Args),
     #[command(flatten)]
     Lists(Box<lists::Command>),
     #[command(flatten)]
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Crawl(args) => crawl::run(*args),
         Command::Demo(args) => demo::run(args),
         Command::Reports(command) => command.run(),
+        Command::Compact(args) => compact::run(args),
         Command::Lists(command) => command.run(),
         Command::Shell(command) => command.run(Cli::command()),
     };

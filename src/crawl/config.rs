@@ -14,6 +14,7 @@ use crate::page::Wants;
 use crate::scope::Policy;
 use crate::seen::SeenSettings;
 use crate::settings::{Settings, SettingsError, Withheld};
+use crate::warc::Warcinfo;
 
 /// Its URL may hold a password, so it is withheld like any secret.
 pub(super) const REDIS: &str = "--redis";
@@ -172,6 +173,15 @@ impl Config {
             body_memory: self.memory(Share::Bodies),
             spool_dir: directory.into(),
         }
+    }
+
+    /// What each WARC file says of itself, if there is an archive.
+    pub fn warcinfo(&self) -> Option<Warcinfo> {
+        let settings = &self.settings;
+        settings.warc.then(|| Warcinfo {
+            operator: settings.warc_operator.clone(),
+            description: settings.warc_description.clone(),
+        })
     }
 
     /// The secrets among the settings, by name.

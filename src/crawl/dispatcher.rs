@@ -29,6 +29,8 @@ pub(super) struct Dispatcher {
     reading: u32,
     /// The last call stopped early, so as not to keep the loop from its other work.
     has_more: bool,
+    /// How many more pages this run may ask for.
+    pub budget: Option<u64>,
     /// What rendered pages wait for, by the number that the frontier knows it by.
     resources: HashMap<u64, Box<Resource>>,
     last_resource: u64,
@@ -40,6 +42,7 @@ impl Dispatcher {
             policy: config.policy.clone(),
             reading: config.reading(),
             has_more: false,
+            budget: None,
             resources: HashMap::default(),
             last_resource: 0,
         }
@@ -83,7 +86,11 @@ impl Dispatcher {
         self.has_more = false;
         for _ in 0..MOST_CANDIDATES {
             let is_at_limit = self.is_at_page_limit(db);
-            db.frontier_mut().set_front_only(is_at_limit);
+            let is_listing = db.totals().upkeep.refresh == Refresh::Listing;
+            db.frontier_mut().set_front_only(is_at_limit || is_listing);
+            if self.budget == Some(0) {
+                db.frontier_mut().hold_pages();
+            }
             let requests = jobs.len() + locating_before - db.frontier().locating();
             let next = (requests < room).then(|| db.next_candidate(now));
             db.frontier_mut()
@@ -202,6 +209,9 @@ impl Dispatcher {
             }
             Some(Start::Page { connection }) => {
                 let validators = self.validators(db, &task)?;
+                self.budget = self
+                    .budget
+                    .map(|left| left.saturating_sub(task.is_page().into()));
                 if let Some(page) = referer(&task) {
                     trust.headers.entry(REFERER).or_insert(page);
                 }
@@ -229,17 +239,30 @@ impl Dispatcher {
     }
 
     fn validators(&self, db: &mut CrawlDb, task: &Task) -> Result<Option<Validators>, StoreError> {
-        if db.totals().upkeep.refresh == Refresh::Idle {
+        if db.totals().upkeep.refresh == Refresh::Idle && task.earlier.is_none() {
             return Ok(None);
         }
-        let previous = db
+        let own = db
             .visit_of(db.keys().record(&task.url))?
             .map(|(_, visit)| visit);
+        let previous = match task.earlier.clone() {
+            Some(earlier)
+                if own
+                    .as_ref()
+                    .is_none_or(|own| own.page.pass < earlier.page.pass) =>
+            {
+                Some(earlier)
+            }
+            _ => own,
+        };
         let whole = previous.filter(|visit| {
             visit.is_success()
                 && visit.page.error.is_none()
 // What its scripts fetch may have changed, though it has not.
 && !visit.page.rendered
+// After a 304, a replay would give it the headers of the URL that it shares its body with.
+&& !visit.shares_capture
+
                 && visit.reading == self.reading
                 && !task.role.outranks(visit.role)
         });

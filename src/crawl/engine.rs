@@ -121,7 +121,8 @@ impl Engine {
             && !self.db.frontier().any_has_answered()
             && !self.config.is_shared;
         self.secrets.require_all()?;
-        self.rescan = Rescan::plan(&mut self.db, passes);
+        self.dispatcher.budget = passes.due.and_then(|most| most.0);
+        self.rescan = Rescan::plan(&mut self.db, passes, &self.config);
         self.db.set_upkeep(|upkeep| upkeep.is_running = true);
         self.db.commit()?;
         Ok(self.save_cookies()?)
@@ -201,7 +202,7 @@ impl Engine {
             self.reconfigure(settings)?;
         }
         if self.db.totals().upkeep.must_reconsider && !self.rescan.is_active() {
-            self.rescan = Rescan::plan(&mut self.db, Passes::default());
+            self.rescan = Rescan::plan(&mut self.db, Passes::default(), &self.config);
         }
         Ok(self.db.commit()?)
     }
@@ -342,12 +343,20 @@ impl Engine {
 
     /// Asked when no job is running: whether and why the crawl is over.
     pub fn end(&mut self) -> Option<End> {
+        if self.dispatcher.budget == Some(0) && self.db.totals().counts.queued > 0 {
+            return Some(End::PageLimit);
+        }
         if self.dispatcher.has_more() || self.rescan.is_active() || !self.db.frontier().is_drained()
         {
             return None;
         }
-        if self.db.totals().upkeep.must_reconsider {
-            self.rescan = Rescan::plan(&mut self.db, Passes::default());
+        let has_listed = self.db.totals().upkeep.refresh == Refresh::Listing;
+        if has_listed {
+            self.db
+                .set_upkeep(|upkeep| upkeep.refresh = Refresh::Queueing);
+        }
+        if has_listed || self.db.totals().upkeep.must_reconsider {
+            self.rescan = Rescan::plan(&mut self.db, Passes::default(), &self.config);
             return None;
         }
         self.admission
@@ -361,7 +370,10 @@ impl Engine {
             self.db.record_all_pending()?;
             self.db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Idle);
         }
-        self.db.set_upkeep(|upkeep| upkeep.is_running = false);
+        self.db.set_upkeep(|upkeep| {
+            upkeep.is_running = false;
+            upkeep.is_pass_complete |= *end == End::Finished;
+        });
         self.db.close()?;
         self.save_cookies()
     }

@@ -51,7 +51,11 @@ pub(super) enum Work {
 
 pub(super) enum Outcome {
     Located(OriginId, Result<ServerId, FetchError>),
-    Robots(OriginId, Result<RobotsReply, FetchError>),
+    Robots(
+        OriginId,
+        Result<RobotsReply, FetchError>,
+        Option<Box<Capture>>,
+    ),
     /// The answer for a page that was good.
     Probed(OriginId, Box<Attempt>),
     /// A large page counts against the memory budget until the loop has taken its links in.
@@ -129,6 +133,8 @@ pub(super) struct Answer {
     pub main_content: Option<PackedContent>,
     pub took: Duration,
     pub is_rendered: bool,
+    /// For a page that was rendered, the wording of its reply.
+    pub fetched_wording: Option<u64>,
     /// It was requested only to see that it works.
     pub is_checked_only: bool,
     pub shortfall: Option<Shortfall>,

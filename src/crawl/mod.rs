@@ -20,6 +20,7 @@ mod admission;
 mod command;
 mod config;
 mod dispatcher;
+mod due;
 mod engine;
 mod error;
 mod handle;
@@ -57,12 +58,12 @@ use crate::bloom::Seed;
 #[cfg(feature = "render")]
 pub use crate::browser::BrowserError;
 use crate::canon::page_url;
+pub use crate::crawldb::{Compaction, History, Progress};
 use crate::crawldb::{CrawlDb, UrlState};
-pub use crate::crawldb::{History, Progress};
 use crate::fetch::{CookieJar, Fetcher};
 #[cfg(feature = "redis")]
 pub use crate::fleet::FleetError;
-use crate::settings::{Layers, Settings};
+use crate::settings::{Layers, Limit, Settings};
 use crate::store::{Directory, Kind, Moment};
 
 /// Why a run ended.
@@ -169,6 +170,13 @@ impl Crawl {
         self
     }
 
+    /// Checks the known pages that have probably changed, the likeliest first, and no more than `most`.
+    #[must_use]
+    pub fn refresh_due(mut self, most: Limit) -> Self {
+        self.passes.due = Some(most);
+        self.refresh()
+    }
+
     /// Queues the URLs that failed again.
     #[must_use]
     pub fn retry_failed(mut self) -> Self {
@@ -212,13 +220,7 @@ impl Crawl {
         let existing = Directory::find(&self.directory)?;
         let (has_work, seed) = (has_seeds || existing.is_some(), Seed::random());
         #[cfg(feature = "redis")]
-        let server = redis::join(
-            self.fleet,
-            &config,
-            self.passes,
-            existing.as_ref(),
-            has_work,
-        )?;
+        let server = redis::join(self.fleet, &config, existing.as_ref(), has_work)?;
         #[cfg(feature = "redis")]
         let (has_work, seed) = server
             .as_ref()
@@ -243,7 +245,7 @@ impl Crawl {
             config.settings.max_time,
             commands,
             move |controls| async move {
-                let mut db = CrawlDb::open(directory, &config.state(), config.settings.warc)?;
+                let mut db = CrawlDb::open(directory, &config.state(), config.warcinfo())?;
                 if self.keeps_to_its_sites && !config.is_shared {
                     resume::require_related(&db, seeds.first())?;
                 }
@@ -273,20 +275,27 @@ impl Crawl {
     }
 }
 
+/// Rewrites a directory without the history that later records have replaced. Readers see the old or the new.
+pub fn compact(directory: &Path) -> Result<Compaction, CrawlError> {
+    let (db, config) = open_alone(directory, "compact")?;
+    Ok(crate::crawldb::compact(db, &config.state())?)
+}
+
+/// Opens a directory for a `command` other than a crawl.
+fn open_alone(directory: &Path, command: &'static str) -> Result<(CrawlDb, Config), CrawlError> {
+    let existing = Directory::read(directory)?;
+    if Progress::read(&existing)?.totals.worker.is_some() {
+        return Err(CrawlError::NotForWorkers(command));
+    }
+    let config = Config::new(Layers::default().stored(&existing)?.resolve()?)?;
+    let directory = Directory::write(directory, Kind::Crawl, &config.settings.key_rules())?;
+    Ok((CrawlDb::open(directory, &config.state(), None)?, config))
+}
+
 /// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
 pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u64, CrawlError> {
-    let settings = Layers::default()
-        .stored(&Directory::read(directory)?)?
-        .resolve()?;
-    let keeps_routes = settings.keeps_routes();
-    let directory = Directory::write(directory, Kind::Crawl, &settings.key_rules())?;
-    if Progress::read(&directory)?.totals.worker.is_some() {
-        return Err(CrawlError::NotForWorkers("forget"));
-    }
-    let (mut db, mut forgotten) = (
-        CrawlDb::open(directory, &Config::new(settings)?.state(), false)?,
-        0,
-    );
+    let (mut db, config) = open_alone(directory, "forget")?;
+    let (keeps_routes, mut forgotten) = (config.settings.keeps_routes(), 0);
     for url in urls {
         if let Ok((key, _)) = page_url(&url, keeps_routes).and_then(|url| db.keys().of(&url))
             && let Some(known) = db.state_of(key)?.filter(|known| known.state().is_fetched())

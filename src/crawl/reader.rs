@@ -96,7 +96,7 @@ impl Reader {
         if is_success(head) && task.is_page() {
             read_headers(&mut content, &task.url, head, &self.wants.agent);
         }
-        let capture_folder = self.capture_folder.as_ref().filter(|_| task.is_page());
+        let capture_folder = self.capture_folder.as_ref();
         Ok(Answer {
             status: head.status,
             redirect,
@@ -113,6 +113,7 @@ impl Reader {
             main_content: main_content.map(PackedContent::of).transpose()?,
             took: reply.took,
             is_rendered: false,
+            fetched_wording: None,
             is_checked_only: self.only_checks(task),
             shortfall: None,
             capture: capture_folder
@@ -151,6 +152,7 @@ impl Reader {
                     || page::readable_text(body, content_type).len() < SHORTEST_RENDERED_TEXT
             };
             answer.barrier = Barrier::of_page(body, content_type, document).filter(is_empty);
+            answer.fetched_wording = fetched.wording;
             document.links.extend(&fetched.links);
             (document.language, document.moved_to) = (
                 document.language.take().or(fetched.language),
@@ -208,7 +210,8 @@ impl Reader {
             && document.links.is_empty()
             && sitemap::sniff(body, url, content_type)
         {
-            document.links = sitemap::read(body, url).pages;
+            let feed = sitemap::read(body, url);
+            (document.links, document.dates) = (feed.pages, feed.dates);
         }
         // Without this page's text, the first of its variants would seem to bring something.
         let is_variant =

@@ -5,8 +5,11 @@
 use std::collections::VecDeque;
 
 use super::admission::{Admission, Decider};
-use crate::crawldb::{CrawlDb, Entry, Event, Index, KeyState, Refresh, Task, UrlState};
+use super::config::Config;
+use super::due::Due;
+use crate::crawldb::{CrawlDb, Entry, Event, Index, KeyState, Refresh, Task, UrlState, Visit};
 use crate::scope::{Reason, Role, Rooted};
+use crate::settings::Limit;
 use crate::store::{Offset, Scan, StoreError, Unread};
 
 /// A turn reads whole commits, until it has had this many events.
@@ -17,12 +20,18 @@ const EVENTS_A_TURN: usize = 2048;
 pub(super) struct Passes {
     pub refresh: bool,
     pub retry_failed: bool,
+    /// A refresh is only of the pages that are due, and of no more than so many.
+    pub due: Option<Limit>,
 }
 
 /// One reading of the journal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sweep {
     Refresh,
+    /// The three of `--due`: sitemaps and feeds are queued, and once they are read, pages are weighed.
+    Lists,
+    Tally,
+    Weigh,
     RetryFailed,
     /// Roots come before releases, since a later seed may put an earlier link in scope.
     Roots,
@@ -36,18 +45,31 @@ pub(super) struct Rescan {
     scan: Option<Scan>,
     /// How many roots there were when the release began.
     roots: usize,
+    due: Option<Due>,
+    /// The records of the due pages that have yet to be queued.
+    to_queue: Vec<Offset>,
 }
 
 impl Rescan {
-    pub fn plan(db: &mut CrawlDb, passes: Passes) -> Self {
+    pub fn plan(db: &mut CrawlDb, passes: Passes, config: &Config) -> Self {
         let mut sweeps = VecDeque::new();
-        if passes.refresh
-            && db.totals().upkeep.refresh == Refresh::Idle
-            && db.totals().counts.pages > 0
-        {
+        let (upkeep, is_due) = (db.totals().upkeep, passes.due.is_some());
+        // A run of due pages always weighs them afresh, unless a whole refresh is under way.
+        let is_free = upkeep.refresh == Refresh::Idle || upkeep.only_due;
+        if passes.refresh && is_free && db.totals().counts.pages > 0 {
             db.start_pass(true);
+            db.set_upkeep(|upkeep| upkeep.only_due = is_due);
+            // Workers do not share what their sitemaps say.
+            if is_due && !config.is_shared {
+                db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Listing);
+                sweeps.push_back(Sweep::Lists);
+            }
         }
-        if db.totals().upkeep.refresh == Refresh::Queueing {
+        let (upkeep, mut due) = (db.totals().upkeep, None);
+        if upkeep.refresh == Refresh::Queueing && upkeep.only_due {
+            sweeps.extend([Sweep::Tally, Sweep::Weigh]);
+            due = Some(Due::new(config.settings.max_age));
+        } else if upkeep.refresh == Refresh::Queueing {
             sweeps.push_back(Sweep::Refresh);
         } else if passes.retry_failed && !db.is_first_run() {
             db.start_pass(false);
@@ -58,12 +80,13 @@ impl Rescan {
         }
         Self {
             sweeps,
+            due,
             ..Self::default()
         }
     }
 
     pub fn is_active(&self) -> bool {
-        !self.sweeps.is_empty()
+        !self.sweeps.is_empty() || !self.to_queue.is_empty()
     }
 
     pub fn advance(
@@ -71,15 +94,27 @@ impl Rescan {
         db: &mut CrawlDb,
         admission: &mut Admission,
     ) -> Result<(), StoreError> {
-        let Some(&sweep) = self.sweeps.front() else {
-            return Ok(());
+        let Some(&sweep) = self.sweeps.front().filter(|_| self.to_queue.is_empty()) else {
+            return self.queue_due(db, admission);
         };
         let mut scan = self.scan.take().map_or_else(|| db.scan(Offset(0)), Ok)?;
         let mut events = 0;
         while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
             events += commit.events.len() + 1;
             for (offset, entry) in commit.events {
-                sweep.take(db, admission, offset, entry.event)?;
+                match (sweep, &mut self.due, entry.event) {
+                    (Sweep::Tally, Some(due), Event::Recorded(visit))
+                        if is_latest(db, offset, &visit)? =>
+                    {
+                        due.tally(&visit)
+                    }
+                    (Sweep::Weigh, Some(due), Event::Recorded(visit))
+                        if is_latest(db, offset, &visit)? && !is_feed(&visit) =>
+                    {
+                        due.weigh(db, offset, &visit)?
+                    }
+                    (_, _, event) => sweep.take(db, admission, offset, event)?,
+                }
             }
             if events >= EVENTS_A_TURN {
                 self.scan = Some(scan);
@@ -88,7 +123,15 @@ impl Rescan {
         }
         match sweep {
             Sweep::Refresh => db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Fetching),
-            Sweep::RetryFailed => {}
+            Sweep::Weigh => {
+                self.to_queue = self
+                    .due
+                    .take()
+                    .map(|mut due| due.take())
+                    .unwrap_or_default();
+                db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Fetching);
+            }
+            Sweep::Lists | Sweep::Tally | Sweep::RetryFailed => {}
             Sweep::Roots => self.roots = db.roots().len(),
             Sweep::Release => {
                 // Another worker's root may have come meanwhile.
@@ -98,6 +141,30 @@ impl Rescan {
             }
         }
         self.sweeps.pop_front();
+        Ok(())
+    }
+
+    /// A page that an earlier run left queued gets a new place too.
+    fn queue_due(&mut self, db: &mut CrawlDb, admission: &mut Admission) -> Result<(), StoreError> {
+        let is_at_limit = !admission
+            .policy
+            .max_pages
+            .allows(db.totals().counts.pages + 1);
+        for offset in self
+            .to_queue
+            .split_off(self.to_queue.len().saturating_sub(EVENTS_A_TURN))
+            .into_iter()
+            .rev()
+        {
+            if let Some(visit) = db.event(offset)?.into_visit()
+                && let Some(known) = db
+                    .state_of(visit.key)?
+                    .filter(|known| known.state().is_fetched() || known.state() == UrlState::Queued)
+                && db.task(known.offset())?.url == visit.page.url
+            {
+                admission.route.renew(db, visit, is_at_limit)?;
+            }
+        }
         Ok(())
     }
 }
@@ -122,10 +189,30 @@ impl Sweep {
             ) => release_skipped(db, admission, offset, task),
             // Each pass finds its own sitemaps.
             (Self::Refresh, Event::Sitemap { task, .. }) if !task.is_page() => Ok(()),
-            (Self::Refresh, event) => requeue_if(db, offset, event, UrlState::is_fetched),
-            (Self::RetryFailed, event) => {
-                requeue_if(db, offset, event, |state| state == UrlState::Failed)
+            (
+                Self::Lists,
+                Event::Sitemap {
+                    task, listed: 1.., ..
+                },
+            ) if !task.is_page() => {
+                let key = db.keys().sitemap(&task.url, db.totals().refreshes);
+                db.state_of(key)?.map_or_else(
+                    || db.requeue(Task { key, ..task }, UrlState::Queued),
+                    |_| Ok(()),
+                )
             }
+            (Self::Lists, event)
+                if matches!(&event, Event::Sitemap { task, .. } if task.is_page())
+                    || event.visit().is_some_and(is_feed) =>
+            {
+                requeue_if(db, admission, offset, event, UrlState::is_fetched)
+            }
+            (Self::Refresh, event) => {
+                requeue_if(db, admission, offset, event, UrlState::is_fetched)
+            }
+            (Self::RetryFailed, event) => requeue_if(db, admission, offset, event, |state| {
+                state == UrlState::Failed
+            }),
             (Self::Roots, Event::Root { url, rooted }) => admission.add_root(db, &url, rooted),
             (Self::Roots, Event::Queued { task, .. }) if task.role == Role::Seed => {
                 admission.add_root(db, &task.url, Rooted::Redirect)
@@ -173,21 +260,39 @@ fn may_go(mut decider: Decider, task: &Task) -> Result<bool, StoreError> {
     Ok(decider.skip_reason(&task.url, task.way()).is_none() && decider.assess(task)?.is_ok())
 }
 
+fn is_latest(db: &mut CrawlDb, offset: Offset, visit: &Visit) -> Result<bool, StoreError> {
+    Ok(current(db, db.keys().record(&visit.page.url), offset)?.is_some())
+}
+
+/// Whether it is a feed of the site. Each post may have one of its comments, which is not worth asking each time.
+fn is_feed(visit: &Visit) -> bool {
+    let is_xml = visit
+        .page
+        .content_type
+        .as_ref()
+        .is_some_and(|kind| kind.contains("xml"));
+    visit.hints.is_alternate && is_xml && visit.is_success() && visit.page.depth <= 1
+}
+
 fn requeue_if(
     db: &mut CrawlDb,
+    admission: &mut Admission,
     offset: Offset,
     event: Event,
     is_wanted: fn(UrlState) -> bool,
 ) -> Result<(), StoreError> {
-    if matches!(
-        event,
-        Event::Recorded(_) | Event::Redirected { .. } | Event::Sitemap { .. }
-    ) && let Some(task) = event.into_task()
-        && current(db, task.key, offset)?.is_some_and(|known| is_wanted(known.state()))
-    {
-        db.requeue(task, UrlState::Queued)?;
+    let mut is_current = |key| {
+        current(db, key, offset).map(|known| known.is_some_and(|known| is_wanted(known.state())))
+    };
+    match event {
+        Event::Recorded(visit) | Event::Redirected { visit, .. } if is_current(visit.key)? => {
+            admission.route.renew(db, visit, true)
+        }
+        Event::Sitemap { task, .. } if is_current(task.key)? => {
+            admission.route.renew_sitemap(db, task)
+        }
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn release_skipped(

@@ -99,14 +99,15 @@ impl Retriever {
                 Box::pin(self.fetcher.reach(&url, &trust, search)).await,
             ),
             Work::GiveUp(attempt) => Outcome::Page(origin, attempt, None),
-            Work::Robots(url) => Outcome::Robots(
-                origin,
-                Box::pin(self.robots(Request {
-                    url: &url,
-                    ..request
-                }))
-                .await,
-            ),
+            Work::Robots(url) => match Box::pin(self.robots(Request {
+                url: &url,
+                ..request
+            }))
+            .await
+            {
+                Ok((reply, capture)) => Outcome::Robots(origin, Ok(reply), capture.map(Box::new)),
+                Err(error) => Outcome::Robots(origin, Err(error), None),
+            },
             Work::Probe(task) => {
                 let request = Request {
                     max_body: Some(LARGEST_PROBE),
@@ -173,6 +174,7 @@ impl Retriever {
         }
     }
 
+    /// An exchange that gets no record.
     async fn resource(&self, request: Request<'_>) -> Result<(Reply, Option<Capture>), FetchError> {
         let (at, mut reply) = (SystemTime::now(), self.fetcher.get(request).await?);
         let capture = self
@@ -277,17 +279,27 @@ impl Retriever {
         )
     }
 
-    async fn robots(&self, request: Request<'_>) -> Result<RobotsReply, FetchError> {
+    async fn robots(
+        &self,
+        request: Request<'_>,
+    ) -> Result<(RobotsReply, Option<Capture>), FetchError> {
         // One byte over, so that the parser can tell a cut last line from a whole one.
-        let Reply {
-            head, body, cut, ..
-        } = self
-            .fetcher
-            .get(Request {
+        let (reply, capture) = self
+            .resource(Request {
                 max_body: Some(ROBOTS_MAX_BYTES + 1),
                 ..request
             })
             .await?;
+        Ok((self.read_robots(request.url, reply)?, capture))
+    }
+
+    fn read_robots(
+        &self,
+        url: &str,
+        Reply {
+            head, body, cut, ..
+        }: Reply,
+    ) -> Result<RobotsReply, FetchError> {
         if let Some(error) =
             RetryableError::of_status(head.status, head.retry_after(SystemTime::now()))
         {
@@ -298,7 +310,7 @@ impl Retriever {
         }
         Ok(
             match (
-                redirect_of(request.url, &head, false).and_then(|redirect| redirect.target),
+                redirect_of(url, &head, false).and_then(|redirect| redirect.target),
                 cut,
             ) {
                 (Some(target), _) => RobotsReply::Moved(target),

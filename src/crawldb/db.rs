@@ -13,7 +13,8 @@ use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
 use crate::output::{Appended, Page};
 use crate::scope::Roots;
-use crate::store::{Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread};
+use crate::store::{At, Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread, files};
+use crate::warc::Warcinfo;
 
 /// What a kill can cost, besides the requests in flight: this time, or this many replies.
 const COMMIT_EVERY: Duration = Duration::from_millis(5);
@@ -38,11 +39,11 @@ impl CrawlDb {
     pub fn open(
         directory: Directory,
         settings: &StateSettings,
-        wants_warc: bool,
+        warcinfo: Option<Warcinfo>,
     ) -> Result<Self, StoreError> {
         let (store, state) = Store::open::<CrawlState>(directory, settings)?;
         let mut db = Self {
-            outputs: Outputs::open(&store.directory, &state.totals, wants_warc)?,
+            outputs: Outputs::open(&store.directory, &state.totals, warcinfo)?,
             state,
             dirty_since: None,
             uncommitted_replies: 0,
@@ -51,8 +52,11 @@ impl CrawlDb {
             notable: Notable::default(),
             store,
         };
-        if db.outputs.lines.flush()? < db.totals().pages_length {
+        // A compaction that was stopped may have left the new lines beside the old journal.
+        let leftovers = db.directory().compacting();
+        if db.outputs.lines.flush()? < db.totals().pages_length || leftovers.exists() {
             db.rewrite_lines()?;
+            files::if_present(std::fs::remove_dir_all(&leftovers)).at(&leftovers)?;
         }
         db.state.seen.publish(&db.store, db.totals())?;
         Ok(db)
@@ -251,10 +255,18 @@ impl CrawlDb {
 
     /// Outputs first: a commit must never vouch for bytes that a kill could take.
     pub fn commit(&mut self) -> Result<(), StoreError> {
-        if self.dirty_since.take().is_none() {
+        if self.dirty_since.is_none() {
             return Ok(());
         }
-        (self.state.totals.at, self.uncommitted_replies) = (Moment::now(), 0);
+        self.commit_at(Moment::now())
+    }
+
+    pub(super) fn commit_at(&mut self, at: Moment) -> Result<(), StoreError> {
+        (
+            self.state.totals.at,
+            self.uncommitted_replies,
+            self.dirty_since,
+        ) = (at, 0, None);
         self.outputs.flush(&mut self.state.totals)?;
         self.store.commit(&self.state.totals)?;
         self.outputs.committed();
@@ -269,6 +281,11 @@ impl CrawlDb {
         self.outputs.finish()
     }
 
+    /// Closes sled and every file, and keeps the lock.
+    pub(super) fn into_directory(self) -> Directory {
+        self.store.directory
+    }
+
     fn save(&mut self, save: Save) -> Result<(), StoreError> {
         self.state
             .save(&mut self.store, save, self.outputs.files_to_sync()?)
@@ -276,7 +293,7 @@ impl CrawlDb {
 
     fn rewrite_lines(&mut self) -> Result<(), StoreError> {
         tracing::warn!(
-            "pages.jsonl is shorter than the crawl left it; writing it again from the journal"
+            "pages.jsonl may not be as the crawl left it; writing it again from the journal"
         );
         self.outputs.lines = Appended::open(self.store.directory.pages(), 0)?;
         let mut scan = self.scan(Offset(0))?;
@@ -288,6 +305,7 @@ impl CrawlDb {
             }
             self.outputs.lines.flush()?;
         }
-        Ok(())
+        self.touch();
+        self.commit()
     }
 }

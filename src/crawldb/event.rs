@@ -59,6 +59,10 @@ pub enum Event {
     #[n(13)] Forwarded(#[n(0)] Vec<Forward>),
     /// A seed named an origin together with a secret. The secret itself is not stored.
     #[n(14)] Granted { #[n(0)] origin: String, #[n(1)] secret: Secret },
+    /// A hash of the date that a sitemap or a feed gives for a page, and the pass in which that last differed from the one before.
+    #[n(15)] Dated { #[n(0)] date: u64, #[n(1)] moved_in: Option<u32> },
+    /// What was learned from a record that compacting has dropped.
+    #[n(16)] Judged(#[n(0)] Box<Visit>),
 }
 
 /// A link on its way to Redis.
@@ -77,6 +81,8 @@ pub(crate) enum Intent {
     #[n(0)] Fetch,
     /// It was skipped or held, and has been released.
     #[n(1)] Again,
+    /// It was fetched, and is to be fetched again.
+    #[n(3)] Renew,
     /// Redis is asked only whether it is new.
     #[n(2)] NotFetched(#[n(0)] Reason),
 }

@@ -1,13 +1,18 @@
 //! Reads a crawl's directory, also while the crawl runs.
 
+use std::fs::File;
 use std::path::Path;
+use std::sync::OnceLock;
 
-use super::{Entry, Event, Index, KeyState, Keys, Totals, UrlState};
+use super::{Entry, Event, Index, KeyState, Keys, Progress, Totals, UrlState};
 use crate::bloom::Fingerprint;
 use crate::canon::{UrlError, page_url};
+use crate::output::KeptContent;
+use crate::page::Content;
 use crate::seen::{ExactSet, Summary};
 use crate::settings::Layers;
-use crate::store::{Commit, Directory, Journal, Kind, Offset, Scan, StoreError};
+use crate::store::{At, Commit, Directory, Hold, Journal, Kind, Offset, Scan, StoreError, files};
+use crate::warc::{Stored, WarcFiles};
 
 /// A crawl as it stood at its last commit when this was opened.
 pub struct History {
@@ -18,6 +23,9 @@ pub struct History {
     keeps_routes: bool,
     exact: ExactSet<KeyState>,
     journal: Journal,
+    /// It is opened with the journal, so that the two still match if the directory is compacted.
+    pub(crate) content: Option<File>,
+    archive: OnceLock<WarcFiles>,
     end: Offset,
 }
 
@@ -26,6 +34,8 @@ impl History {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let directory = Directory::read(path)?;
         directory.expect(Kind::Crawl)?;
+        let _unchanged = directory.hold_files(Hold::Shared);
+        let content = directory.content(Progress::read(&directory)?.totals.generation);
         let (exact, end) =
             Summary::<Totals>::exact_set(&directory, |exact, offset, entry: Entry| {
                 for update in entry.updates {
@@ -45,6 +55,8 @@ impl History {
             keys,
             exact,
             journal,
+            content: files::if_present(File::open(&content)).at(&content)?,
+            archive: OnceLock::new(),
             end,
         })
     }
@@ -97,10 +109,32 @@ impl History {
             .is_some_and(|known| known.offset() == offset))
     }
 
+    pub(crate) fn read_content(&self, kept: KeptContent) -> Result<Content, StoreError> {
+        let file = self
+            .content
+            .as_ref()
+            .ok_or_else(|| std::io::Error::other("its content file is missing"));
+        file.and_then(|file| kept.read(file))
+            .at(self.directory.path())
+    }
+
+    /// The payload of a page in the archive.
+    pub fn read_body(&self, stored: Stored) -> Result<Vec<u8>, StoreError> {
+        let folder = self.directory.warc();
+        self.archive
+            .get_or_init(|| WarcFiles::list(&folder))
+            .read_body(stored)
+            .at(&folder)
+    }
+
+    pub(crate) fn scan(&self) -> Result<Scan, StoreError> {
+        Scan::of(&self.directory.journal(), self.journal.handle()?, Offset(0))
+    }
+
     /// Every commit in order: its entries with their offsets, and the totals after them.
     pub fn commits(&self) -> Result<Commits, StoreError> {
         Ok(Commits {
-            scan: Scan::open(&self.directory.journal(), Offset(0))?,
+            scan: self.scan()?,
             end: self.end,
         })
     }

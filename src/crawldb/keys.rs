@@ -28,6 +28,10 @@ pub enum Index {
     Held,
     /// By spelling: the keys that its page links.
     Links,
+    /// By key: its `lastmod` in a sitemap.
+    SitemapDate,
+    /// By key: its date in a feed.
+    FeedDate,
 }
 
 impl Index {

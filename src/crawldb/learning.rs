@@ -77,11 +77,14 @@ impl Learning {
             }
             // A redirect is counted when it comes, and not again with its record.
             Event::Recorded(visit) if visit.page.location.is_some() => {}
-            Event::Recorded(visit) | Event::Redirected { visit, .. }
+            Event::Recorded(visit) | Event::Redirected { visit, .. } | Event::Judged(visit)
                 if let Some(finding) = &visit.finding =>
             {
                 let (lead, referrer) = self.of_visit(visit);
-                if self.learner.suspects(&lead) < MOST_STAND_INS && lead.rank() == 0 {
+                // Its entry in the queue, which counted it, has been dropped with it.
+                let was_suspect = matches!(event, Event::Judged(_)) && lead.rank() > 0;
+                if was_suspect || self.learner.suspects(&lead) < MOST_STAND_INS && lead.rank() == 0
+                {
                     self.learner.add_suspect(&lead);
                 }
                 return self.learner.add(&lead, referrer.as_ref(), finding);

@@ -1,6 +1,8 @@
 //! The crawl DB: the events in a crawl's journal, the state that follows from them, its one writer,
 //! and a reader.
 
+mod changes;
+mod compact;
 mod db;
 mod event;
 mod history;
@@ -18,6 +20,9 @@ mod tests;
 mod totals;
 mod visit;
 
+pub(crate) use changes::{ChangeLog, LastmodTally};
+pub use compact::Compaction;
+pub(crate) use compact::compact;
 pub(crate) use db::CrawlDb;
 pub use event::{Entry, Event, Forward};
 pub(crate) use event::{Intent, LinksOnly};
@@ -37,7 +42,7 @@ use crate::bloom::LayerStats;
 pub use crate::frontier::Priority;
 use crate::seen::Summary;
 pub use crate::store::Moment;
-use crate::store::{Directory, Kind, StoreError};
+use crate::store::{Directory, Hold, Kind, StoreError};
 
 /// A crawl's totals and its filter's layers.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +57,7 @@ impl Progress {
     /// Reads them from a directory, without going through its pages.
     pub fn read(directory: &Directory) -> Result<Self, StoreError> {
         directory.expect(Kind::Crawl)?;
+        let _unchanged = directory.hold_files(Hold::Shared);
         let Summary { totals, layers, .. } = Summary::latest(directory)?;
         Ok(Self { totals, layers })
     }

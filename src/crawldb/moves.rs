@@ -53,6 +53,47 @@ impl CrawlDb {
         self.push(task, Priority::FRONT, vec![update])
     }
 
+    /// Queues a URL that was fetched, behind those that are new.
+    pub fn requeue_last(&mut self, task: Task) -> Moved {
+        let update = self.set_state(&task, UrlState::Queued)?;
+        self.push(task, Priority::new(0, 1), vec![update])
+    }
+
+    /// Notes the date that a sitemap or a feed gives for a key, unless that is as it was.
+    pub fn note_date(&mut self, index: Index, key: Fingerprint, date: u64) -> Moved {
+        let known = self
+            .state_of(index.on(key))?
+            .map(|known| self.event(known.offset()))
+            .transpose()?;
+        let moved_in = match known {
+            Some(Event::Dated { date: before, .. }) if before == date => return Ok(()),
+            known => known.map(|_| self.totals().pass()),
+        };
+        self.write(
+            Event::Dated { date, moved_in },
+            vec![Update::index(index.on(key))],
+        )
+    }
+
+    /// Whether a sitemap or a feed has given a key another date after `pass`. `None` if none gives it one.
+    pub fn date_moved_after(
+        &mut self,
+        key: Fingerprint,
+        pass: u32,
+    ) -> Result<Option<bool>, StoreError> {
+        let mut has_moved = None;
+        for index in [Index::SitemapDate, Index::FeedDate] {
+            if let Some(Event::Dated { moved_in, .. }) = self
+                .state_of(index.on(key))?
+                .map(|known| self.event(known.offset()))
+                .transpose()?
+            {
+                has_moved = has_moved.max(Some(moved_in > Some(pass)));
+            }
+        }
+        Ok(has_moved)
+    }
+
     /// Gives a task its key, whose state is `known`, and keeps it back.
     pub fn hold(
         &mut self,
@@ -201,6 +242,7 @@ impl CrawlDb {
     pub fn start_pass(&mut self, is_refresh: bool) {
         let totals = &mut self.state.totals;
         totals.later_passes += 1;
+        totals.upkeep.is_pass_complete = false;
         if is_refresh {
             totals.refreshes += 1;
             totals.upkeep.refresh = Refresh::Queueing;

@@ -4,15 +4,15 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use super::Totals;
-use crate::output::{Appended, KeptContent, PackedContent, Page};
+use crate::output::{Appended, KeptContent, Page};
 use crate::store::{At, Directory, StoreError, files};
-use crate::warc::{Archive, ArchiveEnd, Capture, Original, Stored};
+use crate::warc::{Archive, ArchiveEnd, Capture, Original, Stored, Warcinfo};
 
 pub(super) struct Outputs {
     pub lines: Appended,
     /// It is opened when it is first needed.
     content: Option<Appended>,
-    content_path: PathBuf,
+    pub content_path: PathBuf,
     archive: Option<Archive>,
     warc_folder: PathBuf,
     /// For a caller who wants the pages: those written, and those committed.
@@ -24,13 +24,18 @@ impl Outputs {
     pub fn open(
         directory: &Directory,
         totals: &Totals,
-        wants_warc: bool,
+        warcinfo: Option<Warcinfo>,
     ) -> Result<Self, StoreError> {
         let warc_folder = directory.warc();
         let has_warc = totals.archive_end != ArchiveEnd::default() && warc_folder.exists();
-        let archive =
-            (wants_warc || has_warc).then(|| Archive::open(&warc_folder, totals.archive_end));
-        let content_path = directory.content();
+        let archive = (warcinfo.is_some() || has_warc).then(|| {
+            Archive::open(&warc_folder, totals.archive_end)
+                .map(|archive| archive.described_as(warcinfo.unwrap_or_default()))
+        });
+        let content_path = directory.content(totals.generation);
+        for stale in content_files(directory).filter(|file| *file != content_path) {
+            std::fs::remove_file(&stale).at(&stale)?;
+        }
         if files::len_of(&content_path) < totals.content_length {
             let why = "it is missing, or shorter than the crawl left it; put it back, or crawl into a new --dir".into();
             return Err(StoreError::Damaged {
@@ -59,13 +64,16 @@ impl Outputs {
         Ok(())
     }
 
-    pub fn keep_content(&mut self, packed: &PackedContent) -> Result<KeptContent, StoreError> {
+    pub fn keep_content(
+        &mut self,
+        mut kept: KeptContent,
+        frame: &[u8],
+    ) -> Result<KeptContent, StoreError> {
         let file = match &mut self.content {
             Some(file) => file,
             none => none.insert(Appended::open(self.content_path.clone(), 0)?),
         };
-        let mut kept = packed.kept;
-        kept.start = file.push(&packed.frame);
+        kept.start = file.push(frame);
         Ok(kept)
     }
 
@@ -134,4 +142,20 @@ impl Outputs {
             .map_or(Ok(()), Archive::finish)
             .at(&self.warc_folder)
     }
+}
+
+/// A compaction that was stopped may have left more than one.
+pub(super) fn content_files(directory: &Directory) -> impl Iterator<Item = PathBuf> {
+    let is_content = |name: &str| {
+        name.strip_suffix(".zst")
+            .and_then(|name| name.strip_prefix("content"))
+            .is_some_and(|rest| rest.is_empty() || rest.parse::<i64>().is_ok())
+    };
+    let entries = std::fs::read_dir(directory.path())
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .filter(move |entry| entry.file_name().to_str().is_some_and(is_content))
+        .map(|entry| entry.path())
 }

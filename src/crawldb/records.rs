@@ -1,6 +1,6 @@
 //! The moves of a URL that has had a reply. A redirect's record is pending until its chain ends.
 
-use super::{Chain, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
+use super::{Chain, ChangeLog, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
 use crate::output::{PackedContent, Page};
 use crate::page::{Citations, Links};
@@ -93,6 +93,16 @@ impl CrawlDb {
         self.outputs.archive(capture, None).map(drop)
     }
 
+    pub fn change_log_of(&self, visit: &Visit) -> Result<ChangeLog, StoreError> {
+        ChangeLog::of(visit, |offset| self.event(offset).map(Event::into_visit))
+    }
+
+    pub fn has_links(&mut self, url: &str) -> Result<bool, StoreError> {
+        Ok(self
+            .state_of(Index::Links.on(self.keys().spelling(url)))?
+            .is_some())
+    }
+
     pub fn record_links(
         &mut self,
         from: String,
@@ -151,6 +161,7 @@ impl CrawlDb {
         mut visit: Box<Visit>,
         change: impl FnOnce(&mut Page),
     ) -> Moved {
+        visit.change_log = Some(self.change_log_of(&visit)?);
         change(&mut visit.page);
         visit.page.pass += 1;
         (visit.previous, visit.finding, visit.is_amendment) = (Some(offset), None, true);
@@ -286,15 +297,20 @@ impl CrawlDb {
             let stored = self.outputs.archive(capture, original.as_ref())?;
             if visit.page.refresh_error.is_none() {
                 visit.stored = stored;
+                visit.shares_capture |= twin
+                    .is_some_and(|twin| twin.stored == stored && twin.page.url != visit.page.url);
             }
         }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
         self.state.totals.counts.record(&visit, previous);
         if let Some(packed) = content.as_ref().filter(|_| !is_confirmed) {
             let same = previous
-                .filter(|previous| previous.page.digest == visit.page.digest)
-                .and_then(|previous| previous.content);
-            visit.content = Some(same.map_or_else(|| self.outputs.keep_content(packed), Ok)?);
+                .filter(|previous| previous.says_the_same_as(&visit))
+                .and_then(|previous| previous.content)
+                .filter(|kept| kept.digest == packed.kept.digest);
+            visit.content = Some(
+                same.map_or_else(|| self.outputs.keep_content(packed.kept, &packed.frame), Ok)?,
+            );
         }
         self.write_visit(visit, updates, content.filter(|_| !is_confirmed))
     }
@@ -311,6 +327,7 @@ impl CrawlDb {
             (None, Some(kept)) => self.outputs.content_to_stream(kept)?,
             (None, None) => None,
         };
+        self.state.totals.superseded += u64::from(visit.previous.is_some());
         self.write(Event::Recorded(visit), updates)?;
         markdown
             .into_iter()

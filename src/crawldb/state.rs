@@ -7,6 +7,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::learning::Learning;
+use super::outputs::content_files;
 use super::{Entry, Event, KeyState, Keys, Totals};
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
@@ -165,7 +166,10 @@ impl CrawlState {
             totals: Totals::default(),
             scope: settings.scope,
             warc_folder: directory.warc(),
-            content_length: files::len_of(&directory.content()),
+            content_length: content_files(directory)
+                .map(|file| files::len_of(&file))
+                .max()
+                .unwrap_or(0),
             last_written: modified.map_or_else(|_| Moment::now(), Moment::from),
         }
     }
@@ -207,7 +211,9 @@ impl Recover for CrawlState {
     /// Older files may have been moved away on purpose, and that must not cut the journal.
     fn outputs_reach(&self, totals: &Totals) -> bool {
         let is_recent = self.last_written.since(totals.at) < UNSYNCED;
-        let grew = totals.archive_end != self.totals.archive_end;
+        // A compacted journal's first commit names all of an archive, whose files may have gone since.
+        let grew = totals.archive_end != self.totals.archive_end
+            && totals.generation == self.totals.generation;
         let lacks_archive = is_recent
             && grew
             && self.warc_folder.exists()

@@ -2,6 +2,7 @@
 
 use minicbor::{Decode, Encode};
 
+use super::Visit;
 use crate::bloom::Fingerprint;
 use crate::page::Hints;
 use crate::scope::{Role, TrapState, Way};
@@ -22,6 +23,8 @@ pub struct Task {
     #[n(7)] pub is_promoted: bool,
     /// What the markup of its link says.
     #[cbor(default)] #[n(8)] pub hints: Hints,
+    /// In a shared crawl, the record that it is to follow. The worker that gets it may have none.
+    #[n(9)] pub(crate) earlier: Option<Box<Visit>>,
 }
 
 impl Task {

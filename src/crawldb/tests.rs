@@ -12,7 +12,7 @@ const URLS: usize = 40;
 
 fn open(path: &Path) -> CrawlDb {
     let directory = Directory::write(path, Kind::Crawl, &Settings::default().key_rules()).unwrap();
-    CrawlDb::open(directory, &state_settings(Settings::default()), false).unwrap()
+    CrawlDb::open(directory, &state_settings(Settings::default()), None).unwrap()
 }
 
 #[derive(Clone, Copy, Default)]

@@ -34,6 +34,10 @@ pub struct Totals {
     #[n(6)] pub(crate) pages_length: u64,
     #[n(7)] pub(crate) archive_end: ArchiveEnd,
     #[cbor(default)] #[n(8)] pub(crate) content_length: u64,
+    /// How often the directory has been compacted.
+    #[cbor(default)] #[n(9)] pub(crate) generation: u32,
+    /// The records that later ones have replaced, since then.
+    #[cbor(default)] #[n(10)] pub(crate) superseded: u64,
 }
 
 /// What one run has to tell the next.
@@ -54,6 +58,10 @@ pub(crate) struct Upkeep {
     #[n(5)] pub headers_differ: bool,
     /// Format 1 gave every secret to every seed, and did not record that.
     #[n(6)] pub lacks_grants: bool,
+    /// The last refresh is of the pages that are due, and not of all.
+    #[cbor(default)] #[n(7)] pub only_due: bool,
+    /// A run has ended with nothing of the pass left to do.
+    #[cbor(default)] #[n(8)] pub is_pass_complete: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
@@ -64,12 +72,24 @@ pub(crate) enum Refresh {
     /// The known pages are being queued again.
     #[n(1)] Queueing,
     #[n(2)] Fetching,
+    /// Sitemaps and feeds are being read, to see which pages are due.
+    #[n(3)] Listing,
 }
 
 impl Totals {
     /// The `pass` of a record that is written now.
     pub fn pass(&self) -> u32 {
         self.later_passes + 1
+    }
+
+    /// The last pass that no more changes will be counted to.
+    pub fn complete_pass(&self) -> u32 {
+        self.later_passes + u32::from(self.upkeep.is_pass_complete)
+    }
+
+    /// Whether the last refresh asked only for the pages that were due.
+    pub fn is_refresh_partial(&self) -> bool {
+        self.upkeep.only_due
     }
 }
 

@@ -2,7 +2,7 @@
 
 use minicbor::{Decode, Encode};
 
-use super::Task;
+use super::{ChangeLog, Task};
 use crate::bloom::Fingerprint;
 use crate::fetch::{Validators, is_transient};
 use crate::learn::Finding;
@@ -50,6 +50,13 @@ pub struct Visit {
     #[n(16)] pub(crate) content: Option<KeptContent>,
     /// Its title or its first heading says that there is no such page.
     #[cbor(default)] #[n(17)] pub(crate) says_not_found: bool,
+    /// For HTML, a hash of the text and links of its reply, and one of those that the browser showed.
+    #[n(18)] pub(crate) wording: Option<u64>,
+    #[n(19)] pub(crate) rendered_wording: Option<u64>,
+    /// A page's first record in the first pass needs none.
+    #[n(20)] pub(crate) change_log: Option<ChangeLog>,
+    /// Its body is in the archive under another URL.
+    #[cbor(default)] #[n(21)] pub(crate) shares_capture: bool,
 }
 
 impl Visit {
@@ -73,6 +80,19 @@ impl Visit {
         self.page.status == Some(304) || self.page.refresh_error.is_some() || self.is_amendment
     }
 
+    /// Whether it has the status, the target, and the text and links of `other`. What is not HTML goes by its bytes.
+    pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
+        let wordings = self
+            .rendered_wording
+            .zip(other.rendered_wording)
+            .or(self.wording.zip(other.wording));
+        let is_alike = self.page.digest == other.page.digest
+            || wordings.is_some_and(|(ours, theirs)| ours == theirs);
+        self.effective_status == other.effective_status
+            && self.page.location == other.page.location
+            && (!self.is_success() || is_alike)
+    }
+
     pub(crate) fn is_refusal(&self) -> bool {
         self.barrier
             .is_some_and(|barrier| barrier != Barrier::Shell)
@@ -83,7 +103,7 @@ impl Visit {
         self.effective_status.is_none_or(is_transient)
     }
 
-    pub(super) fn into_task(self) -> Task {
+    pub(crate) fn into_task(self) -> Task {
         let Self {
             key,
             role,

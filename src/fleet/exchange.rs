@@ -211,11 +211,17 @@ impl Exchange {
             } in &links
             {
                 let exact = self.keys.spelling(&task.url);
+                let renewal = task
+                    .earlier
+                    .as_ref()
+                    .map(|earlier| format!("renew {}", earlier.page.pass))
+                    .unwrap_or_default();
                 let (kind, index) = match (intent, &task.chain) {
                     (Intent::NotFetched(reason), _) if reason.is_hold() => {
                         ("stopped", Index::Held.on(task.key))
                     }
                     (Intent::NotFetched(_), _) => ("stopped", Index::Skipped.on(task.key)),
+                    (Intent::Renew, _) => (&renewal[..], Index::Record.on(exact)),
                     (_, Some(_)) => ("hop", task.id()),
                     (Intent::Again, _) => ("again", Index::Spelling.on(exact)),
                     (Intent::Fetch, _) if task.role == Role::Listed => {

@@ -21,6 +21,8 @@ pub(super) struct Rendering {
     held_back: Vec<OriginId>,
     resources: HashMap<OriginId, VecDeque<u64>>,
     failed: Vec<u64>,
+    /// No more pages start in this run, but those in the browser may finish.
+    holds_pages: bool,
 }
 
 impl Rendering {
@@ -54,7 +56,7 @@ impl Rendering {
         if is_full {
             self.held_back.push(id);
         }
-        !is_full && self.pages.get(&id).is_none_or(|&pages| pages <= tabs)
+        !is_full && !self.holds_pages && self.pages.get(&id).is_none_or(|&pages| pages <= tabs)
     }
 }
 
@@ -62,6 +64,10 @@ impl Frontier {
     /// How many pages are in the browser, or wait for it.
     pub fn rendering(&self) -> usize {
         self.rendering.count
+    }
+
+    pub fn hold_pages(&mut self) {
+        self.rendering.holds_pages = true;
     }
 
     pub fn begin_rendering(&mut self, id: OriginId, now: Moment) {

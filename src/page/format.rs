@@ -182,9 +182,13 @@ fn meta_encoding(body: &[u8]) -> Option<&'static Encoding> {
             found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
         let html = String::from_utf8_lossy(bytes);
-        let rest = skim(&html, Wanted::Few, None, |name, tag| {
-            note((name == b"meta").then(|| named_by(tag)).flatten())
-        });
+        let rest = skim(
+            &html,
+            Wanted::Few,
+            None,
+            &mut Default::default(),
+            |name, tag| note((name == b"meta").then(|| named_by(tag)).flatten()),
+        );
         markup::each_tag(rest, &META, |tag| note(named_by(&tag)));
         found.map(Encoding::output_encoding)
     })

@@ -17,6 +17,7 @@ use super::links::Hrefs;
 use super::markup::{self, Tag};
 use super::skim::{Wanted, inner_text, skim};
 use super::tag::StartTag;
+use super::wording::Wording;
 use super::{Citations, Document, Hints, LinkKind, Wants, anchor, citations, css, text};
 
 const MAX_TITLE_BYTES: usize = 1024;
@@ -45,6 +46,7 @@ pub(super) fn read<'a>(
     html: &'a str,
     url: &str,
     wants: &'a Wants,
+    wording: &mut Wording,
     document: &mut Document,
 ) -> Hrefs<'a> {
     let mut reader = Reader {
@@ -57,7 +59,7 @@ pub(super) fn read<'a>(
         ..Reader::default()
     };
     let mut text = wants.fingerprint.then(|| Fingerprinter::new(url));
-    reader.read(html, text.as_mut());
+    reader.read(html, text.as_mut(), wording);
     document.fingerprint = text.map(Fingerprinter::finish);
     document.noindex = reader.noindex;
     document.title = reader.title.and_then(one_line);
@@ -104,12 +106,12 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn read(&mut self, html: &'a str, text: Option<&mut Fingerprinter>) {
+    fn read(&mut self, html: &'a str, text: Option<&mut Fingerprinter>, wording: &mut Wording) {
         let (selector, wanted) = match self.wants_assets || self.citations.is_some() {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
-        let mut rest = skim(html, wanted, text, |name, tag| {
+        let mut rest = skim(html, wanted, text, wording, |name, tag| {
             self.read_tag(name, tag);
             ControlFlow::Continue(())
         });
@@ -204,7 +206,7 @@ impl<'a> Reader<'a> {
             {
                 self.noscripts += 1;
                 self.in_noscript = true;
-                self.read(tag.raw_text("noscript"), None);
+                self.read(tag.raw_text("noscript"), None, &mut Wording::default());
                 self.in_noscript = false;
             }
             _ => {}

@@ -27,6 +27,7 @@ mod skim;
 mod tag;
 mod text;
 mod tree;
+mod wording;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -94,6 +95,10 @@ pub struct Document {
     pub(crate) fingerprint: Option<TextFingerprint>,
     /// The links, in document order, with repeats.
     pub links: Links,
+    /// For a feed, as [`Sitemap::dates`](sitemap::Sitemap::dates).
+    pub dates: Vec<(usize, u64)>,
+    /// For HTML, a hash of its text and its links to pages.
+    pub wording: Option<u64>,
     /// The details of its links, if they were wanted.
     pub citations: Option<Citations>,
     /// Whether its title or its first heading says only that there is no such page.
@@ -164,7 +169,13 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let Source { text, encoding } = Source::of_markup(body, content_type, format);
-            html::read(&text, url, wants, &mut document).resolve(url, encoding, &mut document);
+            let mut wording = wording::Wording::for_page(&text);
+            html::read(&text, url, wants, &mut wording, &mut document).resolve(
+                url,
+                encoding,
+                &mut document,
+            );
+            document.wording = Some(wording.digest(document.title.as_deref(), &document.links));
             if !wants.extractors.is_empty() {
                 let outcome = extract::run(&text, &wants.extractors, &mut document.fields);
                 document.limit = document.limit.or(outcome.err());

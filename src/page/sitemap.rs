@@ -26,6 +26,8 @@ const MAX_DEPTH: usize = 256;
 pub struct Sitemap {
     /// Pages, in the order listed.
     pub pages: Links,
+    /// The index of each page that has a date, and a hash of how that is written.
+    pub dates: Vec<(usize, u64)>,
     /// Further sitemaps, if this is an index.
     pub sitemaps: Links,
     /// Why the lists may be incomplete.
@@ -232,6 +234,8 @@ enum Field {
     Location,
     Guid,
     BareText,
+    /// It is no URL, but when the page last changed.
+    Date,
 }
 
 /// Namespaces are ignored, since real files get them wrong. Only an entry's own children count,
@@ -241,8 +245,8 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
     let entry_name = open_root(&mut reader).ok_or(SitemapProblem::NotASitemap)?;
     let mut buffer = Vec::new();
     let (mut depth, mut entry_depth) = (1, None);
-    let mut texts: [String; 3] = Default::default();
-    let mut field = None;
+    let mut texts: [String; 4] = Default::default();
+    let (mut field, mut pages_before) = (None, 0);
     while (1..=MAX_DEPTH).contains(&depth) {
         buffer.clear();
         let event = reader.read_event_into(&mut buffer);
@@ -253,7 +257,7 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
                 field = match tag.local_name().as_ref() {
                     name if name == entry_name && entry_depth.is_none() => {
                         list.count_entry()?;
-                        entry_depth = Some(depth);
+                        (entry_depth, pages_before) = (Some(depth), list.sitemap.pages.len());
                         Some(Field::BareText)
                     }
                     "loc" | "link" if is_child => {
@@ -262,6 +266,9 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
                             .is_empty()
                             .then_some(Field::Location)
                     }
+                    "lastmod" | "updated" | "pubDate" | "date" | "modified" if is_child => {
+                        Some(Field::Date)
+                    }
                     "guid" if is_child => Some(Field::Guid),
                     _ => None,
                 };
@@ -269,7 +276,7 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
             }
             Event::End(_) => {
                 if entry_depth.take_if(|at| *at == depth).is_some() {
-                    let [location, guid, bare] = texts.each_ref().map(|text| text.trim());
+                    let [location, guid, bare, date] = texts.each_ref().map(|text| text.trim());
                     let fallback = [guid, bare].into_iter().find(|text| is_absolute(text));
                     let href = Some(location).filter(|text| !text.is_empty()).or(fallback);
                     let href = href.filter(|href| !href.contains(UNEXPANDED));
@@ -277,6 +284,12 @@ fn read_xml(text: impl BufRead, list: &mut List) -> Result<(), SitemapProblem> {
                         href.unwrap_or_default(),
                         entry_name == "sitemap" || href.is_some_and(names_sitemap),
                     )?;
+                    if !date.is_empty() && list.sitemap.pages.len() > pages_before {
+                        list.sitemap.dates.push((
+                            list.sitemap.pages.len() - 1,
+                            xxhash_rust::xxh3::xxh3_64(date.as_bytes()),
+                        ));
+                    }
                     texts.iter_mut().for_each(String::clear);
                 }
                 (depth, field) = (depth - 1, None);

@@ -10,6 +10,7 @@ use wide::u8x16;
 
 use super::fingerprint::Fingerprinter;
 use super::tag::{NameBuffer, StartTag, ends_name, find_tag};
+use super::wording::Wording;
 
 /// Their content is text up to their end tag.
 #[rustfmt::skip]
@@ -82,22 +83,21 @@ pub(super) enum Wanted {
 }
 
 /// Calls `on_tag` with each start tag that is `wanted`, and its name. Returns what is left for the full
-/// parser. `text` gets the whole page.
+/// parser. `text` and `wording` get the whole page.
 pub(super) fn skim<'html>(
     html: &'html str,
     wanted: Wanted,
     mut text: Option<&mut Fingerprinter>,
+    wording: &mut Wording,
     mut on_tag: impl FnMut(&[u8], &Skimmed<'html>) -> ControlFlow<()>,
 ) -> &'html str {
     let mut rest = html;
     while let Some(tag) = if text.is_none() && wanted == Wanted::Few {
-        next_tag_that_matters(&mut rest)
+        next_tag_that_matters(&mut rest, wording)
     } else {
         next_tag(rest)
     } {
-        if let Some(text) = &mut text {
-            tag.tell(rest, text);
-        }
+        tag.tell(rest, text.as_deref_mut(), wording);
         if tag.is_end || wanted == Wanted::Few && !may_matter(tag.at_name.as_bytes()) {
             rest = tag.after;
             continue;
@@ -117,8 +117,7 @@ pub(super) fn skim<'html>(
             _ => Some(tag.after),
         };
         let Some(next) = next else {
-            text.into_iter()
-                .for_each(|text| fingerprint_from(&tag, text));
+            text_from(&tag, text, wording);
             return rest;
         };
         if on_tag(name, &tag).is_break() {
@@ -127,27 +126,39 @@ pub(super) fn skim<'html>(
         rest = next;
     }
     text.into_iter().for_each(|text| text.text(rest));
+    wording.add(rest);
     ""
 }
 
 /// Moves `rest` up to that tag. This is where most of a page is passed, so it is a loop of its own.
 #[inline(always)]
-fn next_tag_that_matters<'html>(rest: &mut &'html str) -> Option<Skimmed<'html>> {
+fn next_tag_that_matters<'html>(
+    rest: &mut &'html str,
+    wording: &mut Wording,
+) -> Option<Skimmed<'html>> {
     loop {
         let tag = next_tag(rest)?;
         if !tag.is_end && may_matter(tag.at_name.as_bytes()) {
             return Some(tag);
         }
+        wording.add(tag.text_before(rest));
         *rest = tag.after;
     }
 }
 
 impl<'html> Skimmed<'html> {
+    #[inline(always)]
+    fn text_before<'a>(&self, from: &'a str) -> &'a str {
+        &from[..from.len() - self.at_name.len() - if self.is_end { "</" } else { "<" }.len()]
+    }
+
     /// Passes on the text that comes before this tag in `from`, and then the tag.
-    fn tell(&self, from: &str, text: &mut Fingerprinter) {
-        let opening = if self.is_end { "</" } else { "<" };
-        text.text(&from[..from.len() - self.at_name.len() - opening.len()]);
-        text.tag(self, self.is_end);
+    fn tell(&self, from: &str, text: Option<&mut Fingerprinter>, wording: &mut Wording) {
+        wording.add(self.text_before(from));
+        if let Some(text) = text {
+            text.text(self.text_before(from));
+            text.tag(self, self.is_end);
+        }
     }
 
     /// What follows this tag, and the raw text that it starts.
@@ -159,13 +170,14 @@ impl<'html> Skimmed<'html> {
 }
 
 /// Goes on with the text alone, for which a rough reading of any markup will do.
-fn fingerprint_from(first: &Skimmed, text: &mut Fingerprinter) {
+fn text_from(first: &Skimmed, mut text: Option<&mut Fingerprinter>, wording: &mut Wording) {
     let mut rest = first.after_raw_text();
     while let Some(tag) = next_tag(rest) {
-        tag.tell(rest, text);
+        tag.tell(rest, text.as_deref_mut(), wording);
         rest = tag.after_raw_text();
     }
-    text.text(rest);
+    text.into_iter().for_each(|text| text.text(rest));
+    wording.add(rest);
 }
 
 /// Each attribute of the tag whose name starts this text, as it is written.

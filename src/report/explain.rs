@@ -133,6 +133,8 @@ impl Crawls {
             .all(|settings| settings.keeps_links());
         if trace.all_links && trace.fate != Fate::NeverSeen {
             self.find_linkers(url, &mut trace.linked_from)?;
+            // The journal's order would change with each refresh.
+            trace.linked_from.sort();
         }
         let mut named = foldhash::HashSet::default();
         (trace.linked_from).retain(|source| named.insert(source.clone()));

@@ -1,7 +1,6 @@
 //! One record a page, in its latest state, streamed.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::Write;
 use std::sync::Mutex;
 
@@ -10,12 +9,11 @@ use serde::Serialize;
 use super::crawls::{Record, effective_page};
 use super::writers::{Sheet, or_empty, write_json_line};
 use super::{Crawls, ReportError, unique};
-use crate::crawldb::{Event, History};
-use crate::output::Page;
+use crate::crawldb::{ChangeLog, Event, History};
+use crate::output::{Change, Page, Timestamp};
 use crate::page::{Content, ContentFormat, Format, decode, readable_text};
 use crate::scope::Role;
-use crate::store::{At, StoreError};
-use crate::warc::read_body;
+use crate::store::StoreError;
 
 /// How pages are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +41,8 @@ pub struct Export {
     pub content: Option<ContentFormat>,
     /// Only pages with content, one for each group of duplicates, with the others in `duplicates`.
     pub unique: bool,
+    /// Only the pages that are new, changed or gone after this pass. `change` then says which.
+    pub since: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -57,6 +57,8 @@ struct Line {
     content: Option<Option<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     duplicates: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changed_at: Option<Timestamp>,
 }
 
 /// At most one of the two is set.
@@ -115,7 +117,7 @@ impl Export {
             .into_iter()
             .map(|settings| settings.content);
         let lacks_content = |(history, keeps): (&History, bool)| {
-            !keeps && !history.directory.content().exists() && !history.directory.warc().exists()
+            !keeps && history.content.is_none() && !history.directory.warc().exists()
         };
         if self.content.is_some()
             && crawls
@@ -150,6 +152,7 @@ impl Export {
         own.extend(self.text.then_some("text"));
         own.extend(self.content.map(|_| "content"));
         own.extend(self.unique.then_some("duplicates"));
+        own.extend(self.since.map(|_| "changed_at"));
         let named = fields.iter().map(|name| match own.contains(&&**name) {
             true => format!("fields.{name}"),
             false => name.clone(),
@@ -165,6 +168,7 @@ impl Export {
                  text,
                  content,
                  duplicates,
+                 changed_at,
              }| {
                 let body = body.into_iter().flat_map(|b| [b.body, b.body_base64]);
                 let values = |name| page.fields.get(name).map(|values| values.join("\n"));
@@ -172,6 +176,7 @@ impl Export {
                     .chain(text)
                     .chain(content)
                     .chain(duplicates.map(|urls| Some(urls.join("\n"))))
+                    .chain(changed_at.map(|at| Some(at.to_string())))
                     .chain(fields.iter().map(values));
                 let cells = COLUMNS.iter().map(|(_, cell)| cell(&page));
                 sheet.row(cells.chain(more.map(Option::unwrap_or_default)))
@@ -189,6 +194,12 @@ impl Export {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         let mut take = |crawls: &Crawls, next: Option<Chosen>| -> Result<(), ReportError> {
             let is_last = next.is_none();
+            let next = match (next, self.since) {
+                (Some((record, duplicates)), Some(pass)) => {
+                    changed_after(crawls, record, pass)?.map(|record| (record, duplicates))
+                }
+                (next, _) => next,
+            };
             bytes += next.as_ref().map_or(0, |((_, visit), _)| visit.page.bytes);
             batch.extend(next);
             if is_last || !reads_bodies || batch.len() >= BATCH || bytes >= BATCH_BYTES {
@@ -224,7 +235,7 @@ impl Export {
     }
 
     fn line(self, crawls: &Crawls, ((id, visit), duplicates): Chosen) -> Result<Line, StoreError> {
-        let directory = &crawls.histories[id.dir].directory;
+        let history = &crawls.histories[id.dir];
         let must_extract = self.content.is_some()
             && visit.content.is_none()
             && visit.is_success()
@@ -233,9 +244,7 @@ impl Export {
         let stored = visit
             .stored
             .filter(|_| self.bodies || self.text || must_extract);
-        let bytes = stored
-            .map(|stored| read_body(&directory.warc(), stored).at(&directory.warc()))
-            .transpose()?;
+        let bytes = stored.map(|stored| history.read_body(stored)).transpose()?;
         let (bytes, content_type) = (bytes.as_deref(), visit.page.content_type.as_deref());
         let body = || bytes.map_or_else(Body::default, |bytes| Body::of(bytes, content_type));
         let text = || bytes.map(|bytes| readable_text(bytes, content_type));
@@ -243,11 +252,7 @@ impl Export {
             .content
             .filter(|_| self.content.is_some() || self.text && visit.page.rendered)
         {
-            Some(kept) => Some(
-                File::open(directory.content())
-                    .and_then(|file| kept.read(&file))
-                    .at(&directory.content())?,
-            ),
+            Some(kept) => Some(history.read_content(kept)?),
             None => bytes
                 .filter(|_| must_extract)
                 .and_then(|bytes| Content::of(bytes, &visit.page.url, content_type)),
@@ -266,9 +271,37 @@ impl Export {
                 .content
                 .map(|format| content.map(|content| content.into_form(format))),
             duplicates,
+            changed_at: self
+                .since
+                .and(visit.change_log)
+                .map(|log| log.changed_at.unwrap_or(visit.page.fetched_at)),
             page: effective_page(*visit),
         })
     }
+}
+
+/// The record with its change since `pass`, if it has one.
+fn changed_after(
+    crawls: &Crawls,
+    (id, mut visit): Record,
+    pass: u32,
+) -> Result<Option<Record>, StoreError> {
+    let log = ChangeLog::of(&visit, |offset| {
+        crawls.histories[id.dir]
+            .event(offset)
+            .map(Event::into_visit)
+    })?;
+    visit.change_log = Some(log);
+    visit.page.change = match visit.effective_status {
+        _ if log.changed_in <= pass => None,
+        Some(404 | 410) if log.changed_in > log.new_in => Some(Change::Gone),
+        _ => Some(if log.new_in > pass {
+            Change::New
+        } else {
+            Change::Changed
+        }),
+    };
+    Ok(visit.page.change.is_some().then_some((id, visit)))
 }
 
 /// Maps the items, and keeps their order.

@@ -3,7 +3,7 @@
 use super::Crawls;
 use super::crawls::EventId;
 use crate::crawldb::{Event, LinksOnly, Visit};
-use crate::store::{Offset, Scan, StoreError, Unread};
+use crate::store::{StoreError, Unread};
 
 impl Crawls {
     /// Goes through the lists of links and the redirects, in a fraction of the time that all events take.
@@ -12,7 +12,7 @@ impl Crawls {
         mut step: impl FnMut(&mut Self, EventId, Event) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
         for dir in 0..self.histories.len() {
-            let mut scan = Scan::open(&self.histories[dir].directory.journal(), Offset(0))?;
+            let mut scan = self.histories[dir].scan()?;
             while let Some(commit) = scan.next_commit::<LinksOnly, Unread>()? {
                 for (offset, LinksOnly(event)) in commit.events {
                     event.map_or(Ok(()), |event| step(self, EventId { dir, offset }, event))?;

@@ -39,6 +39,8 @@ pub struct Stats {
     pub skips: BTreeMap<&'static str, u64>,
     /// The `pass` of the newest records.
     pub pass: u32,
+    /// The last pass that has run to its end. It is the one to give to the next `export --since`.
+    pub complete_pass: u32,
     /// What the last refresh found, if there was one.
     pub refresh: Option<EnumMap<Change, u64>>,
     /// The pages that could not be fetched again, and keep their last good version.
@@ -49,7 +51,7 @@ pub struct Stats {
 
 impl From<Progress> for Stats {
     fn from(Progress { totals, layers }: Progress) -> Self {
-        let (pass, counts) = (totals.pass(), totals.counts);
+        let (pass, complete_pass, counts) = (totals.pass(), totals.complete_pass(), totals.counts);
         let merged = counts
             .merged
             .iter()
@@ -74,6 +76,7 @@ impl From<Progress> for Stats {
                 .filter(|&(_, count)| count > 0)
                 .collect(),
             pass,
+            complete_pass,
             refresh_errors: counts.refresh_errors,
             refresh: (totals.refreshes > 0).then_some(counts.changes),
             filter: FilterStats {
@@ -123,10 +126,12 @@ impl PageCounts {
         self.counts.duplicate_bodies = repeats.count() as u64;
         let mut all = Progress::default();
         all.totals.counts = self.counts;
+        all.totals.upkeep.is_pass_complete = true;
         for history in &crawls.histories {
             let Progress { totals, layers } = Progress::read(&history.directory)?;
             all.layers.extend(layers);
             all.totals.later_passes = all.totals.later_passes.max(totals.later_passes);
+            all.totals.upkeep.is_pass_complete &= totals.upkeep.is_pass_complete;
             all.totals.refreshes += totals.refreshes;
             let (sum, one) = (&mut all.totals.counts, totals.counts);
             sum.queued += one.queued;
@@ -153,6 +158,7 @@ impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut row =
             |label: &str, number: u64| writeln!(f, "{label:<24}{:>15}", thousands(number));
+        row("Pass", self.pass.into())?;
         row("Pages", self.pages)?;
         self.statuses
             .iter()

@@ -105,6 +105,8 @@ pub struct Settings {
     pub max_pages_per_host: Limit,
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
     pub max_time: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub max_age: Duration,
     pub sitemaps: bool,
     pub allow_traps: Vec<String>,
     pub allow_actions: Vec<String>,
@@ -140,6 +142,8 @@ pub struct Settings {
     pub content: bool,
     pub learn: bool,
     pub warc: bool,
+    pub warc_operator: Option<String>,
+    pub warc_description: Option<String>,
     pub assets: bool,
     #[serde(deserialize_with = "in_any_case")]
     pub render: RenderMode,
@@ -166,6 +170,7 @@ impl Default for Settings {
             max_pages: Limit::NONE,
             max_pages_per_host: Limit::NONE,
             max_time: None,
+            max_age: Duration::from_secs(30 * 86_400),
             sitemaps: true,
             allow_traps: Vec::new(),
             allow_actions: Vec::new(),
@@ -193,6 +198,8 @@ impl Default for Settings {
             content: false,
             learn: true,
             warc: false,
+            warc_operator: None,
+            warc_description: None,
             assets: false,
             render: RenderMode::Never,
             browser: None,

@@ -31,6 +31,12 @@ pub enum Kind {
     Set,
 }
 
+#[cfg(feature = "crawl")]
+pub(crate) enum Hold {
+    Shared,
+    Exclusive,
+}
+
 /// What never changes in a directory. It lives outside sled, so that sled can be rebuilt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Identity {
@@ -192,8 +198,33 @@ impl Directory {
     }
 
     #[cfg(feature = "crawl")]
-    pub(crate) fn content(&self) -> PathBuf {
-        self.path.join("content.zst")
+    pub(crate) fn content(&self, generation: u32) -> PathBuf {
+        self.path.join(if generation == 0 {
+            "content.zst".into()
+        } else {
+            format!("content-{generation}.zst")
+        })
+    }
+
+    /// Where a compaction builds the new files.
+    #[cfg(feature = "crawl")]
+    pub(crate) fn compacting(&self) -> PathBuf {
+        self.path.join("compacting")
+    }
+
+    /// Keeps readers from opening files while a compaction exchanges them. Both take only a moment.
+    #[cfg(feature = "crawl")]
+    pub(crate) fn hold_files(&self, hold: Hold) -> Option<File> {
+        // On Windows a lock would keep others from reading the file at all.
+        let file = File::open(self.path.join(IDENTITY))
+            .ok()
+            .filter(|_| cfg!(unix))?;
+        match hold {
+            Hold::Shared => file.lock_shared(),
+            Hold::Exclusive => file.lock(),
+        }
+        .ok()
+        .map(|()| file)
     }
 
     /// The settings that a later run starts from.

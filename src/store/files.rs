@@ -81,6 +81,18 @@ pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result
     Ok(filled)
 }
 
+/// Reads on from an offset of its own, so that other handles of the file are not disturbed.
+pub(crate) struct ReadFrom {
+    pub file: File,
+    pub offset: u64,
+}
+
+impl io::Read for ReadFrom {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        read_at(&self.file, buffer, self.offset).inspect(|&count| self.offset += count as u64)
+    }
+}
+
 /// Treats a file that is not there as `None`.
 pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

@@ -106,7 +106,7 @@ impl Journal {
         }
     }
 
-    pub(super) fn handle(&self) -> Result<File, StoreError> {
+    pub fn handle(&self) -> Result<File, StoreError> {
         self.file.try_clone().at(&self.path)
     }
 }

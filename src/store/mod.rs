@@ -21,6 +21,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use checkpoint::{CHUNK_BYTES, Checkpoints, ChunkRef};
+#[cfg(feature = "crawl")]
+pub(crate) use directory::Hold;
 pub use directory::{Directory, FORMAT, Identity, Kind};
 pub(crate) use error::At;
 pub use error::StoreError;

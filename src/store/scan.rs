@@ -1,7 +1,7 @@
 //! Reading the journal in order, one commit at a time.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom, Take};
+use std::io::{BufReader, Read, Take};
 use std::path::{Path, PathBuf};
 
 use super::record::{self, HEADER, Record};
@@ -18,7 +18,7 @@ pub struct Commit<E, T> {
 /// Reads commits up to the end that the journal had when it was opened.
 pub(crate) struct Scan {
     path: PathBuf,
-    reader: BufReader<Take<File>>,
+    reader: BufReader<Take<files::ReadFrom>>,
     length: u64,
     end: Offset,
     record: Vec<u8>,
@@ -27,9 +27,18 @@ pub(crate) struct Scan {
 impl Scan {
     /// Starts at `from`, which is the top or the end of a commit.
     pub fn open(path: &Path, from: Offset) -> Result<Self, StoreError> {
-        let mut file = File::open(path).at(path)?;
-        let length = file.metadata().at(path)?.len();
-        file.seek(SeekFrom::Start(from.0)).at(path)?;
+        Self::of(path, File::open(path).at(path)?, from)
+    }
+
+    /// Reads a journal that is open already, whatever has become of its path.
+    pub fn of(path: &Path, file: File, from: Offset) -> Result<Self, StoreError> {
+        let (length, file) = (
+            file.metadata().at(path)?.len(),
+            files::ReadFrom {
+                file,
+                offset: from.0,
+            },
+        );
         let reader = BufReader::with_capacity(256 << 10, file.take(length.saturating_sub(from.0)));
         Ok(Self {
             path: path.into(),
@@ -100,7 +109,7 @@ impl Scan {
     fn commit_follows(&self, bad: Offset) -> Result<bool, StoreError> {
         const STEP: usize = 1 << 20;
         const LARGEST_COMMIT: usize = 64 << 10;
-        let file = self.reader.get_ref().get_ref();
+        let file = &self.reader.get_ref().get_ref().file;
         for start in (bad.0 + 1..self.length).step_by(STEP) {
             let mut window =
                 vec![0; (self.length - start).min((STEP + LARGEST_COMMIT) as u64) as usize];

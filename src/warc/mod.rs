@@ -6,18 +6,19 @@
 
 mod archive;
 mod capture;
+mod files;
 mod index;
 mod read;
 mod record;
 mod surt;
 
-use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use minicbor::{Decode, Encode};
 
-pub use archive::{Archive, ArchiveEnd};
+pub use archive::{Archive, ArchiveEnd, Warcinfo};
 pub use capture::Capture;
+pub(crate) use files::WarcFiles;
 pub use read::read_body;
 
 /// The file and offset of the response record that holds a page's payload. For a revisit, that is the
@@ -41,17 +42,4 @@ pub struct Original {
     pub at: SystemTime,
     /// What [`Archive::write`] returned for it.
     pub stored: Stored,
-}
-
-fn file_name(number: u32) -> String {
-    format!("bloomcrawl-{number:05}.warc.gz")
-}
-
-fn file_number(name: &str) -> Option<u32> {
-    let digits = name.strip_prefix("bloomcrawl-")?.strip_suffix(".warc.gz")?;
-    digits.parse().ok()
-}
-
-fn file_path(warc_dir: &Path, number: u32) -> PathBuf {
-    warc_dir.join(file_name(number))
 }

@@ -7,24 +7,33 @@ use std::path::Path;
 use flate2::bufread::GzDecoder;
 
 use super::record::warc_date;
-use super::{Original, Stored, file_name, file_path};
+use super::{Original, Stored, WarcFiles};
 
 /// The payload of a stored page, whether it was written as a response or as a revisit.
 pub fn read_body(warc_dir: &Path, stored: Stored) -> io::Result<Vec<u8>> {
-    let read = || {
-        let mut record = open_record(warc_dir, stored)?;
-        let _warc_header = read_lines(&mut record)?;
-        let _http_head = read_lines(&mut record)?;
-        let mut payload = Vec::new();
-        // Reading to the member's end also checks its CRC.
-        record.read_to_end(&mut payload)?;
-        payload.truncate(payload.len().saturating_sub(b"\r\n\r\n".len()));
-        Ok(payload)
-    };
-    read().map_err(|error: io::Error| {
-        let place = format!("{} at byte {}", file_name(stored.file), stored.offset);
-        io::Error::new(error.kind(), format!("cannot read {place}: {error}"))
-    })
+    WarcFiles::list(warc_dir).read_body(stored)
+}
+
+impl WarcFiles {
+    pub fn read_body(&self, stored: Stored) -> io::Result<Vec<u8>> {
+        let read = || {
+            let mut record = open_record(self, stored)?;
+            let _warc_header = read_lines(&mut record)?;
+            let _http_head = read_lines(&mut record)?;
+            let mut payload = Vec::new();
+            // Reading to the member's end also checks its CRC.
+            record.read_to_end(&mut payload)?;
+            payload.truncate(payload.len().saturating_sub(b"\r\n\r\n".len()));
+            Ok(payload)
+        };
+        read().map_err(|error: io::Error| {
+            let place = format!(
+                "bloomcrawl-{:05}*.warc.gz at byte {}",
+                stored.file, stored.offset
+            );
+            io::Error::new(error.kind(), format!("cannot read {place}: {error}"))
+        })
+    }
 }
 
 /// The response that a revisit refers to.
@@ -37,8 +46,8 @@ pub(super) struct Referent {
 }
 
 impl Referent {
-    pub(super) fn of(original: &Original, warc_dir: &Path) -> io::Result<Self> {
-        let header = match open_record(warc_dir, original.stored) {
+    pub(super) fn of(original: &Original, files: &WarcFiles) -> io::Result<Self> {
+        let header = match open_record(files, original.stored) {
             Ok(mut record) => String::from_utf8_lossy(&read_lines(&mut record)?).into_owned(),
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             Err(error) => return Err(error),
@@ -57,8 +66,8 @@ impl Referent {
     }
 }
 
-fn open_record(warc_dir: &Path, stored: Stored) -> io::Result<impl BufRead + use<>> {
-    let mut file = File::open(file_path(warc_dir, stored.file))?;
+fn open_record(files: &WarcFiles, stored: Stored) -> io::Result<impl BufRead + use<>> {
+    let mut file = File::open(files.path(stored.file)?)?;
     file.seek(SeekFrom::Start(stored.offset))?;
     let member = GzDecoder::new(BufReader::new(file));
     // Small, so that reading only the header inflates little else.

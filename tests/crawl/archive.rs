@@ -16,7 +16,7 @@ fn warc_files(dir: &Dir) -> Vec<PathBuf> {
         .collect()
 }
 
-/// The type and URL of each response and revisit, sorted by URL.
+/// The type and URL of each page's response or revisit, sorted by URL.
 fn captures(dir: &Dir) -> Vec<(String, String)> {
     let mut bytes = Vec::new();
     for file in warc_files(dir) {
@@ -36,7 +36,9 @@ fn captures(dir: &Dir) -> Vec<(String, String)> {
     let records = text
         .split("WARC/1.1\r\n")
         .filter_map(|record| field(record, "WARC-Target-URI: ").zip(field(record, "WARC-Type: ")));
-    let mut captures: Vec<_> = records.filter(|(_, kind)| kind != "request").collect();
+    let mut captures: Vec<_> = records
+        .filter(|(url, kind)| kind != "request" && is_page(&url[url.rfind('/').unwrap()..]))
+        .collect();
     captures.sort();
     captures
 }
@@ -92,6 +94,7 @@ fn after_kills_each_record_has_exactly_one_capture() {
         std::fs::read_to_string(dir.file("warc/index.cdxj"))
             .unwrap()
             .lines()
+            .filter(|line| !line.contains("/robots.txt") && !line.contains("/sitemap"))
             .count(),
         recorded.len()
     );
@@ -161,5 +164,60 @@ fn assets_are_fetched_past_the_scope_and_the_depth_limit() {
             vec!["/bg.png".into(), "/more.css".into(), "/site.css".into()],
             0
         )
+    );
+}
+
+#[test]
+fn each_run_has_files_of_its_own_with_robots_txt_and_sitemaps() {
+    let (server, dirs) = (tree(5), [Dir::new(), Dir::new()]);
+    for dir in &dirs {
+        dir.crawl(&[
+            &server.url("/0"),
+            "--warc",
+            "--warc-operator",
+            "A library",
+            "--warc-description",
+            "Two\nlines",
+        ]);
+    }
+    let [first, other] = dirs.each_ref().map(|dir| warc_files(dir).remove(0));
+    let (bytes, dir) = (std::fs::read(&first).unwrap(), &dirs[0]);
+    dir.crawl(&["--refresh"]);
+    assert!(
+        first.file_name() != other.file_name()
+            && std::fs::read(&first).unwrap() == bytes
+            && warc_files(dir).len() == 2
+    );
+    let text = std::io::read_to_string(flate2::read::MultiGzDecoder::new(&bytes[..])).unwrap();
+    let wanted = [
+        "operator: A library\r\ndescription: Two lines\r\n",
+        "/robots.txt\r\n",
+        "/sitemap.xml\r\n",
+    ];
+    assert!(wanted.iter().all(|part| text.contains(part)));
+    warc_files(dir)
+        .into_iter()
+        .for_each(|file| std::fs::remove_file(file).unwrap());
+    dir.crawl(&["--refresh"]);
+}
+
+#[test]
+fn a_page_that_shares_its_body_keeps_its_own_headers_through_a_refresh() {
+    let server = Server::start(|request| match &request.target[..] {
+        _ if request.header("if-none-match").is_some() => Response::status(304),
+        "/" => links(["/a", "/b"]),
+        "/a" | "/b" => Response::html("Twins")
+            .header("ETag", "\"1\"")
+            .header("X-Own", &request.target),
+        other => plain(other),
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/"), "--warc", "--per-host", "1"]);
+    dir.crawl(&["--refresh"]);
+    let newest = std::fs::File::open(warc_files(&dir).into_iter().max().unwrap()).unwrap();
+    let text = std::io::read_to_string(flate2::read::MultiGzDecoder::new(newest)).unwrap();
+    assert!(
+        text.contains("x-own: /b") && text.matches("server-not-modified").count() == 1,
+        "{text}"
     );
 }

@@ -127,7 +127,7 @@ fn empty_shells_are_named_and_are_no_duplicates() {
         0,
         &[&server.url("/"), &server.url("/a")],
         "JavaScript",
-        "--seeds",
+        "--render",
     );
     assert_eq!(dir.stats()["duplicate_bodies"], 0);
 }

@@ -213,12 +213,8 @@ fn a_field_of_a_later_release_is_passed_over_and_its_events_are_never_cut() {
         .unwrap()
         .array(2)
         .unwrap();
-    let task = bloomcrawl::crawldb::Task {
-        url,
-        key,
-        role: bloomcrawl::scope::Role::Seed,
-        ..Default::default()
-    };
+    let mut task = bloomcrawl::crawldb::Task::default();
+    (task.url, task.key, task.role) = (url, key, bloomcrawl::scope::Role::Seed);
     let mut task = minicbor::to_vec(task).unwrap();
     let unknown = 22 - (task[0] & 31);
     task[0] += unknown + 1;
@@ -239,4 +235,23 @@ fn a_field_of_a_later_release_is_passed_over_and_its_events_are_never_cut() {
     let journal = fs::read(dir.file("journal")).unwrap();
     assert!(dir.crawl_to(1, &[]).contains("upgrade bloomcrawl"));
     assert_eq!(fs::read(dir.file("journal")).unwrap(), journal);
+}
+
+#[test]
+fn a_directory_of_format_1_reads_the_same_after_compacting() {
+    for name in ["crawl", "every-entry"] {
+        let dir = fixture(&format!("format-1/{name}"));
+        let urls = Vec::from_iter(
+            dir.export(&[])
+                .iter()
+                .take(20)
+                .map(|record| record["url"].as_str().unwrap().to_owned()),
+        );
+        let before = crate::compaction::readings(&dir, &urls);
+        expect(0, &dir.run(&["compact"]));
+        crate::compaction::readings(&dir, &urls)
+            .iter()
+            .zip(&before)
+            .for_each(|(after, before)| assert_eq!(after, before));
+    }
 }

@@ -419,3 +419,60 @@ fn slots_can_migrate_during_a_crawl() {
     assert!(moved > 0);
     assert_each_page_once(&dirs, web.pages);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn workers_refresh_and_retry_each_page_once_whoever_fetched_it() {
+    let (redis, dirs, version) = (
+        Redis::start(&[]),
+        [(); 2].map(|()| Dir::new()),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let start = |version: Arc<AtomicUsize>| {
+        site(
+            move |target| match (target, version.load(Ordering::Relaxed)) {
+                ("/5", 0) => Some(Response::status(500)),
+                ("/7", version) => Some(Response::html(format!("<p>Version {version}"))),
+                _ => tree_page(target, 20),
+            },
+        )
+    };
+    let servers = [(); 6].map(|()| start(version.clone()));
+    let seeds = servers.each_ref().map(|server| server.url("/0"));
+    let run = |flags: &[&str]| {
+        let before: usize = servers.iter().map(|server| page_hits(server).len()).sum();
+        let workers = dirs.each_ref().map(|dir| {
+            dir.spawn(
+                &[
+                    &["--redis", &redis.url(), "--rate", "40", "--retries", "0"],
+                    flags,
+                ]
+                .concat(),
+            )
+        });
+        workers
+            .into_iter()
+            .for_each(|worker| _ = expect(0, &finish(worker)));
+        servers
+            .iter()
+            .map(|server| page_hits(server).len())
+            .sum::<usize>()
+            - before
+    };
+    assert_eq!(run(&seeds.each_ref().map(String::as_str)), 120);
+    version.store(1, Ordering::Relaxed);
+    assert_eq!(
+        [
+            run(&["--retry-failed"]),
+            run(&["--refresh"]),
+            run(&["--refresh"])
+        ],
+        [6, 120, 120]
+    );
+    assert_each_page_once(&dirs, 120);
+    let feed = over(&dirs, &["export", "--since", "1", "--format", "urls"]);
+    assert!(
+        feed.lines().count() == 12 && feed.lines().all(|url| url.ends_with(['5', '7'])),
+        "{feed}"
+    );
+}

@@ -76,7 +76,7 @@ def use_controls(page: Page, is_phone: bool) -> None:
     send("rate", "3" if is_phone else "4")
     for limit in ["max-pages", "max-pages-per-host", "max-depth"]:
         send(limit, "9000")
-    expect(state).to_contain_text("most pages 9000, and of a host 9000; greatest depth 9000")
+    expect(state).to_contain_text("--max-pages 9000 --max-pages-per-host 9000 --max-depth 9000")
     page.click("[data-action=resume]")
     expect(state).to_contain_text("Running")
     with page.expect_event("load"):

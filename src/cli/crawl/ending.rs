@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use bloomcrawl::crawl::End;
+use bloomcrawl::crawl::{Compaction, End};
 use bloomcrawl::crawldb::Counts;
+use bloomcrawl::output::Change;
 use bloomcrawl::report::{Crawls, Diagnosis, Stats, Survey, Table, counted, shell_word};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -12,6 +13,7 @@ use tracing::{error, info, warn};
 
 use super::watch::Run;
 use crate::cli::Exit;
+use crate::cli::messages::COUNTS;
 
 pub fn tell(run: &Run, dir: &Path) -> Exit {
     let counts = &run.ending.progress.totals.counts;
@@ -24,7 +26,16 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
         warn!("next to nothing was crawled: {cause}. {remedy}");
     }
     summarise(&Stats::from(run.ending.progress.clone()), counts, run);
-    let dir = shell_word(&dir.display().to_string());
+    let is_worth_compacting = Compaction::would_halve(&run.ending.progress.totals, dir);
+    let (dir, is_due) = (
+        shell_word(&dir.display().to_string()),
+        run.ending.progress.totals.is_refresh_partial(),
+    );
+    if is_worth_compacting {
+        info!(
+            "More than half of the directory is history. To drop that: bloomcrawl compact --dir {dir}"
+        );
+    }
     let checked: u64 = counts.changes.values().sum();
     let queued = counted(counts.queued, "URL");
     match &run.ending.end {
@@ -38,6 +49,16 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
             info!(
                 "Reached --max-time with {queued} queued. To resume: bloomcrawl crawl --dir {dir}"
             );
+            Exit::Done
+        }
+        End::PageLimit if is_due => {
+            info!(
+                "Reached --max-pages with {queued} queued. The next run with --due weighs them again"
+            );
+            Exit::Done
+        }
+        End::Finished if is_due && checked + counts.refresh_errors == 0 => {
+            info!("No page was due");
             Exit::Done
         }
         End::PageLimit => {
@@ -134,6 +155,13 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
         counted(stats.links.found, "link"),
         stats.duplicate_share() * 100.0,
         run.took.as_secs_f64(),
+    );
+    let changes = stats.refresh.unwrap_or_default();
+    info!(
+        target: COUNTS,
+        pass = stats.pass, complete_pass = stats.complete_pass, pages = stats.pages, queued = stats.queued, broken, errors = stats.errors,
+        requests = run.ending.requests, new = changes[Change::New], changed = changes[Change::Changed], unchanged = changes[Change::Unchanged],
+        gone = changes[Change::Gone], refresh_errors = stats.refresh_errors, seconds = run.took.as_secs_f64(), "counts"
     );
     if let Some(changes) = &stats.refresh {
         info!(

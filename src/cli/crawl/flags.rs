@@ -31,9 +31,9 @@ pub struct CrawlFlags {
     /// Go at most this many links from a seed; `none` lifts a stored limit
     #[arg(long, help_heading = WHERE, value_name = "N")]
     max_depth: Option<Limit>,
-    /// Stop when the directory has this many pages
+    /// Stop when the directory has this many pages; with --due, when this run has asked for so many
     #[arg(long, help_heading = WHERE, value_name = "N")]
-    max_pages: Option<Limit>,
+    pub max_pages: Option<Limit>,
     /// Hold a host's other URLs back once it has this many pages
     #[arg(long, help_heading = WHERE, value_name = "N")]
     max_pages_per_host: Option<Limit>,
@@ -41,6 +41,10 @@ pub struct CrawlFlags {
     #[arg(long, help_heading = WHERE, value_name = "TIME", value_parser = time)]
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
     max_time: Option<Duration>,
+    /// With --due, check each page at least this often [default: 30days]
+    #[arg(long, help_heading = WHERE, value_name = "TIME", value_parser = time)]
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    max_age: Option<Duration>,
     /// Read no sitemap unless it is a seed
     #[arg(long = "no-sitemaps", help_heading = WHERE)]
     #[serde(rename = "sitemaps", serialize_with = "opposite")]
@@ -121,6 +125,12 @@ pub struct CrawlFlags {
     /// Keep every request and reply in WARC files
     #[arg(long, help_heading = KEEP)]
     warc: Option<bool>,
+    /// Who runs the crawl, for each WARC file's warcinfo
+    #[arg(long, help_heading = KEEP, value_name = "TEXT")]
+    warc_operator: Option<String>,
+    /// What the crawl is for, for each WARC file's warcinfo
+    #[arg(long, help_heading = KEEP, value_name = "TEXT")]
+    warc_description: Option<String>,
     /// Also fetch images, styles, scripts and media, on any public host
     #[arg(long, help_heading = KEEP)]
     assets: Option<bool>,

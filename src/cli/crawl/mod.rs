@@ -12,7 +12,7 @@ use anyhow::Context;
 use bloomcrawl::crawl::{Crawl, CrawlError};
 use bloomcrawl::input::{self, InputError};
 use bloomcrawl::report::Table;
-use bloomcrawl::settings::{Layers, Settings};
+use bloomcrawl::settings::{Layers, Limit, Settings};
 use bloomcrawl::store::Directory;
 use bloomcrawl::ui::Ui;
 
@@ -44,6 +44,9 @@ pub struct Args {
     /// Check every known page again, with conditional requests
     #[arg(long)]
     refresh: bool,
+    /// With --refresh, check only the pages that have probably changed
+    #[arg(long, requires = "refresh")]
+    due: bool,
     /// Queue the URLs that failed again
     #[arg(long)]
     retry_failed: bool,
@@ -80,7 +83,11 @@ pub struct Args {
     filter: FilterFlags,
 }
 
-pub fn run(args: Args) -> anyhow::Result<Exit> {
+pub fn run(mut args: Args) -> anyhow::Result<Exit> {
+    // It is a budget for this run, and no setting to store.
+    let due = args
+        .due
+        .then(|| args.crawl.max_pages.take().unwrap_or(Limit::NONE));
     let dir = args.dir.clone().unwrap_or("crawl".into());
     let settings = args
         .keys
@@ -132,6 +139,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     if args.refresh {
         crawl = crawl.refresh();
+    }
+    if let Some(most) = due {
+        crawl = crawl.refresh_due(most);
     }
     if args.retry_failed {
         crawl = crawl.retry_failed();

@@ -34,8 +34,11 @@ pub struct Args {
     /// Only pages with content, and one for each group of duplicates
     #[arg(long)]
     unique: bool,
+    /// Only the pages that are new, changed or gone after this pass; `stats --json` has the last complete_pass
+    #[arg(long, value_name = "PASS")]
+    since: Option<u32>,
     /// Print one of the report's tables instead, in full, as CSV
-    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["bodies", "text", "content", "unique"])]
+    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["bodies", "text", "content", "unique", "since"])]
     table: Option<Table>,
 }
 
@@ -46,6 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         text: args.text,
         content: args.content,
         unique: args.unique,
+        since: args.since,
     };
     if export.format == ExportFormat::Urls
         && (export.bodies || export.text || export.content.is_some())

@@ -7,7 +7,7 @@ use super::source::Source;
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Rule};
 use crate::crawl::{CrawlError, End};
-use crate::crawldb::{CrawlDb, KeyState, Task, UrlState};
+use crate::crawldb::{CrawlDb, KeyState, Task, UrlState, Visit};
 use crate::page::Link;
 use crate::scope::{Reason, Rooted};
 use crate::seen::Recent;
@@ -52,6 +52,16 @@ pub(in crate::crawl) trait Route: Send {
 
     /// Lets in a URL that was skipped or held, and has been counted.
     fn release(&mut self, decider: Decider, task: Task) -> Result<(), StoreError>;
+
+    /// Queues a URL that was fetched again: at the front, which `--max-pages` leaves open, or behind new URLs.
+    fn renew(
+        &mut self,
+        db: &mut CrawlDb,
+        record: Box<Visit>,
+        is_urgent: bool,
+    ) -> Result<(), StoreError>;
+
+    fn renew_sitemap(&mut self, db: &mut CrawlDb, task: Task) -> Result<(), StoreError>;
 
     /// How many URLs wait in the whole crawl.
     fn queued(&self, db: &CrawlDb) -> u64;
@@ -194,6 +204,22 @@ impl Route for Local {
 
     fn replace_skipped(&mut self, mut decider: Decider, skipped: &Task) -> Result<(), StoreError> {
         decider.find_stand_in(skipped)
+    }
+
+    fn renew(
+        &mut self,
+        db: &mut CrawlDb,
+        record: Box<Visit>,
+        is_urgent: bool,
+    ) -> Result<(), StoreError> {
+        match is_urgent {
+            true => db.requeue(record.into_task(), UrlState::Queued),
+            false => db.requeue_last(record.into_task()),
+        }
+    }
+
+    fn renew_sitemap(&mut self, db: &mut CrawlDb, task: Task) -> Result<(), StoreError> {
+        db.requeue(task, UrlState::Queued)
     }
 
     fn queued(&self, db: &CrawlDb) -> u64 {

@@ -1,7 +1,7 @@
 //! An attempt, taken apart into its record and what is needed to go on from it.
 
 use crate::crawl::job::{Answer, Attempt, Content, Redirect};
-use crate::crawldb::{CrawlDb, Reply, Task, Visit};
+use crate::crawldb::{ChangeLog, CrawlDb, Reply, Task, Visit};
 use crate::fetch::Cut;
 use crate::learn::{Observed, Yield};
 use crate::output::{Change, Page, Timestamp};
@@ -33,6 +33,18 @@ impl Draft {
             None
         }
         .unzip();
+        // Another worker may have fetched it since this one did. Its archive and its content are not here.
+        let foreign = task.earlier.clone().filter(|earlier| {
+            previous
+                .as_ref()
+                .is_none_or(|own| own.page.pass < earlier.page.pass)
+        });
+        let is_foreign = foreign.is_some();
+        let (previous, own) = if is_foreign {
+            (foreign, previous)
+        } else {
+            (previous, None)
+        };
         // A chain that comes back to a URL is not how that URL was found.
         let referrer = match (db.pending(record), &previous) {
             (Some(first), _) => db.task(first)?.referrer,
@@ -111,8 +123,21 @@ impl Draft {
             }
             _ => {}
         }
-        let is_known = db.totals().refreshes > 0 && visit.page.refresh_error.is_none();
-        visit.page.change = change(visit, previous.as_deref()).filter(|_| is_known);
+        let change =
+            change(visit, previous.as_deref()).filter(|_| visit.page.refresh_error.is_none());
+        visit.page.change = change.filter(|_| {
+            db.totals().refreshes > 0
+                || is_foreign
+                    && draft
+                        .task
+                        .earlier
+                        .as_ref()
+                        .is_some_and(|earlier| earlier.is_success())
+        });
+        visit.change_log = change_log(db, visit, previous.as_deref())?;
+        if is_foreign {
+            *previous = own;
+        }
         draft.judge(db);
         Ok(draft)
     }
@@ -209,6 +234,10 @@ impl Draft {
         (page.language, page.description) = (document.language.take(), document.description.take());
         (page.noindex, page.response_ms) =
             (document.noindex, answer.took.as_millis().try_into().ok());
+        (visit.wording, visit.rendered_wording) = (
+            answer.fetched_wording.or(document.wording),
+            document.wording.filter(|_| answer.is_rendered),
+        );
         visit.says_not_found = document.says_not_found;
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
@@ -236,6 +265,7 @@ fn repeat(visit: &mut Visit, earlier: &Visit, refresh_error: Option<String>) {
         page,
         previous: visit.previous,
         finding: None,
+        is_amendment: false,
         ..earlier.clone()
     };
 }
@@ -244,12 +274,39 @@ fn change(visit: &Visit, previous: Option<&Visit>) -> Option<Change> {
     let Some(previous) = previous else {
         return Some(Change::New);
     };
-    let is_same = visit.effective_status == previous.effective_status
-        && visit.page.location == previous.page.location
-        && (!visit.is_success() || visit.page.digest == previous.page.digest);
+    let was_there = previous.page.change == Some(Change::Gone)
+        || !matches!(previous.effective_status, Some(404 | 410));
     match visit.effective_status {
-        _ if is_same => Some(Change::Unchanged),
-        Some(404 | 410) => Some(Change::Gone),
+        Some(404 | 410) if was_there => Some(Change::Gone),
+        _ if visit.says_the_same_as(previous) => Some(Change::Unchanged),
         _ => (!visit.is_inconclusive()).then_some(Change::Changed),
     }
+}
+
+fn change_log(
+    db: &mut CrawlDb,
+    visit: &Visit,
+    previous: Option<&Visit>,
+) -> Result<Option<ChangeLog>, StoreError> {
+    // What comes after a pass was complete must reach a reader who has already had that pass.
+    let (totals, now) = (db.totals(), visit.page.fetched_at.0);
+    let (pass, has_read_dates) = (totals.complete_pass() + 1, totals.upkeep.only_due);
+    let Some(previous) = previous else {
+        return Ok((pass > 1).then(|| ChangeLog::new(pass)));
+    };
+    let log = db.change_log_of(previous)?;
+    if visit.page.refresh_error.is_some() || visit.is_inconclusive() {
+        return Ok(Some(log.unchanged_since(previous.page.fetched_at)));
+    }
+    let has_moved = if has_read_dates {
+        db.date_moved_after(visit.key, log.checked_in)?
+    } else {
+        None
+    };
+    Ok(Some(log.after(
+        previous.page.fetched_at,
+        (pass.max(log.checked_in), now),
+        !visit.says_the_same_as(previous),
+        has_moved,
+    )))
 }

@@ -18,7 +18,7 @@ use super::CrawlError;
 use super::config::Config;
 use super::job::{Attempt, Content, Job, Outcome, Shortfall, Work};
 use crate::canon::Parts;
-use crate::crawldb::{CrawlDb, Task, UrlState};
+use crate::crawldb::{CrawlDb, Index, Task, UrlState};
 use crate::fetch::{Cause, Connection, Cut, Failure, FetchError};
 use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
@@ -99,7 +99,8 @@ impl Recorder {
                 };
                 db.frontier_mut().located(origin, address, now);
             }
-            Outcome::Robots(origin, reply) => {
+            Outcome::Robots(origin, reply, capture) => {
+                capture.map_or(Ok(()), |capture| db.archive(*capture))?;
                 return Ok(robots::conclude(
                     &self.policy,
                     db,
@@ -311,7 +312,9 @@ impl Recorder {
                 && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
         let is_read = !reply.visit.repeats_previous();
         // Changed links are always kept, so that a broken link that was removed is known to be.
-        let keeps_links = self.keeps_links || reply.visit.page.change == Some(Change::Changed);
+        let keeps_links = self.keeps_links
+            || reply.visit.page.change == Some(Change::Changed)
+            || reply.previous.is_some() && db.has_links(&task.url)?;
         let is_whole = reply.visit.has_content() && reply.visit.barrier.is_none() && !is_partial;
         let finding = reply
             .visit
@@ -352,6 +355,7 @@ impl Recorder {
         if !is_read || is_foreign {
             return Ok(Found::Nothing);
         }
+        note_dates(db, Index::FeedDate, &document.links, &document.dates)?;
         if keeps_links {
             db.record_links(task.url.clone(), &document.links, citations)?;
         }
@@ -362,6 +366,21 @@ impl Recorder {
             is_css,
         })
     }
+}
+
+/// `dates` are those of some of the links, by their indices.
+fn note_dates(
+    db: &mut CrawlDb,
+    index: Index,
+    links: &Links,
+    dates: &[(usize, u64)],
+) -> Result<(), StoreError> {
+    for &(link, date) in dates {
+        if let Ok((key, _)) = db.keys().of(links.get(link).url) {
+            db.note_date(index, key, date)?;
+        }
+    }
+    Ok(())
 }
 
 /// A backoff that the server asked for holds across a resume. One for a dead network does not.

@@ -94,6 +94,7 @@ pub(super) fn conclude(
         role,
         referrer: Some(task.url),
         chain: Some(chain),
+        earlier: None,
         trap_state,
         ..task
     };

@@ -1,9 +1,9 @@
 //! Sitemaps: finding them, and what they list. They get no record.
 
-use super::Found;
+use super::{Found, note_dates};
 use crate::canon::{Parts, Resolver};
 use crate::crawl::job::{Answer, Attempt, Content};
-use crate::crawldb::{CrawlDb, Task, UrlState};
+use crate::crawldb::{CrawlDb, Index, Task, UrlState};
 use crate::page::sitemap::{Sitemap, SitemapProblem};
 use crate::scope::{Policy, Role};
 use crate::store::StoreError;
@@ -49,9 +49,18 @@ pub(super) fn of_origin(
 
 pub(super) fn conclude(
     db: &mut CrawlDb,
-    Attempt { task, answer, .. }: Attempt,
+    Attempt {
+        task, mut answer, ..
+    }: Attempt,
     state: UrlState,
 ) -> Result<Found, StoreError> {
+    if let Some(capture) = answer
+        .as_mut()
+        .ok()
+        .and_then(|answer| answer.capture.take())
+    {
+        db.archive(capture)?;
+    }
     let (mut sitemap, mut moved_to) = (Sitemap::default(), None);
     let mut problem = match answer {
         Ok(Answer {
@@ -86,6 +95,7 @@ pub(super) fn conclude(
         .iter()
         .filter_map(|inner| task_for(db, inner.url, Some(&url), depth));
     let sitemaps = moved.into_iter().chain(inner).collect();
+    note_dates(db, Index::SitemapDate, &sitemap.pages, &sitemap.dates)?;
     db.record_sitemap(task, state, listed, problem)?;
     Ok(Found::Sitemaps {
         sitemaps,

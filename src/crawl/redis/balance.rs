@@ -71,8 +71,7 @@ impl Balance<'_> {
             .values()
             .filter(|lease| !lease.is_leaving)
             .count()
-            // Shares shrink all the time as hosts finish, and a host that moves has its robots.txt read again.
-            .saturating_sub(share.max(1) + share / 2);
+            .saturating_sub(share.max(1));
         let linked: HashSet<_> = request
             .links
             .iter()
@@ -95,8 +94,10 @@ impl Balance<'_> {
                 continue;
             }
             let state = frontier.host_state(host, now);
+            // A host that moves is looked up and has its robots.txt read again, which a few URLs do not repay.
+            let is_worth_moving = lease.pulled.len() > window / 4 && !state.is_in_doubt;
             if !lease.is_leaving
-                && (surplus > 0 && !state.is_in_doubt
+                && (surplus > 0 && is_worth_moving
                     || self.is_leaving
                     || now.since(lease.last_busy) > LINGER)
             {

@@ -65,7 +65,15 @@ impl Mailbox {
         if task.role == Role::Seed && db.add_root(&task.url, Rooted::Redirect)? {
             self.roots.push((task.url.clone(), Rooted::Redirect));
         }
-        if task.chain.is_none() || db.state_of(id)?.unwrap_or_default().state() != UrlState::Done {
+        if let Some(earlier) = &task.earlier
+            && db
+                .visit_of(db.keys().record(&task.url))?
+                .is_none_or(|(_, own)| own.page.pass <= earlier.page.pass)
+        {
+            db.requeue(task, UrlState::Queued)?;
+        } else if task.chain.is_none()
+            || db.state_of(id)?.unwrap_or_default().state() != UrlState::Done
+        {
             decider.admit(task)?;
         }
         self.acknowledge_if_dequeued(decider.db, id)
@@ -104,7 +112,7 @@ impl Mailbox {
 
 /// Counts a link by Redis's answer, and records why if it is not fetched.
 pub(super) fn take_verdict(db: &mut CrawlDb, link: Forward, known: Option<Known>) -> Done {
-    if !link.task.is_page() || link.intent == Intent::Again {
+    if !link.task.is_page() || matches!(link.intent, Intent::Again | Intent::Renew) {
         return Ok(());
     }
     let Some(Known {

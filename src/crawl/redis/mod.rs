@@ -16,10 +16,9 @@ use mailbox::Mailbox;
 
 use super::admission::{Admitted, Decider, Route, Screened, Source};
 use super::config::Config;
-use super::rescan::Passes;
 use super::{CrawlError, End, Progress};
 use crate::canon::AppliedRules;
-use crate::crawldb::{CrawlDb, Forward, Intent, Task, UrlState};
+use crate::crawldb::{CrawlDb, Forward, Intent, Task, UrlState, Visit};
 use crate::fleet::{FleetError, Server};
 use crate::scope::{Reason, Rooted};
 use crate::seen::Recent;
@@ -34,16 +33,12 @@ pub(super) struct Worker {
 pub(super) fn join(
     fleet: Option<(String, String)>,
     config: &Config,
-    passes: Passes,
     existing: Option<&Directory>,
     may_found: bool,
 ) -> Result<Option<Server>, CrawlError> {
     let Some((url, name)) = fleet else {
         return Ok(None);
     };
-    if passes.refresh || passes.retry_failed {
-        return Err(CrawlError::NotForWorkers("--refresh or --retry-failed"));
-    }
     if let Some(Progress { totals, .. }) = existing.map(Progress::read).transpose()?
         && totals.worker.is_none()
         && totals.counts.links.found > 0
@@ -67,6 +62,18 @@ impl Worker {
         let mut mailbox = Mailbox::default();
         let calls = Calls::open(server, db, &mut mailbox, balance::window(config)).await?;
         Ok(Self { mailbox, calls })
+    }
+
+    fn forward_again(&mut self, db: &mut CrawlDb, task: Task) -> Result<(), StoreError> {
+        let applied = db.keys().applied(&task.url);
+        self.mailbox.forward(
+            db,
+            vec![Forward {
+                task,
+                intent: Intent::Renew,
+                applied,
+            }],
+        )
     }
 }
 
@@ -144,6 +151,41 @@ impl Route for Worker {
                 intent: Intent::Again,
                 applied,
             }],
+        )
+    }
+
+    /// Any worker may get the task, so it carries the record. Redis takes that only once, and no older one.
+    fn renew(&mut self, db: &mut CrawlDb, record: Box<Visit>, _: bool) -> Result<(), StoreError> {
+        let mut earlier = db
+            .visit_of(db.keys().record(&record.page.url))?
+            .map_or_else(|| record.clone(), |(_, latest)| latest);
+        earlier.change_log = Some(db.change_log_of(&earlier)?);
+        // What was kept of the page stays in this directory, so a 304 would leave another with none of it.
+        if earlier.stored.take().is_some()
+            | earlier.content.take().is_some()
+            | db.has_links(&record.page.url)?
+        {
+            earlier.validators = Default::default();
+        }
+        (earlier.previous, earlier.finding) = (None, None);
+        self.forward_again(
+            db,
+            Task {
+                earlier: Some(earlier),
+                ..record.into_task()
+            },
+        )
+    }
+
+    fn renew_sitemap(&mut self, db: &mut CrawlDb, task: Task) -> Result<(), StoreError> {
+        let mut earlier = Box::<Visit>::default();
+        earlier.page.pass = db.totals().later_passes;
+        self.forward_again(
+            db,
+            Task {
+                earlier: Some(earlier),
+                ..task
+            },
         )
     }
 

@@ -14,6 +14,13 @@ while read < #ARGV do
   local pushes = false
   if kind == 'stopped' then
     known = known or (call('HSETNX', seen, index, '') == 0 and 'n' .. spelling)
+  elseif kind:sub(1, 5) == 'renew' then
+    -- Several workers may have records of a URL. Each pass of it is followed by another only once.
+    local pass = tonumber(kind:sub(7))
+    pushes = pass > tonumber(call('HGET', seen, index) or 0)
+    if pushes then
+      call('HSET', seen, index, pass, key, 'q' .. spelling)
+    end
   elseif not known then
     call('HSET', seen, key, 'q' .. spelling)
     pushes = true

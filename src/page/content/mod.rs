@@ -113,20 +113,28 @@ impl Content {
 /// Scripts, styles and icons are often most of a page, and a skim passes them far faster than a tree is built.
 fn without_code(html: &str) -> String {
     let (mut lean, mut rest) = (String::new(), html);
-    skim(html, Wanted::Few, None, |name, tag| {
-        let inside = match name {
-            b"script" if !tag.attribute_is("type", "application/ld+json") => tag.raw_text("script"),
-            b"style" => tag.raw_text("style"),
-            b"svg" => Some(tag.raw_text("svg"))
-                .filter(|drawing| !drawing.contains("<text"))
-                .unwrap_or_default(),
-            _ => "",
-        };
-        if let Some(before) = rest.len().checked_sub(tag.after().len()) {
-            lean += &rest[..before];
-            rest = &tag.after()[inside.len()..];
-        }
-        ControlFlow::Continue(())
-    });
+    skim(
+        html,
+        Wanted::Few,
+        None,
+        &mut Default::default(),
+        |name, tag| {
+            let inside = match name {
+                b"script" if !tag.attribute_is("type", "application/ld+json") => {
+                    tag.raw_text("script")
+                }
+                b"style" => tag.raw_text("style"),
+                b"svg" => Some(tag.raw_text("svg"))
+                    .filter(|drawing| !drawing.contains("<text"))
+                    .unwrap_or_default(),
+                _ => "",
+            };
+            if let Some(before) = rest.len().checked_sub(tag.after().len()) {
+                lean += &rest[..before];
+                rest = &tag.after()[inside.len()..];
+            }
+            ControlFlow::Continue(())
+        },
+    );
     lean + rest
 }

@@ -1,0 +1,380 @@
+//! Rewrites a directory to its current state.
+//!
+//! The entries that still count are copied into a new directory inside the old one, and its files then take
+//! the place of the old. All but the journal and the content can be made again from the journal, so its
+//! rename is the one step that decides between the old and the new.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use foldhash::HashMap;
+
+use super::{
+    CrawlDb, Entry, Event, Index, KeyState, StateSettings, Totals, Update, UrlState, Visit,
+};
+use crate::bloom::Fingerprint;
+use crate::output::Page;
+use crate::store::{At, Directory, Hold, Kind, Offset, StoreError, Unread, files};
+
+/// The report's charts go by commits, so some are kept: one for so many bytes.
+const COMMIT_BYTES: u64 = 64 << 10;
+/// A smaller directory is not worth a word.
+const NOTABLE_BYTES: u64 = 1 << 20;
+/// These follow from the journal, and the summary names the runs.
+const DERIVED: [&str; 4] = ["seen", "checkpoint", "filter", "summary.json"];
+
+/// The size of a directory before and after it was compacted.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Compaction {
+    pub bytes_before: u64,
+    pub bytes_after: u64,
+}
+
+impl Compaction {
+    /// Whether the records that were replaced take about half of a directory, or more.
+    pub fn would_halve(totals: &Totals, directory: &Path) -> bool {
+        let share =
+            totals.superseded as f64 / (totals.superseded + totals.counts.pages).max(1) as f64;
+        let history =
+            share * (files::len_of(&directory.join("journal")) + totals.pages_length) as f64;
+        share >= 0.5
+            && totals.worker.is_none()
+            && history as u64 * 2 >= size_of_folder(directory).max(NOTABLE_BYTES)
+    }
+}
+
+pub(crate) fn compact(
+    mut old: CrawlDb,
+    settings: &StateSettings,
+) -> Result<Compaction, StoreError> {
+    let (folder, bytes_before) = (
+        old.directory().compacting(),
+        size_of_folder(old.directory().path()),
+    );
+    let generation = old.totals().generation + 1;
+    build(&mut old, settings, generation).inspect_err(|_| _ = fs::remove_dir_all(&folder))?;
+    let directory = old.into_directory();
+    exchange(&directory, generation).at(directory.path())?;
+    Ok(Compaction {
+        bytes_before,
+        bytes_after: size_of_folder(directory.path()),
+    })
+}
+
+fn build(old: &mut CrawlDb, settings: &StateSettings, generation: u32) -> Result<(), StoreError> {
+    let identity = &old.directory().identity;
+    let directory = Directory::write_seeded(
+        &old.directory().compacting(),
+        Kind::Crawl,
+        &identity.keys,
+        identity.seed,
+    )?;
+    let mut new = CrawlDb::open(directory, settings, None)?;
+    new.outputs.content_path = new.directory().content(generation);
+    let content =
+        files::if_present(File::open(&old.outputs.content_path)).at(&old.outputs.content_path)?;
+    let last = Totals {
+        generation,
+        superseded: 0,
+        ..old.totals().clone()
+    };
+    let mut copy = Copy {
+        newest: newest_without_index(old)?,
+        old,
+        new,
+        content,
+    };
+    let (mut scan, mut committed) = (copy.old.scan(Offset(0))?, 0);
+    while let Some(commit) = scan.next_commit::<Entry, Totals>()? {
+        commit
+            .events
+            .into_iter()
+            .try_for_each(|(offset, entry)| copy.take(offset, entry))?;
+        if copy.new.end().0 >= committed + COMMIT_BYTES {
+            copy.commit(Totals {
+                counts: commit.totals.counts,
+                at: commit.totals.at,
+                ..last.clone()
+            })?;
+            committed = copy.new.end().0;
+        }
+    }
+    copy.commit(last)?;
+    copy.new.close()
+}
+
+fn exchange(directory: &Directory, generation: u32) -> std::io::Result<()> {
+    let (home, new) = (directory.path(), directory.compacting());
+    let bring =
+        |name: &Path| files::if_present(fs::rename(new.join(name), home.join(name))).map(drop);
+    let content = directory.content(generation);
+    bring(Path::new(content.file_name().unwrap_or_default()))?;
+    {
+        let _no_readers = directory.hold_files(Hold::Exclusive);
+        for name in DERIVED.iter().rev() {
+            files::if_present(fs::rename(home.join(name), new.join(format!("old-{name}"))))?;
+        }
+        files::sync_folder(home)?;
+        ["pages.jsonl", "journal"]
+            .iter()
+            .try_for_each(|name| bring(name.as_ref()))?;
+        files::sync_folder(home)?;
+        DERIVED.iter().try_for_each(|name| bring(name.as_ref()))?;
+    }
+    files::if_present(fs::remove_file(directory.content(generation - 1)))?;
+    fs::remove_dir_all(&new)?;
+    files::sync_folder(home)
+}
+
+struct Copy<'a> {
+    old: &'a mut CrawlDb,
+    new: CrawlDb,
+    content: Option<File>,
+    /// By [`subject`]: the newest event.
+    newest: HashMap<Fingerprint, Offset>,
+}
+
+/// What an event is about, if a later one replaces it without the exact set knowing.
+fn subject(db: &CrawlDb, entry: &Entry) -> Option<Fingerprint> {
+    let of = |kind: &str, name: &str| Some(db.keys().spelling(&format!("{kind} {name}")));
+    match &entry.event {
+        Event::Backoff { origin, .. } => of("backoff", origin),
+        Event::Pace { origin, .. } => of("pace", origin),
+        Event::Sitemap { task, .. } => of("sitemap", &task.url),
+        // Earlier releases did not index these.
+        Event::Links { from, .. } if entry.updates.is_empty() => {
+            Some(Index::Links.on(db.keys().spelling(from)))
+        }
+        _ => None,
+    }
+}
+
+fn newest_without_index(db: &mut CrawlDb) -> Result<HashMap<Fingerprint, Offset>, StoreError> {
+    let (mut newest, mut scan) = (HashMap::default(), db.scan(Offset(0))?);
+    while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
+        newest.extend(
+            commit
+                .events
+                .iter()
+                .filter_map(|(offset, entry)| Some((subject(db, entry)?, *offset))),
+        );
+    }
+    Ok(newest)
+}
+
+impl Copy<'_> {
+    fn commit(&mut self, totals: Totals) -> Result<(), StoreError> {
+        self.new.state.totals = totals;
+        self.new.commit_at(self.new.totals().at)
+    }
+
+    fn take(&mut self, offset: Offset, entry: Entry) -> Result<(), StoreError> {
+        let is_newest =
+            subject(self.old, &entry).map(|subject| self.newest.get(&subject) == Some(&offset));
+        let Entry { mut event, updates } = entry;
+        let mut live = self.still_pointing(offset, &event, &updates)?;
+        self.keep_finding(&mut event, &live)?;
+        let is_kept = match &mut event {
+            Event::Recorded(_) => return self.take_record(offset, event, live),
+            Event::Root { .. } | Event::Granted { .. } | Event::Judged(_) => true,
+            Event::Backoff { .. } | Event::Pace { .. } => is_newest == Some(true),
+            Event::Sitemap { task, .. } => {
+                is_newest == Some(true) || task.is_page() && !live.is_empty()
+            }
+            // They are copied after their page's record.
+            Event::Links { .. } => false,
+            // The others say that a chain has ended or that a key is free, as no entry at all does.
+            Event::Updates => {
+                live.retain(|update| update.status.state == UrlState::Indexed);
+                !live.is_empty()
+            }
+            Event::Merged { task, earlier, .. } => {
+                *earlier = self
+                    .new
+                    .state_of(Index::Merged.on(task.key))?
+                    .map(KeyState::offset);
+                let spelling = Index::Spelling.on(self.old.keys().spelling(&task.url));
+                let state = self.old.state_of(spelling)?.unwrap_or_default().state();
+                live = vec![
+                    Update::set(spelling, state),
+                    Update::index(Index::Merged.on(task.key)),
+                ];
+                true
+            }
+            Event::Redirected {
+                visit,
+                is_pending,
+                capture,
+            } => {
+                *is_pending =
+                    self.old.pending(self.old.keys().record(&visit.page.url)) == Some(offset);
+                *capture = capture.take().filter(|_| *is_pending);
+                visit.change_log = Some(self.old.change_log_of(visit)?);
+                visit.previous = self
+                    .new
+                    .state_of(self.new.keys().record(&visit.page.url))?
+                    .map(KeyState::offset);
+                *is_pending || !live.is_empty()
+            }
+            _ => !live.is_empty(),
+        };
+        if is_kept {
+            self.new.write(event, live)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The updates that no later entry has replaced. A page's key goes into the filter with its last entry.
+    fn still_pointing(
+        &mut self,
+        offset: Offset,
+        event: &Event,
+        updates: &[Update],
+    ) -> Result<Vec<Update>, StoreError> {
+        let (key, body) = match event {
+            Event::Queued { task, .. }
+            | Event::NotFetched { task, .. }
+            | Event::Sitemap { task, .. } => (task.is_page().then_some(task.key), None),
+            Event::Recorded(visit) | Event::Redirected { visit, .. } => (
+                Some(visit.key),
+                visit.page.digest.map(|digest| self.old.keys().body(digest)),
+            ),
+            _ => (None, None),
+        };
+        let mut live = Vec::new();
+        for update in updates.iter().filter(|update| Some(update.key) != body) {
+            if self
+                .old
+                .state_of(update.key)?
+                .is_some_and(|known| known.offset() == offset)
+                && (update.status.state != UrlState::Done
+                    || Some(update.key) == key
+                    || matches!(event, Event::Sitemap { .. }))
+            {
+                live.push(Update {
+                    is_new: key
+                        .is_some_and(|key| [key, Index::Skipped.on(key)].contains(&update.key)),
+                    ..*update
+                });
+            }
+        }
+        Ok(live)
+    }
+
+    /// What a page's first record taught stays, even if the record goes. Later ones mostly teach nothing.
+    fn keep_finding(&mut self, event: &mut Event, live: &[Update]) -> Result<(), StoreError> {
+        let visit = match event {
+            Event::Recorded(visit) if visit.page.location.is_none() => visit,
+            Event::Redirected { visit, .. } => visit,
+            _ => return Ok(()),
+        };
+        if visit.previous.is_some() {
+            visit.finding = None;
+        } else if live.is_empty()
+            && let Some(finding) = visit.finding.take()
+        {
+            let page = Page {
+                url: visit.page.url.clone(),
+                depth: visit.page.depth,
+                referrer: visit.page.referrer.clone(),
+                ..Page::default()
+            };
+            let judged = Visit {
+                page,
+                finding: Some(finding),
+                trap_state: visit.trap_state,
+                hints: visit.hints,
+                ..Visit::default()
+            };
+            self.new
+                .write(Event::Judged(Box::new(judged)), Vec::new())?;
+        }
+        Ok(())
+    }
+
+    fn take_record(
+        &mut self,
+        offset: Offset,
+        event: Event,
+        mut live: Vec<Update>,
+    ) -> Result<(), StoreError> {
+        let Some(mut visit) = event.into_visit().filter(|_| !live.is_empty()) else {
+            return Ok(());
+        };
+        let links = self.current_links(offset, &visit)?;
+        if visit.previous.is_some() {
+            visit.change_log = Some(self.old.change_log_of(&visit)?);
+            (visit.previous, visit.finding) = (None, None);
+        }
+        if let Some(body) = visit
+            .page
+            .digest
+            .filter(|_| visit.has_content())
+            .map(|digest| self.new.keys().body(digest))
+            && self.new.state_of(body)?.is_none()
+        {
+            live.push(Update::index(body));
+        }
+        if let Some((kept, file)) = visit.content.zip(self.content.as_ref()) {
+            visit.content = Some(
+                self.new
+                    .outputs
+                    .keep_content(kept, &kept.frame(file).at(&self.old.outputs.content_path)?)?,
+            );
+        }
+        let index = Index::Links.on(self.new.keys().spelling(&visit.page.url));
+        self.new.write(Event::Recorded(visit), live)?;
+        links.map_or(Ok(()), |links| {
+            self.new.write(links, vec![Update::index(index)])
+        })
+    }
+
+    /// The links of the last reply that was read. A page whose links are all older than that has none now.
+    fn current_links(
+        &mut self,
+        mut read_at: Offset,
+        visit: &Visit,
+    ) -> Result<Option<Event>, StoreError> {
+        let index = Index::Links.on(self.old.keys().spelling(&visit.page.url));
+        let Some(listed_at) = self
+            .old
+            .state_of(index)?
+            .map(KeyState::offset)
+            .or(self.newest.get(&index).copied())
+        else {
+            return Ok(None);
+        };
+        let mut earlier = visit.previous.filter(|_| visit.repeats_previous());
+        while let Some(offset) = earlier.filter(|_| read_at > listed_at) {
+            read_at = offset;
+            earlier = self
+                .old
+                .event(offset)?
+                .into_visit()
+                .and_then(|visit| visit.previous.filter(|_| visit.repeats_previous()));
+        }
+        match read_at < listed_at {
+            true => self.old.event(listed_at).map(Some),
+            false => Ok(Some(Event::Links {
+                from: visit.page.url.clone(),
+                to: Vec::new(),
+                citations: None,
+            })),
+        }
+    }
+}
+
+fn size_of_folder(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata() {
+        Ok(found) if found.is_dir() => size_of_folder(&entry.path()),
+        found => found.map_or(0, |found| found.len()),
+    };
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(size)
+        .sum()
+}
