@@ -15,10 +15,17 @@
     allow(dead_code, unused_imports)
 )]
 
+// The command uses the library as any other program would.
+#[cfg(feature = "cli")]
+extern crate self as bloomcrawl;
+
 pub mod bloom;
 #[cfg(feature = "render")]
 mod browser;
 pub mod canon;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 pub mod dedup;
 mod format1;
 pub mod input;

@@ -1,10 +1,8 @@
 //! The `bloomcrawl` command.
 
-mod cli;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    bloomcrawl::cli::main(std::env::args_os()).into()
 }

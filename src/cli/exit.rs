@@ -1,7 +1,6 @@
 //! Exit statuses, and the signals that lead to two of them.
 
 use std::io;
-use std::process::ExitCode;
 
 use bloomcrawl::crawl::CrawlError;
 use bloomcrawl::settings::SettingsError;
@@ -43,12 +42,6 @@ impl Exit {
             ) => Self::Usage,
             _ => Self::Failed,
         }
-    }
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
     }
 }
 

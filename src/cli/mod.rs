@@ -10,9 +10,9 @@ mod messages;
 mod reports;
 mod shell;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -54,8 +54,12 @@ enum Command {
     Shell(shell::Command),
 }
 
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs the command, and returns its exit status. The first argument is the program's name.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = Cli::command()
+        .mut_subcommand("crawl", crawl::with_short_help)
+        .get_matches_from(args);
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     messages::start(if cli.json_logs {
         messages::Style::Json
     } else {
@@ -69,5 +73,5 @@ pub fn main() -> ExitCode {
         Command::Lists(command) => command.run(),
         Command::Shell(command) => command.run(Cli::command()),
     };
-    outcome.unwrap_or_else(|error| Exit::after(&error)).into()
+    outcome.unwrap_or_else(|error| Exit::after(&error)) as u8
 }

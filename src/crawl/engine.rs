@@ -422,8 +422,9 @@ impl Engine {
 
 /// Other settings may release what the last ones skipped or held.
 fn note_admission(db: &mut CrawlDb, config: &Config, is_first: bool) {
+    let admission = config.admission() ^ db.skip_list.identity();
     db.set_upkeep(|upkeep| {
-        let before = std::mem::replace(&mut upkeep.admission, config.admission());
+        let before = std::mem::replace(&mut upkeep.admission, admission);
         upkeep.must_reconsider |= before != upkeep.admission && !is_first;
     });
 }

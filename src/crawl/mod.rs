@@ -59,7 +59,7 @@ use crate::bloom::Seed;
 pub use crate::browser::BrowserError;
 use crate::canon::page_url;
 pub use crate::crawldb::{Compaction, History, Progress};
-use crate::crawldb::{CrawlDb, UrlState};
+use crate::crawldb::{CrawlDb, SkipList, UrlState};
 use crate::fetch::{CookieJar, Fetcher};
 #[cfg(feature = "redis")]
 pub use crate::fleet::FleetError;
@@ -102,6 +102,7 @@ pub struct Crawl {
     settings: Settings,
     seeds: SeedSource,
     live_seeds: Option<SeedSource>,
+    skips: Option<SeedSource>,
     passes: Passes,
     streams: bool,
     keeps_to_its_sites: bool,
@@ -117,6 +118,7 @@ impl Crawl {
             settings,
             seeds: Box::new(std::iter::empty()),
             live_seeds: None,
+            skips: None,
             passes: Passes::default(),
             streams: false,
             keeps_to_its_sites: false,
@@ -159,6 +161,19 @@ impl Crawl {
         let earlier = self.live_seeds.into_iter().flatten();
         self.live_seeds = Some(Box::new(
             earlier.chain(seeds.map(|seed| seed.map_err(Into::into))),
+        ));
+        self
+    }
+
+    /// Adds URLs that are not to be fetched, in this run or a later one. Their links are never seen.
+    #[must_use]
+    pub fn skip<E: Into<Box<dyn Error + Send + Sync>>>(
+        mut self,
+        urls: impl Iterator<Item = Result<String, E>> + Send + 'static,
+    ) -> Self {
+        let earlier = self.skips.into_iter().flatten();
+        self.skips = Some(Box::new(
+            earlier.chain(urls.map(|url| url.map_err(Into::into))),
         ));
         self
     }
@@ -238,6 +253,13 @@ impl Crawl {
 
         let rules = config.settings.key_rules();
         let directory = Directory::write_seeded(&self.directory, Kind::Crawl, &rules, seed)?;
+        if let Some(urls) = self.skips {
+            SkipList::extend(
+                &directory,
+                &config.settings,
+                urls.map(|url| url.map_err(CrawlError::Seeds)),
+            )?;
+        }
         let secrets = secrets::Secrets::new(&config, &directory, had_cookies)?;
         let retriever = Arc::new(Retriever::new(&config, fetcher, renderer, self.directory));
         Running::spawn(

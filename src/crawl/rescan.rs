@@ -109,7 +109,8 @@ impl Rescan {
                         due.tally(&visit)
                     }
                     (Sweep::Weigh, Some(due), Event::Recorded(visit))
-                        if is_latest(db, offset, &visit)? && !is_feed(&visit) =>
+                        if is_latest(db, offset, &visit)?
+                            && (db.totals().worker.is_some() || !is_feed(&visit)) =>
                     {
                         due.weigh(db, offset, &visit)?
                     }

@@ -32,6 +32,7 @@ pub(crate) struct CrawlDb {
     /// For a worker of a shared crawl: the keys and chain ids that have left the frontier.
     pub dequeued: Option<Vec<Fingerprint>>,
     pub notable: Notable,
+    pub skip_list: super::SkipList,
     store: Store,
 }
 
@@ -50,6 +51,7 @@ impl CrawlDb {
             is_first_run: store.journal.end() == Offset(0),
             dequeued: None,
             notable: Notable::default(),
+            skip_list: super::SkipList::open(&store.directory)?,
             store,
         };
         // A compaction that was stopped may have left the new lines beside the old journal.

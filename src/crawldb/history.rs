@@ -72,18 +72,55 @@ impl History {
         Some(key)
     }
 
-    /// Calls `seen` with the tag of each key that was fetched, is queued or is held. A skipped URL
-    /// does not count.
-    pub(crate) fn find_seen(
+    /// Calls `found` with the tag and the state of each key that the crawl knows. A page that
+    /// waits to be checked again counts as done.
+    pub(crate) fn find_states(
         &mut self,
         keys: Vec<(Fingerprint, u32)>,
-        mut seen: impl FnMut(u32),
+        mut found: impl FnMut(u32, UrlState),
     ) -> Result<(), StoreError> {
-        self.exact.find(keys, |tag, known| {
-            if !matches!(known.state(), UrlState::Unclaimed | UrlState::Forgotten) {
-                seen(tag);
+        let mut queued = Vec::new();
+        self.exact.find(keys, |tag, known| match known.state() {
+            UrlState::Queued => queued.push((known.offset(), tag)),
+            state => found(tag, state),
+        })?;
+        for (offset, tag) in queued {
+            let has_record = match self.event(offset)? {
+                Event::Queued { task, .. } => self.state_of(self.keys.record(&task.url))?.is_some(),
+                _ => false,
+            };
+            found(
+                tag,
+                if has_record {
+                    UrlState::Done
+                } else {
+                    UrlState::Queued
+                },
+            );
+        }
+        Ok(())
+    }
+
+    /// The URLs that got a lasting answer, so not those that failed. Some may come more than once.
+    pub fn fetched_urls(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<String, StoreError>> + Send + use<>, StoreError> {
+        let fetched = |(_, entry): (Offset, Entry)| match entry.event {
+            Event::Recorded(visit)
+                if visit.page.error.is_none()
+                    && visit
+                        .page
+                        .status
+                        .is_some_and(|status| status < 500 && status != 429) =>
+            {
+                Some(Ok(visit.page.url))
             }
-        })
+            _ => None,
+        };
+        Ok(self.commits()?.flat_map(move |commit| match commit {
+            Ok(commit) => commit.events.into_iter().filter_map(fetched).collect(),
+            Err(error) => vec![Err(error)],
+        }))
     }
 
     /// The state of a key, or of an [`Index`] entry.

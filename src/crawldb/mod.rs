@@ -13,6 +13,7 @@ mod moves;
 mod notable;
 mod outputs;
 mod records;
+mod skip_list;
 mod state;
 mod task;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub use key_state::{KeyState, Status, Update, UrlState};
 pub use keys::{Index, Keys};
 pub(crate) use moves::Why;
 pub(crate) use records::Reply;
+pub(crate) use skip_list::SkipList;
 pub(crate) use state::StateSettings;
 pub(crate) use task::Hop;
 pub use task::{Chain, Task};

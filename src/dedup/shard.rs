@@ -9,7 +9,10 @@ use crate::bloom::{Fingerprint, ScalableBloom};
 use crate::seen::{ExactSet, PublishedFilter, Summary};
 use crate::store::{Directory, Identity, Kind, StoreError};
 #[cfg(feature = "crawl")]
-use crate::{crawldb::History, input::seed_url};
+use crate::{
+    crawldb::{History, UrlState},
+    input::seed_url,
+};
 
 /// A filter of up to this size loads in a moment.
 const SMALL_FILTER_BYTES: u64 = 32 << 20;
@@ -23,6 +26,37 @@ pub struct LookupCounts {
     pub ruled_out: u64,
     /// By reading the exact set.
     pub read: u64,
+}
+
+/// How far a directory has got with a URL that it has seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Standing {
+    /// A set has it.
+    Seen,
+    /// A crawl has had an answer for it.
+    Fetched,
+    /// A crawl has asked for it, and has run out of retries.
+    Failed,
+    /// It waits in a crawl's frontier.
+    Queued,
+    /// A limit or a trap keeps it back.
+    Held,
+}
+
+#[cfg(feature = "crawl")]
+impl Standing {
+    fn of(state: UrlState) -> Option<Self> {
+        match state {
+            UrlState::Unclaimed | UrlState::Forgotten | UrlState::Indexed => None,
+            UrlState::Queued => Some(Self::Queued),
+            UrlState::Held => Some(Self::Held),
+            UrlState::Failed => Some(Self::Failed),
+            UrlState::Done | UrlState::PermanentRedirect | UrlState::TemporaryRedirect => {
+                Some(Self::Fetched)
+            }
+        }
+    }
 }
 
 /// A crawl's or a set's directory, open for lookups. It takes no lock, so a writer may be at work.
@@ -67,6 +101,14 @@ impl Shard {
 
     /// Says of each URL whether the directory has seen it, by the directory's own key rules.
     pub fn has_seen(&mut self, urls: &[impl AsRef<[u8]>]) -> Result<Vec<bool>, StoreError> {
+        Ok(self.standings(urls)?.iter().map(Option::is_some).collect())
+    }
+
+    /// Like [`has_seen`](Self::has_seen), and says how far the directory has got with each.
+    pub fn standings(
+        &mut self,
+        urls: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<Option<Standing>>, StoreError> {
         let affordable =
             SMALL_FILTER_BYTES + (self.counts.read + urls.len() as u64) * FILTER_BYTES_PER_READ;
         if let Some(published) = self
@@ -87,13 +129,15 @@ impl Shard {
         self.counts.read += maybes.len() as u64;
         self.counts.ruled_out += (asked - maybes.len()) as u64;
 
-        let mut seen = vec![false; urls.len()];
+        let mut seen = vec![None; urls.len()];
         match &mut self.exact {
             Exact::Set(_, exact) => exact.find(maybes, |at, first| {
-                seen[at as usize] = first.remembered().is_some()
+                seen[at as usize] = first.remembered().map(|_| Standing::Seen)
             })?,
             #[cfg(feature = "crawl")]
-            Exact::Crawl(history) => history.find_seen(maybes, |at| seen[at as usize] = true)?,
+            Exact::Crawl(history) => {
+                history.find_states(maybes, |at, state| seen[at as usize] = Standing::of(state))?
+            }
         }
         Ok(seen)
     }

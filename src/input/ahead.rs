@@ -4,7 +4,7 @@ use std::io::{self, Cursor, Read};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
-use super::text::Source;
+use super::containers::Source;
 
 const CHUNK_BYTES: usize = 64 << 10;
 

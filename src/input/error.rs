@@ -17,7 +17,7 @@ pub struct InputError {
 pub enum Problem {
     /// Opening, reading or unpacking failed.
     #[error("{0}")]
-    Read(std::io::Error),
+    Read(#[from] std::io::Error),
     /// The file is of another kind. The text names the kind and what to do.
     #[error("this is {0}")]
     NotAList(&'static str),
@@ -39,10 +39,18 @@ pub enum Problem {
         start: String,
     },
     /// Several columns or fields could be the one.
-    #[error("URLs could be in {}; give the right one, and no other, the name \"url\"", .0.join(" or "))]
+    #[error("URLs could be in {}; choose one with --column, or give it alone the name \"url\"", .0.join(" or "))]
     SeveralColumns(Vec<String>),
+    /// Several sheets of a workbook could be the one.
+    #[error("URLs are on the sheets {}; hide the others, or save the right one as CSV", .0.join(" and "))]
+    SeveralSheets(Vec<String>),
+    /// Nothing in the list's first 64 KiB is a URL. The text is its first line.
+    #[error("no URL was found; to compare its lines as text, give --lines. The list begins: {0}")]
+    NoUrl(String),
     /// The objects of a JSON Lines file hold no URL at their top level.
-    #[error("no field of its first objects holds a URL")]
+    #[error(
+        "no field of its first objects holds a URL; name a nested one as in --field page.url, or pick out an inner array with jq"
+    )]
     NoUrlField,
     /// A row could not be read, and the reader could not go on without it.
     #[error("line {line} {flaw}")]

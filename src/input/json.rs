@@ -63,7 +63,20 @@ pub(super) fn detect_field(sample: &[u8]) -> Result<String, Problem> {
             weight,
         })
         .collect();
-    Ok(String::from_utf8_lossy(&fields[choose(&fields)?].name).into_owned())
+    let chosen = &fields[choose(&fields)?];
+    // A page of an API's results has its list in an array, beside such a link as `next`.
+    if let [only] = Vec::from_iter(content_lines(sample))[..]
+        && !chosen.has_known_name()
+        && let Ok(object) = serde_json::from_slice::<Object>(only)
+        && object
+            .values()
+            .any(|value| value.get().starts_with('[') && value.get().contains("http"))
+    {
+        return Err(Problem::NotAList(
+            "one JSON object around a list; pick out the inner array, as with `jq .results`",
+        ));
+    }
+    Ok(String::from_utf8_lossy(&chosen.name).into_owned())
 }
 
 /// Whether the sample is JSON Lines. JSON laid out in another way is an error.
@@ -71,8 +84,8 @@ pub(super) fn is_json_lines(sample: &[u8]) -> Result<bool, Problem> {
     let is_object = |line| serde_json::from_slice::<Object>(line).is_ok();
     match content_lines(sample).next() {
         Some([b'{', ..]) if content_lines(sample).take(10).any(is_object) => Ok(true),
-        Some([b'{', ..] | [b'['] | [b'[', b'{' | b'"' | b' ', ..]) => Err(Problem::NotAList(
-            "JSON, but not one object a line; convert it with `jq -c .`, or `jq -c '.[]'` for an array",
+        Some([b'{', ..]) => Err(Problem::NotAList(
+            "JSON, but not one whole object a line; convert it with `jq -c .`",
         )),
         _ => Ok(false),
     }

@@ -1,10 +1,12 @@
-//! Lists of URLs as people save them: plain text, CSV, TSV or JSON Lines, from a file or a pipe,
-//! gzipped or not, in UTF-8 or UTF-16, with any line ending.
+//! Lists of URLs as people save them: plain text, tables, workbooks, JSON, WARC or CDX, from a file or
+//! a pipe, compressed or not, in UTF-8 or UTF-16, with any line ending.
 //!
 //! [`List`] reads the rows and keeps their bytes. [`seeds`] turns them into URLs to crawl.
 
 mod ahead;
 mod batch;
+mod cdx;
+mod containers;
 mod error;
 mod json;
 mod list;

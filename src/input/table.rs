@@ -15,10 +15,10 @@ use super::{Flaw, Problem, shown};
 
 /// Of two that fit equally, the earlier is the less likely to be part of a URL.
 const SEPARATORS: [u8; 4] = *b"\t|;,";
-/// What people call a column of URLs, the surest first.
-const URL_NAMES: [&str; 12] = [
+/// What people call a column of URLs, the surest first. A `*` stands for any start, as in `target_url`.
+const URL_NAMES: [&str; 13] = [
     "url", "urls", "uri", "address", "link", "links", "loc", "website", "site", "seed", "seeds",
-    "domain",
+    "*url", "domain",
 ];
 
 #[derive(Clone, Debug)]
@@ -140,6 +140,7 @@ impl Table {
     pub fn detect(sample: &[u8], expected: bool) -> Result<Option<Self>, Problem> {
         let guesses = SEPARATORS
             .into_iter()
+            .filter(|separator| sample.contains(separator))
             .filter_map(|separator| Guess::new(sample, separator, expected));
         match guesses.min_by_key(|guess| Reverse(guess.merit)) {
             Some(guess) => guess.table.map(Some),
@@ -149,6 +150,9 @@ impl Table {
 
     /// A list under a header such as "URL". Its commas belong to the URLs.
     fn single_column(sample: &[u8]) -> Option<Self> {
+        if url_weight(content_lines(sample).next()?) > 0 {
+            return None;
+        }
         let rows = records(sample, b'\t');
         let mut above = rows
             .into_iter()
@@ -276,10 +280,22 @@ pub(super) struct Candidate {
     pub weight: usize,
 }
 
+impl Candidate {
+    pub fn has_known_name(&self) -> bool {
+        name_rank(&self.name) < URL_NAMES.len()
+    }
+}
+
 fn name_rank(name: &[u8]) -> usize {
+    let name = name.to_ascii_lowercase();
     let known = URL_NAMES
         .iter()
-        .position(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+        .position(|known| match known.strip_prefix('*') {
+            Some(end) => {
+                name.ends_with(end.as_bytes()) && !name.contains(&b'/') && !name.starts_with(b"#")
+            }
+            None => name == known.as_bytes(),
+        });
     known.unwrap_or(URL_NAMES.len())
 }
 

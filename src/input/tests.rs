@@ -161,14 +161,10 @@ fn a_message_shows_no_password_and_no_control_character() {
 fn what_is_no_list_is_named() {
     let url = Format::Named("url".into());
     for (bytes, format, cause) in [
-        (
-            &b"PK\x03\x04\x14\0"[..],
-            &Format::Lines,
-            "save the sheet as CSV",
-        ),
+        (&b"PK\x03\x04\x14\0"[..], &Format::Lines, "zip archive"),
         (b"h\0t\0t\0p\0", &Format::Lines, "UTF-16 without"),
         (b"\x1f\x8b\x08\0", &Format::Lines, "list: "),
-        (b"[\n{\"url\": \"a.org\"}\n]", &Format::Detect, "jq -c"),
+        (b"{\"url\":\n\"a.org\"}", &Format::Detect, "jq -c"),
         (b"<?xml version=\"1.0\"?>", &Format::Detect, "XML"),
         (
             b"from,to\na.org,b.org\n",

@@ -1,11 +1,8 @@
-//! From a file's bytes to text and lines, and from a user's text to a message.
+//! From text to lines, and from a user's text to a message.
 
-use std::io::{self, Cursor, Read};
 use std::iter;
 use std::ops::Range;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use memchr::memchr2;
 
 use super::Problem;
@@ -13,46 +10,17 @@ use super::Problem;
 /// The longest line of a list, or the longest row of a table.
 pub const MAX_ROW_BYTES: usize = 8 << 20;
 
-pub(super) type Source = Box<dyn Read + Send>;
-
-/// Unpacks gzip and follows a byte-order mark. All other bytes pass as they are.
-pub(super) fn decode(mut source: Source) -> io::Result<Source> {
-    let mut magic = Vec::new();
-    source.by_ref().take(2).read_to_end(&mut magic)?;
-    let gzipped = magic == [0x1f, 0x8b];
-    let whole = Cursor::new(magic).chain(source);
-    let unpacked: Source = if gzipped {
-        Box::new(MultiGzDecoder::new(whole))
-    } else {
-        Box::new(whole)
-    };
-    Ok(Box::new(
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(unpacked),
-    ))
-}
-
-/// Names the files that people mistake for a list.
+/// A stray NUL does turn up in text, but not several.
 pub(super) fn refuse_binary(start: &[u8]) -> Result<(), Problem> {
-    const PACKED: &str = "compressed, and not with gzip; unpack it first, or through a pipe";
-    let kind = match start {
-        [b'P', b'K', 3, 4, ..] => {
-            "a workbook or a zip archive; save the sheet as CSV, or unpack the archive"
+    match start.iter().take(1024).filter(|&&byte| byte == 0).count() {
+        0..=2 => Ok(()),
+        _ if start.get(257..262) == Some(b"ustar") => {
+            Err(Problem::NotAList("a tar archive; unpack it first"))
         }
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => "an Office document; save it as CSV or plain text",
-        [b'%', b'P', b'D', b'F', b'-', ..] => "a PDF; save its URLs as plain text, one a line",
-        [b'{', b'\\', b'r', b't', b'f', ..] => "rich text (RTF); save it as plain text",
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => PACKED,
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => PACKED,
-        // A stray NUL does turn up in text.
-        _ if start.iter().take(1024).filter(|&&byte| byte == 0).count() > 2 => {
-            "binary data, UTF-32, or UTF-16 without a byte-order mark; save the list as UTF-8"
-        }
-        _ => return Ok(()),
-    };
-    Err(Problem::NotAList(kind))
+        _ => Err(Problem::NotAList(
+            "binary data, UTF-32, or UTF-16 without a byte-order mark; save the list as UTF-8",
+        )),
+    }
 }
 
 /// Each line that has an ending (LF, CRLF or CR): its text, and where the next line starts.

@@ -20,10 +20,15 @@ impl Wording {
     #[inline(always)]
     pub fn add(&mut self, text: &str) {
         let text = text.as_bytes().trim_ascii();
+        let before = self.0.len();
         if text.contains(&b'<') {
             self.add_around_comments(text);
         } else {
             self.0.extend_from_slice(text);
+        }
+        // The cells 1 and 23 are not the cells 12 and 3.
+        if self.0.len() > before {
+            self.0.push(b' ');
         }
     }
 

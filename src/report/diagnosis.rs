@@ -123,6 +123,10 @@ impl Evidence {
             ),
             _ if hides_most(Reason::Robots) => (format!("robots.txt disallows {}", skipped(Reason::Robots)), OWN_SITE.into()),
             _ if hides_most(Reason::Nofollow) => (format!("nofollow keeps it from {}", skipped(Reason::Nofollow)), OWN_SITE.into()),
+            _ if pages == 0 && self.skips[Reason::SkipList] > 0 => (
+                format!("--skip leaves out {}", skipped(Reason::SkipList)),
+                "A page that is skipped is not read for links. To find a site's new pages, --refresh its earlier crawl".into(),
+            ),
             _ if hides_most(Reason::NotIncluded) => (
                 format!("--include leaves out {}", skipped(Reason::NotIncluded)),
                 "It must also match the pages that lead to those that you want".into(),
@@ -132,7 +136,7 @@ impl Evidence {
         Some(Diagnosis {
             cause,
             remedy,
-            is_failure: pages == 0 && self.shells == 0,
+            is_failure: pages == 0 && self.shells == 0 && self.skips[Reason::SkipList] == 0,
         })
     }
 }

@@ -29,6 +29,7 @@ pub enum Reason {
     #[n(13)] Action,
     #[n(14)] LearnedPattern,
     #[n(15)] TurnedAway,
+    #[n(16)] SkipList,
 }
 
 impl Reason {
@@ -63,6 +64,7 @@ impl Reason {
         match self {
             Self::OutOfScope => (Skip, "it is outside the seeds' scope (--scope)"),
             Self::Excluded => (Skip, "it matches --exclude"),
+            Self::SkipList => (Skip, "it is in a list or a directory that was given to --skip"),
             Self::NotIncluded => (Skip, "it matches no --include"),
             Self::Robots => (Skip, "robots.txt disallows it (--ignore-robots)"),
             Self::Nofollow => (Skip, "the page that links it says nofollow (--ignore-robots)"),

@@ -178,6 +178,10 @@ impl Directory {
         self.path.join(JOURNAL)
     }
 
+    pub(crate) fn skip_list(&self) -> PathBuf {
+        self.path.join("skip")
+    }
+
     pub(crate) fn checkpoint(&self) -> PathBuf {
         self.path.join("checkpoint")
     }

@@ -228,3 +228,74 @@ fn under_a_depth_limit_a_slow_host_holds_up_no_other() {
     kill(crawl);
     assert!(page_hits(&slow).is_empty());
 }
+
+#[test]
+fn what_a_list_holds_or_a_directory_has_fetched_is_skipped_in_later_runs_too() {
+    let server = site(|target| match target {
+        "/" => Some(links(["/a", "/b", "/c", "/moved", "/down", "/d"])),
+        "/old" => Some(links(["/a", "/down"])),
+        "/moved" => Some(Response::redirect(301, "/b")),
+        "/down" => Some(Response::status(500)),
+        "/a" | "/b" | "/c" | "/d" => Some(plain(target)),
+        _ => None,
+    });
+    let (old, dir) = (Dir::new(), Dir::new());
+    old.crawl(&[&server.url("/old"), "--retries", "0"]);
+    let list = dir.beside(
+        "have.csv",
+        format!("n,url\n1,{}\n", server.url("/b?utm_source=x")),
+    );
+    let old_path = old.file("").display().to_string();
+    dir.crawl(&[
+        &server.url("/"),
+        "--skip",
+        &list,
+        "--skip",
+        &old_path,
+        "--max-pages",
+        "1",
+        "--retries",
+        "0",
+    ]);
+
+    let lookup = |flags: &[&str]| {
+        let urls = ["/", "/c", "/a"].map(|path| server.url(path));
+        let mut command = std::process::Command::new(binary());
+        let output = command
+            .arg("lookup")
+            .args(urls)
+            .args(flags)
+            .arg("--dir")
+            .arg(dir.file(""))
+            .output()
+            .unwrap();
+        let text = String::from_utf8(output.stdout).unwrap();
+        text.replace(&server.url(""), "")
+            .replace(dir.file("").to_str().unwrap(), "DIR")
+    };
+    assert_eq!(lookup(&["--state"]), "/\tDIR\tfetched\n/c\tDIR\tqueued\n");
+    assert_eq!(
+        (lookup(&["--unseen"]), lookup(&["--unseen", "--fetched"])),
+        ("/a\n".into(), "/c\n/a\n".into())
+    );
+
+    // This one is queued already.
+    dir.crawl(&[
+        "--skip",
+        &dir.beside("more.txt", server.url("/d")),
+        "--max-pages",
+        "100",
+    ]);
+    dir.crawl(&["--refresh"]);
+    assert_eq!(["/a", "/b", "/d"].map(|path| server.hits(path)), [1, 0, 0]);
+    assert!(server.hits("/c") > 0 && dir.paths().contains(&"/down".into()));
+    assert_eq!(dir.stats()["skips"]["skip-list"], 3);
+    std::fs::remove_dir_all(dir.file("skip")).unwrap();
+    dir.crawl(&[]);
+    assert_eq!(["/a", "/d"].map(|path| server.hits(path)), [2, 1]);
+    assert!(
+        Dir::new()
+            .crawl(&[&server.url("/old"), "--skip", &old_path])
+            .contains("--skip leaves out 1 URL")
+    );
+}

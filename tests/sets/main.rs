@@ -3,6 +3,7 @@
 mod crawls;
 mod dedup;
 mod directories;
+mod formats;
 mod plan;
 mod rounds;
 mod run;

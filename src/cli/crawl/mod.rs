@@ -9,8 +9,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use bloomcrawl::crawl::{Crawl, CrawlError};
-use bloomcrawl::input::{self, InputError};
+use bloomcrawl::crawl::{Crawl, CrawlError, History};
+use bloomcrawl::input::{self, Format, InputError, List, SeedLine};
 use bloomcrawl::report::Table;
 use bloomcrawl::settings::{Layers, Limit, Settings};
 use bloomcrawl::store::Directory;
@@ -18,26 +18,57 @@ use bloomcrawl::ui::Ui;
 
 use super::Exit;
 use super::flags::{FilterFlags, KeyFlags, address};
+use super::lists::LayoutFlags;
 pub use watch::watch;
 
 /// Bad lines past these are not shown one by one.
 const MOST_BAD_LINES: u64 = 100;
+
+/// The arguments that `-h` shows.
+const ESSENTIALS: [&str; 13] = [
+    "urls",
+    "seeds",
+    "dir",
+    "refresh",
+    "scope",
+    "exclude",
+    "max_pages",
+    "rate",
+    "check_links",
+    "content",
+    "warc",
+    "assets",
+    "render",
+];
+
+/// Leaves the other arguments to `--help`.
+pub fn with_short_help(command: clap::Command) -> clap::Command {
+    command.mut_args(|arg| match ESSENTIALS.contains(&arg.get_id().as_str()) {
+        true => arg.help_heading(None),
+        false => arg.hide_short_help(true),
+    })
+}
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Settings are stored in the directory. The same command resumes, and so does --dir alone.
 
 Examples:
-  bloomcrawl crawl example.org --dir audit --links --similar
+  bloomcrawl crawl example.org --dir audit --check-links
   bloomcrawl crawl --seeds seeds.csv --dir archive --warc --assets
   bloomcrawl crawl --dir archive --refresh")]
 pub struct Args {
     /// URLs, domains or sitemaps to start from
     #[arg(value_name = "URL")]
     urls: Vec<String>,
-    /// Read more of them from a text, CSV or gzip file, or - for standard input
+    /// Read more of them from a list or a spreadsheet; - is standard input
     #[arg(long, value_name = "FILE")]
     seeds: Vec<PathBuf>,
+    #[command(flatten)]
+    layout: LayoutFlags,
+    /// Do not fetch what this list holds, or what this crawl's directory has fetched
+    #[arg(long, value_name = "LIST|DIR")]
+    skip: Vec<PathBuf>,
     /// Where the crawl is kept [default: crawl]
     #[arg(long)]
     dir: Option<PathBuf>,
@@ -115,7 +146,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let typed: Vec<String> = match args
         .urls
         .iter()
-        .map(|url| input::SeedLine::of(url).into_seed())
+        .map(|url| SeedLine::of(url).into_seed())
         .collect()
     {
         Ok(typed) => typed,
@@ -129,9 +160,25 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         crawl = crawl.keep_to_its_sites();
     }
     for path in &args.seeds {
+        let seeds = good_urls(path, &args.layout.format())?
+            .map(|seed| seed.map(SeedLine::into_seed).map(Result::unwrap_or_default));
         crawl = match input::is_pipe(path) {
-            true => crawl.live_seeds(good_seeds(path)?),
-            false => crawl.try_seeds(good_seeds(path)?),
+            true => crawl.live_seeds(seeds),
+            false => crawl.try_seeds(seeds),
+        };
+    }
+    // A column's name is for the seeds, if there are any.
+    let format = if args.seeds.is_empty() {
+        args.layout.format()
+    } else {
+        Format::Detect
+    };
+    for path in &args.skip {
+        crawl = match path.is_dir() {
+            true => crawl.skip(History::open(path)?.fetched_urls()?),
+            false => crawl.skip(
+                good_urls(path, &format)?.map(|seed| seed.map(|seed| seed.url.unwrap_or_default())),
+            ),
         };
     }
     if args.stdout {
@@ -216,12 +263,13 @@ fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<boo
             .any(|field| !before.extract.contains(field)))
 }
 
-/// The seeds of a list. A bad line is reported, and the rest go on.
-fn good_seeds(
+/// The good rows of a list. A bad line is reported, and the rest go on.
+fn good_urls(
     path: &Path,
-) -> Result<impl Iterator<Item = Result<String, InputError>> + Send + use<>, InputError> {
+    format: &Format,
+) -> Result<impl Iterator<Item = Result<SeedLine, InputError>> + Send + use<>, InputError> {
     let (name, mut bad_lines) = (path.display().to_string(), 0);
-    Ok(input::seeds(path)?.filter_map(move |seed| {
+    Ok(List::open(path, format)?.seeds().filter_map(move |seed| {
         let seed = match seed {
             Ok(seed) => seed,
             Err(error) => return Some(Err(error)),
@@ -234,6 +282,6 @@ fn good_seeds(
                 tracing::warn!("{name} has more bad lines; they are skipped too");
             }
         }
-        seed.into_seed().ok().map(Ok)
+        seed.url.is_ok().then_some(Ok(seed))
     }))
 }

@@ -12,6 +12,7 @@ use bloomcrawl::settings::Settings;
 use indicatif::HumanCount;
 use tracing::{info, warn};
 
+use super::LayoutFlags;
 use crate::cli::exit::{Exit, Signals};
 use crate::cli::flags::{FilterFlags, KeyFlags};
 use crate::cli::messages::progress_line;
@@ -29,19 +30,14 @@ Examples:
   bloomcrawl dedup export.csv --column Address > unique.csv
   bloomcrawl dedup urls.txt --duplicates | sort | less")]
 pub struct Args {
-    /// Lists to read, plain or gzipped; `-` or none for standard input
+    /// Lists to read: text, CSV, JSON, workbooks, WARC or CDX, plain or compressed; `-` or none for standard input
     #[arg(value_name = "FILE", default_value = "-", hide_default_value = true)]
     files: Vec<PathBuf>,
     /// Remember across runs in this directory, and print only what it has not seen
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// The CSV column or JSONL field that holds the URL; whole rows are kept [default: detected
-    /// in a .csv, .tsv, .jsonl or .ndjson file]
-    #[arg(long, visible_alias = "field", value_name = "NAME")]
-    column: Option<String>,
-    /// Take each line for a URL, whatever the file is called
-    #[arg(long, conflicts_with = "column")]
-    lines: bool,
+    #[command(flatten)]
+    layout: LayoutFlags,
     /// Print each new URL's key instead of its row
     #[arg(long)]
     keys: bool,
@@ -86,15 +82,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         _ => Print::Rows,
     });
     let signal = stop_on_signal(stream.stopper())?;
-    let has_column = args.column.is_some();
-    let lists = args.files.into_iter().map(move |path| {
-        let format = match &args.column {
-            Some(name) => Format::Named(name.clone()),
-            None if args.lines => Format::Lines,
-            None => Format::by_extension(&path),
-        };
-        List::open(&path, &format)
-    });
+    let format = args.layout.format();
+    let is_detected = format == Format::Detect;
+    let lists = args
+        .files
+        .into_iter()
+        .map(move |path| List::open(&path, &format));
 
     let before = set.counts().clone();
     // Rows on a terminal are their own progress, and a line among them would garble them.
@@ -112,7 +105,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     outcome?;
     if !args.quiet {
-        summarize(&counts, has_column || args.lines);
+        summarize(&counts, is_detected);
     }
     Ok(signal.get().copied().unwrap_or(Exit::Done))
 }
@@ -159,7 +152,7 @@ fn totals(counts: &Counts) -> String {
     format!("{lines} read: {new} new, {duplicates} duplicate")
 }
 
-fn summarize(counts: &Counts, format_is_given: bool) {
+fn summarize(counts: &Counts, is_detected: bool) {
     info!("{}", totals(counts));
     for (reason, count) in counts.reasons() {
         info!("  {reason:<16}{:>14}", HumanCount(count).to_string());
@@ -170,9 +163,7 @@ fn summarize(counts: &Counts, format_is_given: bool) {
             HumanCount(counts.text())
         );
     }
-    if counts.text() * 2 > counts.lines() && !format_is_given {
-        warn!(
-            "most lines are not URLs; if this is CSV or JSONL, name the URLs' place with --column"
-        );
+    if counts.text() * 2 > counts.lines() && is_detected {
+        warn!("most lines are not URLs; if they have columns, name the URLs' place with --column");
     }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use bloomcrawl::dedup::Shard;
+use bloomcrawl::dedup::{Shard, Standing};
 use indicatif::HumanCount;
 
 use super::urls::Urls;
@@ -17,7 +17,8 @@ Prints a URL, a tab and a directory for each directory that has seen the URL.
 
 Examples:
   bloomcrawl lookup https://example.org/page --dir crawl
-  bloomcrawl lookup --from urls.txt --dir crawls/*"
+  bloomcrawl lookup --from urls.txt --dir crawls/*
+  bloomcrawl lookup --from urls.csv --fetched --unseen --dir crawl"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -25,6 +26,15 @@ pub struct Args {
     /// Directories of crawls or sets, running or not. Give the URLs before this flag
     #[arg(long = "dir", value_name = "DIR", required = true, num_args = 1..)]
     dirs: Vec<PathBuf>,
+    /// Add a third column: fetched, failed, queued or held for a crawl, and seen for a set
+    #[arg(long)]
+    state: bool,
+    /// Count a URL as seen by a crawl only once it has been fetched
+    #[arg(long)]
+    fetched: bool,
+    /// Print the URLs that no directory has seen instead
+    #[arg(long, conflicts_with = "state")]
+    unseen: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
@@ -36,22 +46,30 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         .collect::<Result<Vec<_>, _>>()?;
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut asked, mut seen) = (0, 0);
+    let counts = |standing: &Standing| {
+        !args.fetched || matches!(standing, Standing::Fetched | Standing::Seen)
+    };
     args.urls.in_batches(|urls| {
         let answers = shards
             .iter_mut()
-            .map(|shard| shard.has_seen(urls))
+            .map(|shard| shard.standings(urls))
             .collect::<Result<Vec<_>, _>>()?;
         for (at, url) in urls.iter().enumerate() {
-            for (dir, _) in args
-                .dirs
-                .iter()
-                .zip(&answers)
-                .filter(|(_, answer)| answer[at])
-            {
-                out.write_all(url)?;
-                writeln!(out, "\t{}", dir.display())?;
+            let known = args.dirs.iter().zip(&answers);
+            let mut known = known
+                .filter_map(|(dir, answer)| Some((dir, answer[at].filter(counts)?)))
+                .peekable();
+            seen += u64::from(known.peek().is_some());
+            if args.unseen && known.peek().is_none() {
+                out.write_all(&[*url, b"\n"].concat())?;
             }
-            seen += u64::from(answers.iter().any(|answer| answer[at]));
+            for (dir, standing) in known.filter(|_| !args.unseen) {
+                out.write_all(url)?;
+                match args.state {
+                    true => writeln!(out, "\t{}\t{standing}", dir.display())?,
+                    false => writeln!(out, "\t{}", dir.display())?,
+                }
+            }
         }
         asked += urls.len() as u64;
         Ok(out.flush()?)

@@ -2,12 +2,14 @@
 
 mod dedup;
 mod forget;
+mod layout;
 mod lookup;
 mod plan;
 mod serve;
 mod urls;
 
 use super::Exit;
+pub use layout::LayoutFlags;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

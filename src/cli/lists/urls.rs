@@ -2,21 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use bloomcrawl::input::{Batch, Format, List, is_pipe};
+use bloomcrawl::input::{Batch, List, is_pipe};
+
+use super::LayoutFlags;
 
 const FILE_BATCH_BYTES: usize = 16 << 20;
 /// About what a row takes besides its text: its place, its key and its answer.
 const ROW_BYTES: usize = 96;
 
 #[derive(clap::Args)]
-#[group(required = true, multiple = true)]
 pub struct Urls {
     /// URLs in any spelling; `-` reads a list from standard input
-    #[arg(value_name = "URL")]
+    #[arg(value_name = "URL", required_unless_present = "from")]
     typed: Vec<String>,
-    /// Read URLs from a list: text, or a .csv, .tsv or .jsonl file, plain or gzipped
+    /// Read URLs from a list: text, CSV, JSON, a workbook, WARC or CDX, plain or compressed
     #[arg(long, value_name = "FILE")]
     from: Vec<PathBuf>,
+    #[command(flatten)]
+    layout: LayoutFlags,
 }
 
 impl Urls {
@@ -42,7 +45,7 @@ impl Urls {
             let least_bytes = if is_pipe(path) { 0 } else { FILE_BATCH_BYTES };
             in_batches_of(
                 least_bytes,
-                List::open(path, &Format::by_extension(path))?,
+                List::open(path, &self.layout.format())?,
                 &mut each,
             )?;
         }

@@ -50,7 +50,10 @@ impl Decider<'_> {
     /// Why this spelling is not to be requested, as far as can be told now.
     pub fn skip_reason(&self, url: &str, way: Way) -> Option<Reason> {
         let permission = self.db.frontier().permission(Parts::of(url), Moment::now());
-        self.policy.skip(url, way, self.db.roots(), permission)
+        let is_listed = || way.role.rights().is_page && self.db.skip_list.has(url);
+        self.policy
+            .skip(url, way, self.db.roots(), permission)
+            .or_else(|| is_listed().then_some(Reason::SkipList))
     }
 
     /// Why this page has to wait, or else where it belongs in the frontier. Nothing holds back a URL

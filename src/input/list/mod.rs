@@ -10,9 +10,10 @@ use std::path::Path;
 use memchr::memchr2;
 
 use super::ahead::Ahead;
+use super::cdx::{self, Cdx};
 use super::table::{self, Table};
 use super::text::{self, MAX_ROW_BYTES, ended_lines};
-use super::{Batch, InputError, Problem, json, shown};
+use super::{Batch, InputError, Problem, containers, json, shown};
 
 /// One read, and so about one batch. Small enough to stay in the processor's cache.
 const READ_BYTES: usize = 64 << 10;
@@ -28,16 +29,6 @@ pub enum Format {
     Detect,
 }
 
-impl Format {
-    /// [`Detect`](Self::Detect) for a file named as CSV, TSV or JSON Lines, else [`Lines`](Self::Lines).
-    pub fn by_extension(path: &Path) -> Self {
-        match has_extension(path, &["csv", "tsv", "jsonl", "ndjson"]) {
-            true => Self::Detect,
-            false => Self::Lines,
-        }
-    }
-}
-
 /// Whether a list's rows may arrive slowly. That holds for standard input, `-`, whatever is behind it.
 pub fn is_pipe(path: &Path) -> bool {
     path == Path::new("-") || !path.is_file()
@@ -46,6 +37,7 @@ pub fn is_pipe(path: &Path) -> bool {
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let name = path.to_string_lossy().to_ascii_lowercase();
     name.trim_end_matches(".gz")
+        .trim_end_matches(".zst")
         .rsplit_once('.')
         .is_some_and(|(_, last)| extensions.contains(&last))
 }
@@ -54,6 +46,7 @@ enum Layout {
     Lines,
     Table(Table),
     Json { field: String },
+    Cdx(Cdx),
 }
 
 /// An open list. As an iterator it gives each batch as soon as a read completes a row, so a slow
@@ -98,14 +91,12 @@ impl List {
         reader: impl Read + Send + 'static,
         format: &Format,
     ) -> Result<Self, InputError> {
-        let named_as_table = has_extension(Path::new(name), &["csv", "tsv"]);
+        let mut is_table = has_extension(Path::new(name), &["csv", "tsv"]);
         let name = shown(name.as_bytes());
-        let open = || {
+        let open = move |name: &String| {
             let mut list = Self {
                 name: name.clone(),
-                source: text::decode(Box::new(reader))
-                    .and_then(Ahead::new)
-                    .map_err(Problem::Read)?,
+                source: Ahead::new(containers::open(Box::new(reader), &mut is_table)?)?,
                 layout: Layout::Lines,
                 header: None,
                 title_lines: 0,
@@ -122,12 +113,12 @@ impl List {
             list.layout = match format {
                 Format::Lines => Layout::Lines,
                 Format::Named(column) => list.find_named(column)?,
-                Format::Detect => list.detect(named_as_table)?,
+                Format::Detect => list.detect(is_table)?,
             };
             list.take_header();
             Ok(list)
         };
-        open().map_err(|problem| InputError {
+        open(&name).map_err(|problem| InputError {
             list: name,
             problem,
         })
@@ -138,7 +129,7 @@ impl List {
         &self.name
     }
 
-    /// A table's header row, without its line ending.
+    /// A table's header row or an index's legend, without its line ending.
     pub fn header(&self) -> Option<&[u8]> {
         self.header.as_deref()
     }
@@ -189,6 +180,14 @@ impl List {
     }
 
     fn take_header(&mut self) {
+        if let Layout::Cdx(_) = self.layout {
+            let first = ended_lines(&self.pending)
+                .next()
+                .map(|(line, _)| &self.pending[line]);
+            self.header = first
+                .filter(|line| cdx::is_legend(line.trim_ascii()))
+                .map(Vec::from);
+        }
         if let Layout::Table(Table {
             header: Some((place, _)),
             ..
@@ -235,6 +234,12 @@ impl List {
                             value.as_deref().map(str::as_bytes).map_err(|flaw| *flaw),
                         );
                     }
+                    Layout::Cdx(_) if cdx::is_legend(row) || text::is_comment(row) => {}
+                    Layout::Cdx(cdx) => batch.push_decoded(
+                        self.line,
+                        place,
+                        cdx.value(row).as_deref().map_err(|flaw| *flaw),
+                    ),
                     _ => batch.push_whole(self.line, place),
                 }
                 self.line += 1;
