@@ -1,6 +1,7 @@
 """Follows the links within one host, and submits its forms twice."""
 
 from collections.abc import AsyncIterator, Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -22,5 +23,5 @@ class SiteSpider(scrapy.Spider):
         yield from response.follow_all(LinkExtractor(allow_domains=urlsplit(self.first).netloc).extract_links(response))
         for body in response.css("form::attr(name)").getall() * 2:
             yield response.follow("/post", method="POST", body=body)
-        for target in response.css("[data-lambda]::attr(data-lambda)").getall() * 2:
-            yield response.follow(target, callback=lambda page: self.parse(page))
+        for target in response.css("[data-unstorable]::attr(data-unstorable)").getall() * 2:
+            yield response.follow(target, callback=partial(self.parse))

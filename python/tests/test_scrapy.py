@@ -63,7 +63,7 @@ def test_redirects_and_posts_are_deduplicated(serve: Serve, tmp_path: Path, sett
         if target == "/":
             targets = [f"/p?alias={number}" for number in range(5)] + ["/q?utm_source=a", "/r", "/r?gclid=1"]
             links = "".join(f"<a href='{target}'>x</a>" for target in targets)
-            return 200, links + "<form name=one></form><form name=two></form><p data-lambda=/s>"
+            return 200, links + "<form name=one></form><form name=two></form><p data-unstorable=/s>"
         moved = {"/p?alias": "/p?id=1", "/q?utm_source": "/q"}.get(target.split("=")[0])
         return (302, moved) if moved else (200, "<a href=/>Home</a>")
 

@@ -146,11 +146,12 @@ impl Routes {
                     .remove(&id)
                     .map(|caller| caller.send(message.result)),
             ),
-            None => drop(
-                self.sessions
+            None => {
+                _ = self
+                    .sessions
                     .get(&message.session_id)
-                    .map(|listener| listener.send(message)),
-            ),
+                    .map(|listener| listener.send(message).is_ok())
+            }
         }
     }
 }

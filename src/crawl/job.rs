@@ -147,6 +147,7 @@ pub(super) struct Redirect {
     pub sets_cookie: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every reply is a page")]
 pub(super) enum Content {
     Unread,
     Page {

@@ -33,8 +33,10 @@ struct LookupFailed(String);
 pub(super) struct Dns {
     resolver: Arc<OnceLock<Option<TokioResolver>>>,
     /// The newer names, and the older. hickory's own cache admits no new name once it is full.
-    cache: Arc<Mutex<[HashMap<Box<str>, Known>; 2]>>,
+    cache: Arc<Mutex<[Names; 2]>>,
 }
+
+type Names = HashMap<Box<str>, Known>;
 
 #[derive(Clone)]
 struct Known {

@@ -21,6 +21,8 @@ pub struct Hints {
     #[cbor(default)] #[n(3)] pub lacks_scheme: bool,
     /// It leaves the scope, and is requested only to see that it works.
     #[cbor(default)] #[n(4)] pub is_outside: bool,
+    /// It says nothing of whether its page has changed. It is not stored.
+    #[cbor(skip)] pub is_in_sidebar: bool,
 }
 
 /// The `href` of an `<a>` or an `<area>`, as it is written, and its hints.

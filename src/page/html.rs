@@ -15,6 +15,7 @@ use super::directives::{
 use super::fingerprint::Fingerprinter;
 use super::links::Hrefs;
 use super::markup::{self, Tag};
+use super::sidebars::Sidebars;
 use super::skim::{Wanted, inner_text, skim};
 use super::tag::StartTag;
 use super::wording::Wording;
@@ -52,6 +53,7 @@ pub(super) fn read<'a>(
     let mut reader = Reader {
         wants_assets: wants.assets,
         agent: &wants.agent,
+        sidebars: wording.sidebars.clone(),
         citations: wants.citations.then(|| Citations {
             anchors: Some(Vec::new()),
             ..Citations::default()
@@ -89,6 +91,7 @@ pub(super) fn read<'a>(
 struct Reader<'a> {
     wants_assets: bool,
     agent: &'a str,
+    sidebars: Sidebars,
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     language: Option<&'a str>,
@@ -145,7 +148,10 @@ impl<'a> Reader<'a> {
         let mut hints = Hints::default();
         let href = match name {
             b"a" | b"area" => anchor::read(tag).map(|(href, read)| {
-                hints = read;
+                hints = Hints {
+                    is_in_sidebar: self.sidebars.hold(tag.after()),
+                    ..read
+                };
                 htmlize::unescape_attribute(href)
             }),
             b"frame" | b"iframe" => tag.attribute("src").filter(|src| !src.is_empty()),

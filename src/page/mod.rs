@@ -21,6 +21,7 @@ mod format;
 mod html;
 mod links;
 mod markup;
+mod sidebars;
 mod signature;
 pub mod sitemap;
 mod skim;

@@ -28,6 +28,8 @@ pub(super) struct Skimmed<'html> {
     at_name: &'html str,
     after: &'html str,
     is_end: bool,
+    /// The text before it has a comment or a stray `<`.
+    follows_markup: bool,
 }
 
 impl<'html> StartTag<'html> for Skimmed<'html> {
@@ -126,7 +128,7 @@ pub(super) fn skim<'html>(
         rest = next;
     }
     text.into_iter().for_each(|text| text.text(rest));
-    wording.add(rest);
+    wording.add_around_comments(rest);
     ""
 }
 
@@ -141,7 +143,7 @@ fn next_tag_that_matters<'html>(
         if !tag.is_end && may_matter(tag.at_name.as_bytes()) {
             return Some(tag);
         }
-        wording.add(tag.text_before(rest));
+        tag.tell_wording(rest, wording);
         *rest = tag.after;
     }
 }
@@ -152,9 +154,17 @@ impl<'html> Skimmed<'html> {
         &from[..from.len() - self.at_name.len() - if self.is_end { "</" } else { "<" }.len()]
     }
 
+    #[inline(always)]
+    fn tell_wording(&self, from: &str, wording: &mut Wording) {
+        match self.follows_markup {
+            false => wording.add(self.text_before(from)),
+            true => wording.add_around_comments(self.text_before(from)),
+        }
+    }
+
     /// Passes on the text that comes before this tag in `from`, and then the tag.
     fn tell(&self, from: &str, text: Option<&mut Fingerprinter>, wording: &mut Wording) {
-        wording.add(self.text_before(from));
+        self.tell_wording(from, wording);
         if let Some(text) = text {
             text.text(self.text_before(from));
             text.tag(self, self.is_end);
@@ -177,7 +187,7 @@ fn text_from(first: &Skimmed, mut text: Option<&mut Fingerprinter>, wording: &mu
         rest = tag.after_raw_text();
     }
     text.into_iter().for_each(|text| text.text(rest));
-    wording.add(rest);
+    wording.add_around_comments(rest);
 }
 
 /// Each attribute of the tag whose name starts this text, as it is written.
@@ -229,6 +239,7 @@ fn after_plain_drawing(mut rest: &str) -> Option<&str> {
 /// The next whole tag, past any text and comments.
 #[inline(always)]
 fn next_tag(mut rest: &str) -> Option<Skimmed<'_>> {
+    let mut follows_markup = false;
     let (at_name, is_end) = loop {
         rest = after_byte(rest, b'<')?;
         rest = match rest.as_bytes() {
@@ -238,6 +249,7 @@ fn next_tag(mut rest: &str) -> Option<Skimmed<'_>> {
             [b'!' | b'?' | b'/', ..] => after_byte(rest, b'>')?,
             _ => rest,
         };
+        follows_markup = true;
     };
     let after = after_plain_tag(at_name).or_else(|| {
         let mut rest = after_name(at_name);
@@ -248,6 +260,7 @@ fn next_tag(mut rest: &str) -> Option<Skimmed<'_>> {
         at_name,
         after,
         is_end,
+        follows_markup,
     })
 }
 

@@ -255,3 +255,24 @@ fn a_directory_of_format_1_reads_the_same_after_compacting() {
             .for_each(|(after, before)| assert_eq!(after, before));
     }
 }
+
+/// It crawled a tree of 30 pages at `fixture.test` with `--content --warc --links` and `--skip` for `/29`. It
+/// was refreshed and compacted at 5 pages, and then stopped at 20.
+#[test]
+fn a_crawl_of_format_2_is_read_and_finished() {
+    let (proxy, dir) = (fixture_site(30), fixture("format-2/crawl"));
+    assert_eq!(exported_besides(&dir, "format-2/crawl"), 0);
+    dir.crawl(&["--proxy", &proxy.url(""), "--max-pages", "none"]);
+    let pages = dir.export(&["--content", "--bodies"]);
+    assert_eq!(pages.len(), 29);
+    assert!(pages.iter().all(|page| page["body"].is_string()));
+    assert_eq!(
+        pages
+            .iter()
+            .filter(|page| page["content"]
+                .as_str()
+                .is_some_and(|text| text.contains("Fixture page")))
+            .count(),
+        20
+    );
+}

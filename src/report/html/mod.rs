@@ -57,10 +57,7 @@ struct Report<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Delivery {
     File,
-    #[cfg_attr(not(feature = "service"), expect(dead_code))]
-    Served {
-        is_live: bool,
-    },
+    Served { is_live: bool },
 }
 
 mod filters {
