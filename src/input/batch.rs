@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::Flaw;
+use super::table::bare;
+use super::text::without_bom;
 
 /// One row: a line, or in a table a record of one or more lines. Blank rows are left out.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +21,8 @@ pub struct Row<'a> {
 #[derive(Debug, Default)]
 pub struct Batch {
     first_line: u64,
+    /// A line may be in quotes, or start with the byte-order mark of a file that was joined on.
+    unwraps: bool,
     text: Vec<u8>,
     rows: Vec<Span>,
     /// One for each row of a table or of JSON Lines, and none where rows are their own values.
@@ -49,6 +53,9 @@ impl Batch {
         self.rows.iter().enumerate().map(|(index, span)| {
             let text = slice(&self.text, &span.text);
             let value = match self.values.get(index) {
+                None if self.unwraps && matches!(text, [b'"' | 0xef, ..]) => {
+                    Ok(bare(without_bom(text)))
+                }
                 None => Ok(text),
                 Some(value) => value.clone().map(|place| slice(&self.decoded, &place)),
             };
@@ -68,9 +75,10 @@ impl Batch {
         )
     }
 
-    pub(super) fn starting_on(first_line: u64) -> Self {
+    pub(super) fn starting_on(first_line: u64, unwraps: bool) -> Self {
         Self {
             first_line,
+            unwraps,
             ..Self::default()
         }
     }

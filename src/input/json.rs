@@ -47,6 +47,16 @@ pub(super) fn value<'a>(line: &'a [u8], field: &str) -> Result<Option<Cow<'a, st
     Ok(get(field).and_then(string).or_else(nested))
 }
 
+/// Whether the path to a field starts at an array.
+pub(super) fn has_array(line: &[u8], field: &str) -> bool {
+    let name = Text(field.split('.').next().unwrap_or_default().into());
+    serde_json::from_slice::<Object>(line).is_ok_and(|object| {
+        object
+            .get(&name)
+            .is_some_and(|value| value.get().starts_with('['))
+    })
+}
+
 /// The top-level field that holds the sample's URLs.
 pub(super) fn detect_field(sample: &[u8]) -> Result<String, Problem> {
     let mut weights = BTreeMap::<String, usize>::new();

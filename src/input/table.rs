@@ -10,7 +10,7 @@ use std::ops::Range;
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::seed::url_weight;
-use super::text::{content_lines, is_comment};
+use super::text::{content_lines, ended_lines, is_comment};
 use super::{Flaw, Problem, shown};
 
 /// Of two that fit equally, the earlier is the less likely to be part of a URL.
@@ -72,7 +72,7 @@ fn filled_cells(cells: &ByteRecord) -> usize {
 }
 
 /// A cell without its padding. Quotes that follow a space are left in place by the CSV reader.
-fn bare(cell: &[u8]) -> &[u8] {
+pub(super) fn bare(cell: &[u8]) -> &[u8] {
     match cell.trim_ascii() {
         [b'"', inner @ .., b'"'] => inner,
         cell => cell,
@@ -190,9 +190,26 @@ impl Guess {
             .iter()
             .map(|(_, cells)| filled_cells(cells).min(width))
             .max()?;
+        // Nor is it data if an empty row and then the first header follow it.
+        let is_header = |cells: &ByteRecord| {
+            !has_url(cells)
+                && cells
+                    .iter()
+                    .any(|cell| name_rank(bare(cell)) < URL_NAMES.len())
+        };
+        let title_end = rows
+            .iter()
+            .take(10)
+            .position(|(_, cells)| is_header(cells))
+            .and_then(|at| {
+                let gap = rows[at.checked_sub(1)?].0.end..rows[at].0.start;
+                (ended_lines(&sample[gap.clone()]).count() > 1).then_some(gap.end)
+            });
         let first = data
             .iter()
-            .find(|(_, cells)| filled_cells(cells) * 2 > fullest)?
+            .find(|(place, cells)| {
+                Some(place.start) > title_end && filled_cells(cells) * 2 > fullest
+            })?
             .0
             .start;
         let above = rows.iter().take_while(|(place, _)| place.start < first);

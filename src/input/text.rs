@@ -23,6 +23,10 @@ pub(super) fn refuse_binary(start: &[u8]) -> Result<(), Problem> {
     }
 }
 
+pub(super) fn without_bom(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+}
+
 /// Each line that has an ending (LF, CRLF or CR): its text, and where the next line starts.
 pub(super) fn ended_lines(text: &[u8]) -> impl Iterator<Item = (Range<usize>, usize)> {
     let mut next = 0;

@@ -295,7 +295,7 @@ fn what_a_list_holds_or_a_directory_has_fetched_is_skipped_in_later_runs_too() {
     assert_eq!(["/a", "/d"].map(|path| server.hits(path)), [2, 1]);
     assert!(
         Dir::new()
-            .crawl(&[&server.url("/old"), "--skip", &old_path])
+            .crawl(&[&server.url("/old"), "--skip", &old_path, "--no-sitemaps"])
             .contains("--skip leaves out 1 URL")
     );
 }

@@ -53,7 +53,12 @@ fn texts() -> Vec<String> {
             "base_domain;target_url\n{}",
             each(|n, url| format!("https://{n}.org;{url}")).join("\n")
         ),
-        objects.join("\n"),
+        objects.join("\n\u{feff}"),
+        each(|_, url| format!("\"{url}\"")).join("\n\u{feff}"),
+        format!(
+            "Report for,https://title.org/\n\nn,URL\n{}",
+            each(|n, url| format!("{n},\"{url}\"")).join("\n")
+        ),
         format!("[{}]", objects.join(",")),
         format!(
             "[\n  {}\n]\n",

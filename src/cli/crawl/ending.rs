@@ -6,6 +6,7 @@ use bloomcrawl::crawl::{Compaction, End};
 use bloomcrawl::crawldb::Counts;
 use bloomcrawl::output::Change;
 use bloomcrawl::report::{Crawls, Diagnosis, Stats, Survey, Table, counted, shell_word};
+use bloomcrawl::scope::Reason;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::HumanCount;
@@ -85,6 +86,9 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
             info!(
                 "Finished. For the findings, name every worker's directory: bloomcrawl report -o report.html --dir {dir} ..."
             );
+            Exit::Done
+        }
+        End::Finished if counts.pages == 0 && counts.not_fetched[Reason::SkipList] > 0 => {
             Exit::Done
         }
         End::Finished if counts.successes() + counts.sitemaps == 0 => {

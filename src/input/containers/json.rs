@@ -75,6 +75,8 @@ impl Elements {
                 }
                 match byte {
                     b' ' | b'\t' | b'\r' | b'\n' => return false,
+                    // The byte-order mark of a file that was joined on.
+                    0xef | 0xbb | 0xbf => return false,
                     b'[' if depth == 0 && !self.is_in_array => {
                         self.is_in_array = true;
                         return false;

@@ -82,7 +82,7 @@ impl List {
             Some(first) if !content_lines(sample).any(|line| url_weight(line) > 0) => {
                 Err(Problem::NoUrl(shown(first)))
             }
-            _ => Ok(Layout::Lines),
+            _ => Ok(Layout::Urls),
         }
     }
 
@@ -109,6 +109,9 @@ impl List {
         }
         match content_lines(self.sample()).next() {
             None if self.ended => Ok(Layout::Lines),
+            Some(object) if json::has_array(object, name) => Err(Problem::NotAList(
+                "JSON with an inner array in that field; pick it out with jq",
+            )),
             start => Err(Problem::NoSuchColumn {
                 name: shown(name.as_bytes()),
                 start: shown(start.unwrap_or_default()),

@@ -43,9 +43,14 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 enum Layout {
+    /// Each line is taken as it is.
     Lines,
+    /// A table of one column, without a header.
+    Urls,
     Table(Table),
-    Json { field: String },
+    Json {
+        field: String,
+    },
     Cdx(Cdx),
 }
 
@@ -209,7 +214,7 @@ impl List {
         if !text.is_empty() && mem::take(&mut self.after_cr) && text[0] == b'\n' {
             text.remove(0);
         }
-        let mut batch = Batch::starting_on(self.line);
+        let mut batch = Batch::starting_on(self.line, matches!(self.layout, Layout::Urls));
         let mut used = 0;
         if let Layout::Table(table) = &self.layout {
             let mut advance = |to: usize| {
@@ -222,7 +227,7 @@ impl List {
             advance(unfinished);
         } else {
             for (place, next) in ended_lines(&text) {
-                let row = text[place.clone()].trim_ascii();
+                let row = text::without_bom(&text[place.clone()]).trim_ascii();
                 match &self.layout {
                     _ if row.is_empty() => {}
                     Layout::Json { .. } if text::is_comment(row) => {}
