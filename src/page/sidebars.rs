@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use memchr::memmem::{find, find_iter, rfind};
+use memchr::memmem::{find, find_iter};
 
 /// Each costs a search of the page, and a page with more has notes, not sidebars.
 const MOST: usize = 8;
 
-/// The addresses in memory of the `<aside>` elements that are outside `<main>` and `<article>`.
+/// The addresses in memory of the `<aside>` elements that are outside `<main>` and `<article>`, and are not called notes.
 #[derive(Clone, Default)]
 pub(super) struct Sidebars(Vec<Range<usize>>);
 
@@ -18,7 +18,16 @@ impl Sidebars {
         let (bytes, base) = (html.as_bytes(), html.as_ptr().addr());
         let sidebar = |start: usize| {
             let (before, rest) = bytes.split_at(start);
-            let is_open = |(open, close)| rfind(before, open) > rfind(before, close);
+            let tag = &rest[..find(rest, b">")?];
+            if find(tag, b"note").is_some() {
+                return None;
+            }
+            // A search backwards is many times slower.
+            let is_open = |(open, close)| {
+                find_iter(before, open)
+                    .last()
+                    .is_some_and(|at| find(&before[at..], close).is_none())
+            };
             let inner = &rest[..find(rest, b"</aside")?];
             let is_content = [
                 (&b"<main"[..], &b"</main"[..]),
