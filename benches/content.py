@@ -98,7 +98,7 @@ def check_manual(binary: str, name: str, folder: Path) -> None:
     (contents, seconds), parser = crawl(binary, pages, "markdown"), MarkdownIt()
     blocks, exact = 0, 0
     for path, page in pages.items():
-        written = Counter(pre.text_content().strip("\n") for pre in lxml.html.fromstring(page).iter("pre"))
+        written = Counter(str(pre.xpath("string()")).strip("\n") for pre in lxml.html.fromstring(page).iter("pre"))
         fenced = Counter(token.content.strip("\n") for token in parser.parse(contents[path]) if token.type == "fence")
         blocks, exact = blocks + written.total(), exact + (written & fenced).total()
     navigation = [path for path in pages if NAVIGATION.match(contents[path])]
