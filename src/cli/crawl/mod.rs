@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use bloomcrawl::crawl::{Crawl, CrawlError, History};
-use bloomcrawl::input::{self, Format, InputError, List, SeedLine};
+use bloomcrawl::input::{self, BadSeed, Format, InputError, List, SeedLine};
 use bloomcrawl::report::Table;
 use bloomcrawl::settings::{Layers, Limit, Settings};
 use bloomcrawl::store::Directory;
@@ -160,8 +160,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         crawl = crawl.keep_to_its_sites();
     }
     for path in &args.seeds {
-        let seeds = good_urls(path, &args.layout.format())?
-            .map(|seed| seed.map(SeedLine::into_seed).map(Result::unwrap_or_default));
+        let seeds = good_urls(path, &args.layout.format(), SeedLine::into_seed)?;
         crawl = match input::is_pipe(path) {
             true => crawl.live_seeds(seeds),
             false => crawl.try_seeds(seeds),
@@ -176,9 +175,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     for path in &args.skip {
         crawl = match path.is_dir() {
             true => crawl.skip(History::open(path)?.fetched_urls()?),
-            false => crawl.skip(
-                good_urls(path, &format)?.map(|seed| seed.map(|seed| seed.url.unwrap_or_default())),
-            ),
+            false => crawl.skip(good_urls(path, &format, |seed| seed.url)?),
         };
     }
     if args.stdout {
@@ -267,7 +264,8 @@ fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<boo
 fn good_urls(
     path: &Path,
     format: &Format,
-) -> Result<impl Iterator<Item = Result<SeedLine, InputError>> + Send + use<>, InputError> {
+    url_of: fn(SeedLine) -> Result<String, BadSeed>,
+) -> Result<impl Iterator<Item = Result<String, InputError>> + Send + use<>, InputError> {
     let (name, mut bad_lines) = (path.display().to_string(), 0);
     Ok(List::open(path, format)?.seeds().filter_map(move |seed| {
         let seed = match seed {
@@ -282,6 +280,6 @@ fn good_urls(
                 tracing::warn!("{name} has more bad lines; they are skipped too");
             }
         }
-        seed.url.is_ok().then_some(Ok(seed))
+        url_of(seed).ok().map(Ok)
     }))
 }
