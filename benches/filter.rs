@@ -1,8 +1,7 @@
 //! The filter's speed.
 //!
-//! `cargo bench --bench filter` times it alone, with criterion.
-//! `cargo bench --bench filter -- peers [KEYS]` sets it beside `growable-bloom-filter` and a
-//! presized `fastbloom`, all at the same measured error.
+//! `cargo bench --bench filter [-- KEYS]` sets it beside `growable-bloom-filter` and a presized
+//! `fastbloom`, all at the same measured error.
 
 use std::fmt::Write;
 use std::hint::black_box;
@@ -10,7 +9,6 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use bloomcrawl::bloom::{FilterSettings, ScalableBloom, Seed};
-use criterion::{BatchSize, Criterion, Throughput};
 use growable_bloom_filter::GrowableBloom;
 
 /// Keys are made this many at a time, off the clock.
@@ -201,40 +199,9 @@ fn peers(keys: u64) {
     }
 }
 
-fn alone() {
-    const KEYS: u64 = 100_000;
-    let (mut present, mut absent) = (Vec::new(), Vec::new());
-    write_urls(&mut present, 0..KEYS);
-    write_urls(&mut absent, KEYS..2 * KEYS);
-    let mut criterion = Criterion::default().configure_from_args();
-    let mut group = criterion.benchmark_group("filter");
-    group.throughput(Throughput::Elements(KEYS));
-    group.bench_function("insert", |bench| {
-        bench.iter_batched(
-            || Ours::new(KEYS, true),
-            |mut ours| ours.insert_all(&present),
-            BatchSize::LargeInput,
-        );
-    });
-    let mut full = Ours::new(KEYS, true);
-    full.insert_all(&present);
-    group.bench_function("query present", |bench| {
-        bench.iter(|| full.query_all(&present))
-    });
-    group.bench_function("query absent", |bench| {
-        bench.iter(|| full.query_all(&absent))
-    });
-    group.finish();
-}
-
 fn main() {
-    let words: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|word| word != "--bench")
-        .collect();
-    match &words[..] {
-        [mode] if mode == "peers" => [100_000, 50_000_000].into_iter().for_each(peers),
-        [mode, keys] if mode == "peers" => peers(keys.parse().expect("KEYS is a number")),
-        _ => alone(),
+    match std::env::args().skip(1).find(|word| word != "--bench") {
+        Some(keys) => peers(keys.parse().expect("KEYS is a number")),
+        None => [100_000, 50_000_000].into_iter().for_each(peers),
     }
 }

@@ -63,7 +63,7 @@ impl Reader {
             }))
             .unwrap_or(Content::Unreadable);
             if let Content::Page { document, .. } = &content
-                && !matches!(Format::of(head.content_type()), Format::Css | Format::Other)
+                && Format::of(head.content_type()).may_be_html()
             {
                 barrier =
                     barrier.or_else(|| Barrier::of_page(&bytes, head.content_type(), document));

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, JoinHandle};
 
 use super::{Entry, Event, Index, KeyState, Keys, Progress, Totals, UrlState};
 use crate::bloom::Fingerprint;
@@ -13,6 +15,8 @@ use crate::seen::{ExactSet, Summary};
 use crate::settings::Layers;
 use crate::store::{At, Commit, Directory, Hold, Journal, Kind, Offset, Scan, StoreError, files};
 use crate::warc::{Stored, WarcFiles};
+
+const COMMITS_AHEAD: usize = 8;
 
 /// A crawl as it stood at its last commit when this was opened.
 pub struct History {
@@ -27,6 +31,8 @@ pub struct History {
     pub(crate) content: Option<File>,
     archive: OnceLock<WarcFiles>,
     end: Offset,
+    /// No URL has a second record, so none needs looking up.
+    has_only_latest: bool,
 }
 
 impl History {
@@ -46,6 +52,11 @@ impl History {
             Keys::new(&directory.identity),
             Journal::read(&directory.journal())?,
         );
+        // This is read after the end was found, and so is not older. Format 1 did not count such
+        // records, and a worker may not know that it has fetched a URL before.
+        let totals = Progress::read(&directory)?.totals;
+        let has_only_latest =
+            totals.superseded == 0 && totals.worker.is_none() && !journal.starts_in_format_1()?;
         let settings = Layers::default()
             .stored(&directory)
             .and_then(Layers::resolve);
@@ -58,6 +69,7 @@ impl History {
             content: files::if_present(File::open(&content)).at(&content)?,
             archive: OnceLock::new(),
             end,
+            has_only_latest,
         })
     }
 
@@ -136,7 +148,7 @@ impl History {
     /// Whether the [`Event::Recorded`] or [`Event::NotFetched`] at `offset` is still current.
     pub fn is_current(&mut self, offset: Offset, event: &Event) -> Result<bool, StoreError> {
         let key = match event {
-            Event::Recorded(visit) => self.keys.record(&visit.page.url),
+            Event::Recorded(visit) => return self.is_latest(offset, &visit.page.url),
             Event::NotFetched { task, reason, .. } if reason.is_hold() => task.key,
             Event::NotFetched { task, .. } => Index::Skipped.on(task.key),
             _ => return Ok(false),
@@ -144,6 +156,24 @@ impl History {
         Ok(self
             .state_of(key)?
             .is_some_and(|known| known.offset() == offset))
+    }
+
+    /// Whether the record at `offset` is the last one of its URL.
+    pub(crate) fn is_latest(&mut self, offset: Offset, url: &str) -> Result<bool, StoreError> {
+        let mut look_up = || {
+            Ok(self
+                .exact
+                .get(self.keys.record(url))?
+                .is_some_and(|known| known.offset() == offset))
+        };
+        if !self.has_only_latest {
+            return look_up();
+        }
+        debug_assert!(
+            look_up()?,
+            "{url} has a record that was not counted as replaced"
+        );
+        Ok(true)
     }
 
     pub(crate) fn read_content(&self, kept: KeptContent) -> Result<Content, StoreError> {
@@ -170,29 +200,44 @@ impl History {
 
     /// Every commit in order: its entries with their offsets, and the totals after them.
     pub fn commits(&self) -> Result<Commits, StoreError> {
+        let (mut scan, end, (sender, ahead)) =
+            (self.scan()?, self.end, sync_channel(COMMITS_AHEAD));
+        let read = move || {
+            while scan.end() < end
+                && let Some(commit) = scan.next_commit().transpose()
+            {
+                let has_failed = commit.is_err();
+                if sender.send(commit).is_err() || has_failed {
+                    break;
+                }
+            }
+        };
+        let reader = thread::Builder::new().name("journal".into()).spawn(read);
         Ok(Commits {
-            scan: self.scan()?,
-            end: self.end,
+            ahead,
+            reader: Some(reader.at(self.directory.path())?),
         })
     }
 }
 
-/// See [`History::commits`].
+/// See [`History::commits`]. They are decoded on a thread of their own.
 pub struct Commits {
-    scan: Scan,
-    end: Offset,
+    ahead: Receiver<<Self as Iterator>::Item>,
+    reader: Option<JoinHandle<()>>,
 }
 
 impl Iterator for Commits {
     type Item = Result<Commit<Entry, Totals>, StoreError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.scan.end() >= self.end {
-            return None;
+        let commit = self.ahead.recv().ok();
+        if let Some(Err(panic)) = self
+            .reader
+            .take_if(|_| commit.is_none())
+            .map(JoinHandle::join)
+        {
+            std::panic::resume_unwind(panic);
         }
-        self.scan
-            .next_commit()
-            .inspect_err(|_| self.end = Offset(0))
-            .transpose()
+        commit
     }
 }

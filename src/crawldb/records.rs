@@ -178,6 +178,7 @@ impl CrawlDb {
                 is_new: false,
             });
         }
+        self.state.totals.superseded += 1;
         self.write_visit(visit, updates, None)
     }
 
@@ -303,6 +304,7 @@ impl CrawlDb {
         }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
         self.state.totals.counts.record(&visit, previous);
+        self.state.totals.superseded += u64::from(previous.is_some() || visit.previous.is_some());
         if let Some(packed) = content.as_ref().filter(|_| !is_confirmed) {
             let same = previous
                 .filter(|previous| previous.says_the_same_as(&visit))
@@ -327,7 +329,6 @@ impl CrawlDb {
             (None, Some(kept)) => self.outputs.content_to_stream(kept)?,
             (None, None) => None,
         };
-        self.state.totals.superseded += u64::from(visit.previous.is_some());
         self.write(Event::Recorded(visit), updates)?;
         markdown
             .into_iter()

@@ -3,8 +3,9 @@
 use minicbor::{Decode, Encode};
 
 use super::directives::lists_any;
-use super::skim::{attributes, inner_text};
+use super::skim::inner_text;
 use super::tag::StartTag;
+use super::tokenizer::attributes;
 use crate::action::{self, Action};
 
 /// What a link's own markup says of it.

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use minicbor::{Decode, Encode};
 use regex::bytes::Regex;
 
-use super::text::{readable_text, words};
+use super::text::readable_text;
+use super::words::words;
 use super::{Document, LinkKind};
 
 /// A page with more of either has content of its own.

@@ -4,7 +4,7 @@ use minicbor::{Decode, Encode};
 use percent_encoding::percent_decode_str;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::text::push_words;
+use super::words::push_words;
 
 const LONGEST_LABEL: usize = 80;
 const LONGEST_TARGET: usize = 200;

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use scraper::{ElementRef, Node, Selector};
 
-use super::tree::{MAX_TIME, build_tree};
-use super::{Limit, text};
+use super::tree::{CHECK_EVERY, MAX_TIME, build_tree};
+use super::{Limit, words};
 
 /// For all the values of one page.
 const MAX_VALUE_BYTES: usize = 4 << 20;
@@ -60,7 +60,7 @@ impl Extractor {
             }
         }
         let mut value = String::new();
-        text::push_words(&all, &mut value);
+        words::push_words(&all, &mut value);
         Some(value)
     }
 }
@@ -109,7 +109,8 @@ pub(super) fn run(
     let deadline = Instant::now() + MAX_TIME;
     let (tree, built) = build_tree(html, deadline);
     let mut bytes = 0;
-    for element in tree.tree.root().descendants().filter_map(ElementRef::wrap) {
+    let elements = tree.tree.root().descendants().filter_map(ElementRef::wrap);
+    for (index, element) in elements.enumerate() {
         let matching = extractors
             .iter()
             .filter(|one| one.selector.matches(&element));
@@ -123,7 +124,7 @@ pub(super) fn run(
             }
             (fields.entry(extractor.name.clone()).or_default()).push(value);
         }
-        if Instant::now() > deadline {
+        if index % CHECK_EVERY == CHECK_EVERY - 1 && Instant::now() > deadline {
             return built.and(Err(Limit::TooComplex));
         }
     }

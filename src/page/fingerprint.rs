@@ -7,7 +7,8 @@
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::tag::StartTag;
-use super::text::words;
+use super::tokenizer::Token;
+use super::words::words;
 use crate::canon::Parts;
 
 const RUN: usize = 4;
@@ -99,17 +100,7 @@ impl Fingerprinter {
         printer.finish()
     }
 
-    pub fn text(&mut self, mut text: &str) {
-        // What is left of markup between two tags is a comment or a declaration.
-        while let Some((before, comment)) = text.split_once("<!") {
-            self.text(before);
-            let end = if comment.starts_with("--") {
-                "-->"
-            } else {
-                ">"
-            };
-            text = comment.split_once(end).map_or("", |(_, after)| after);
-        }
+    pub fn add_text(&mut self, mut text: &str) {
         while self.in_pre
             && let Some((line, rest)) = text.split_once('\n')
         {
@@ -120,7 +111,9 @@ impl Fingerprinter {
         self.block.push_str(text);
     }
 
-    pub fn tag<'a>(&mut self, tag: &impl StartTag<'a>, is_end: bool) {
+    pub fn add_token(&mut self, tag: &Token) {
+        self.add_text(&tag.text());
+        let is_end = tag.is_end;
         match tag.name(&mut Default::default()) {
             b"span" | b"b" | b"i" | b"em" | b"strong" | b"code" | b"ins" | b"del" | b"mark"
             | b"font" | b"u" | b"wbr" => return,

@@ -54,6 +54,16 @@ impl Format {
         }
     }
 
+    /// Whether it is HTML or XHTML.
+    pub fn is_html(self) -> bool {
+        matches!(self, Self::Html | Self::Xhtml)
+    }
+
+    /// Whether a body of this format is read as a page, if it looks like one.
+    pub fn may_be_html(self) -> bool {
+        self.is_html() || self == Self::Unknown
+    }
+
     /// As [`of`](Self::of), but a body of no type that starts like markup is that.
     pub(super) fn of_body(body: &[u8], content_type: Option<&str>) -> Self {
         static HTML_START: LazyLock<Regex> = LazyLock::new(|| {
@@ -187,7 +197,7 @@ fn meta_encoding(body: &[u8]) -> Option<&'static Encoding> {
             Wanted::Few,
             None,
             &mut Default::default(),
-            |name, tag| note((name == b"meta").then(|| named_by(tag)).flatten()),
+            |name, tag, _| note((name == b"meta").then(|| named_by(tag)).flatten()),
         );
         markup::each_tag(rest, &META, |tag| note(named_by(&tag)));
         found.map(Encoding::output_encoding)

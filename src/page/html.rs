@@ -19,7 +19,7 @@ use super::sidebars::Sidebars;
 use super::skim::{Wanted, inner_text, skim};
 use super::tag::StartTag;
 use super::wording::Wording;
-use super::{Citations, Document, Hints, LinkKind, Wants, anchor, citations, css, text};
+use super::{Citations, Document, Hints, LinkKind, Wants, anchor, citations, css, words};
 
 const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
@@ -53,7 +53,6 @@ pub(super) fn read<'a>(
     let mut reader = Reader {
         wants_assets: wants.assets,
         agent: &wants.agent,
-        sidebars: wording.sidebars.clone(),
         citations: wants.citations.then(|| Citations {
             anchors: Some(Vec::new()),
             ..Citations::default()
@@ -91,7 +90,6 @@ pub(super) fn read<'a>(
 struct Reader<'a> {
     wants_assets: bool,
     agent: &'a str,
-    sidebars: Sidebars,
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     language: Option<&'a str>,
@@ -114,15 +112,15 @@ impl<'a> Reader<'a> {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
-        let mut rest = skim(html, wanted, text, wording, |name, tag| {
-            self.read_tag(name, tag);
+        let mut rest = skim(html, wanted, text, wording, |name, tag, sidebars| {
+            self.read_tag(name, tag, sidebars);
             ControlFlow::Continue(())
         });
         while !rest.is_empty() {
             markup::each_tag(std::mem::take(&mut rest), selector, |mut tag| {
                 let mut buffer = Default::default();
                 let name = tag.name(&mut buffer);
-                self.read_tag(name, &tag);
+                self.read_tag(name, &tag, &wording.sidebars);
                 if name == b"svg" && self.open_svgs.get() == 0 && tag.element.is_self_closing() {
                     // The parser would take all that follows `<svg/>` for a drawing, so a new one goes on.
                     rest = tag.after();
@@ -144,12 +142,12 @@ impl<'a> Reader<'a> {
         (self.open_svgs).update(|open| open + usize::from(closes.is_ok()));
     }
 
-    fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>) {
+    fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>, sidebars: &Sidebars) {
         let mut hints = Hints::default();
         let href = match name {
             b"a" | b"area" => anchor::read(tag).map(|(href, read)| {
                 hints = Hints {
-                    is_in_sidebar: self.sidebars.hold(tag.after()),
+                    is_in_sidebar: sidebars.hold(tag.after().as_bytes()),
                     ..read
                 };
                 htmlize::unescape_attribute(href)
@@ -306,7 +304,7 @@ fn one_line(raw: &str) -> Option<String> {
     let raw = raw.trim_ascii_start();
     let raw = &raw[..raw.floor_char_boundary(16 * MAX_TITLE_BYTES)];
     let mut title = String::with_capacity(raw.len());
-    text::push_words(&htmlize::unescape(raw), &mut title);
+    words::push_words(&htmlize::unescape(raw), &mut title);
     title.truncate(title.floor_char_boundary(MAX_TITLE_BYTES));
     (!title.is_empty()).then_some(title)
 }

@@ -5,11 +5,8 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 
 use lol_html::errors::RewritingError;
-use lol_html::html_content::{Element, TextChunk};
-use lol_html::{
-    DocumentContentHandlers, ElementContentHandlers, HtmlRewriter, MemorySettings, Selector,
-    Settings,
-};
+use lol_html::html_content::Element;
+use lol_html::{ElementContentHandlers, HtmlRewriter, MemorySettings, Selector, Settings};
 
 use super::tag::StartTag;
 
@@ -57,37 +54,18 @@ impl<'html> StartTag<'html> for Tag<'html, '_, '_, '_> {
 }
 
 /// Calls `on_tag` for each start tag that `selector` matches, until it breaks.
-pub(super) fn each_tag<'html>(
-    html: &'html str,
-    selector: &Selector,
-    on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
-) {
-    stream(html, selector, on_tag, None);
-}
-
-/// What is told of the text of a page.
-pub(super) trait TextSink {
-    fn text(&self, chunk: &TextChunk<'_>);
-    /// The elements that are open will never be closed.
-    fn restart(&self);
-}
-
-/// As [`each_tag`], and passes on the text between the tags too.
 ///
 /// A page that outgrows the parser's memory, as with 100,000 unclosed tags, is taken up by a new
 /// parser where the last one stopped.
-pub(super) fn stream<'html>(
-    html: &'html str,
+pub(super) fn each_tag<'html>(
+    mut html: &'html str,
     selector: &Selector,
     mut on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
-    text_sink: Option<&dyn TextSink>,
 ) {
-    let mut rest = html;
-    while !rest.is_empty()
-        && let Some(stop) = parse(rest, selector, &mut on_tag, text_sink)
+    while !html.is_empty()
+        && let Some(stop) = parse(html, selector, &mut on_tag)
     {
-        rest = &rest[rest.ceil_char_boundary(stop)..];
-        text_sink.inspect(|sink| sink.restart());
+        html = &html[html.ceil_char_boundary(stop)..];
     }
 }
 
@@ -96,7 +74,6 @@ fn parse<'html>(
     html: &'html str,
     selector: &Selector,
     mut on_tag: impl FnMut(Tag<'html, '_, '_, '_>) -> ControlFlow<()>,
-    text_sink: Option<&dyn TextSink>,
 ) -> Option<usize> {
     // The parser echoes what it is done with, which tells how far it has come.
     let (echoed, handled) = (Cell::new(0), Cell::new(0));
@@ -110,7 +87,7 @@ fn parse<'html>(
     let memory = MemorySettings::new()
         .with_preallocated_parsing_buffer_size(0)
         .with_max_allowed_memory_usage(PARSER_BYTES);
-    let mut settings = Settings::new()
+    let settings = Settings::new()
         // Strict mode gives up on sloppy markup.
         .with_strict(false)
         .with_memory_settings(memory)
@@ -118,14 +95,6 @@ fn parse<'html>(
             Cow::Borrowed(selector),
             ElementContentHandlers::default().element(on_element),
         ));
-    if let Some(sink) = text_sink {
-        let on_text = |chunk: &mut TextChunk<'_>| {
-            sink.text(chunk);
-            Ok(())
-        };
-        settings = settings
-            .append_document_content_handler(DocumentContentHandlers::default().text(on_text));
-    }
     let mut parser = HtmlRewriter::new(settings, |bytes: &[u8]| {
         echoed.set(echoed.get() + bytes.len());
     });

@@ -11,6 +11,7 @@
 
 mod anchor;
 mod barrier;
+mod brackets;
 mod citations;
 mod content;
 mod css;
@@ -27,8 +28,10 @@ pub mod sitemap;
 mod skim;
 mod tag;
 mod text;
+mod tokenizer;
 mod tree;
 mod wording;
+mod words;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -170,7 +173,7 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let Source { text, encoding } = Source::of_markup(body, content_type, format);
-            let mut wording = wording::Wording::for_page(&text);
+            let mut wording = wording::Wording::default();
             html::read(&text, url, wants, &mut wording, &mut document).resolve(
                 url,
                 encoding,

@@ -6,7 +6,7 @@
 use minicbor::{Decode, Encode};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::text::words;
+use super::words::words;
 
 const SAMPLES: usize = 64;
 /// Twelve of 64 is a share of about 80% of the runs.
@@ -47,8 +47,12 @@ impl Signature {
         let mut least = [u32::MAX; SAMPLES];
         let mut run = [0_u64; 3];
         let mut count = 0;
-        for word in words(&text.to_lowercase()) {
-            run = [run[1], run[2], xxh3_64(word.as_bytes())];
+        for word in words(&text.to_ascii_lowercase()) {
+            let hash = match word.is_ascii() {
+                true => xxh3_64(word.as_bytes()),
+                false => xxh3_64(word.to_lowercase().as_bytes()),
+            };
+            run = [run[1], run[2], hash];
             count += 1;
             let hash = (run[0].rotate_left(21) ^ run[1].rotate_left(42) ^ run[2]) as u32;
             for (least, multiplier) in least.iter_mut().zip(&MULTIPLIERS) {

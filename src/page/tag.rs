@@ -45,19 +45,64 @@ pub(super) trait StartTag<'html> {
     /// text handler, which would slow the whole page.
     fn raw_text(&self, name: &str) -> &'html str {
         let rest = self.after();
-        &rest[..find_tag(rest, "</", name).unwrap_or(rest.len())]
+        let end = if name == "script" {
+            script_end(rest)
+        } else {
+            find_tag(rest, "</", name)
+        };
+        &rest[..end.unwrap_or(rest.len())]
     }
+}
+
+/// The name of an element whose content is text up to its end tag.
+#[rustfmt::skip]
+pub(super) fn raw_text_name(name: &[u8]) -> Option<&str> {
+    matches!(
+        name,
+        b"script" | b"style" | b"title" | b"textarea" | b"iframe" | b"noscript" | b"noframes"
+            | b"noembed" | b"xmp"
+    )
+    .then(|| std::str::from_utf8(name).ok())?
+}
+
+/// After `<!-- <script>`, a script does not end at its first end tag.
+fn script_end(code: &str) -> Option<usize> {
+    enum State {
+        Plain,
+        Escaped,
+        Nested,
+    }
+    let (mut state, mut last) = (State::Plain, 0);
+    for at in memchr::memchr_iter(b'<', code.as_bytes()) {
+        if !matches!(state, State::Plain) && code[last..at].contains("-->") {
+            state = State::Plain;
+        }
+        let (rest, is_end) = (&code[at..], is_tag(&code[at..], "</", "script"));
+        state = match state {
+            State::Nested if is_end => State::Escaped,
+            _ if is_end => return Some(at),
+            State::Plain if rest.starts_with("<!--") => State::Escaped,
+            State::Escaped if is_tag(rest, "<", "script") => State::Nested,
+            same => same,
+        };
+        last = at;
+    }
+    None
 }
 
 /// Where the first tag of this name starts, given `<` or `</` as its `opening`.
 pub(super) fn find_tag(text: &str, opening: &str, name: &str) -> Option<usize> {
-    memchr::memchr_iter(b'<', text.as_bytes()).find(|&at| {
-        let after = text[at..].strip_prefix(opening);
-        let after = after.and_then(|after| strip_prefix_any_case(after, name));
-        after.is_some_and(|after| after.bytes().next().is_some_and(ends_name))
-    })
+    memchr::memchr_iter(b'<', text.as_bytes()).find(|&at| is_tag(&text[at..], opening, name))
 }
 
+fn is_tag(text: &str, opening: &str, name: &str) -> bool {
+    let after = text
+        .strip_prefix(opening)
+        .and_then(|after| strip_prefix_any_case(after, name));
+    after.is_some_and(|after| after.bytes().next().is_some_and(ends_name))
+}
+
+#[inline(always)]
 pub(super) fn ends_name(byte: u8) -> bool {
     byte.is_ascii_whitespace() || matches!(byte, b'/' | b'>')
 }

@@ -1,19 +1,16 @@
 //! The text that a reader of a page sees, and the part of it that is the page's own.
 
-use std::cell::RefCell;
-use std::ops::ControlFlow;
-use std::rc::Rc;
-use std::sync::LazyLock;
-
-use lol_html::Selector;
-use lol_html::html_content::{TextChunk, TextType};
-
 use super::directives::lists_any;
 use super::format::{Format, Source, decode, essence};
-use super::markup::{self, Tag, TextSink};
-use super::tag::StartTag;
+use super::tag::{NameBuffer, StartTag, raw_text_name};
+use super::tokenizer::{Token, Tokenizer, attributes};
+use super::words::{push_words, words};
 use crate::canon::strip_prefix_any_case;
 
+/// Past this many open elements, all are taken to be closed.
+const MOST_OPEN: usize = 100_000;
+/// Once stray end tags have cost more than the page's size, an end tag closes only one of the last so many elements.
+const SHORTEST_SEARCH: usize = 32;
 /// It becomes a tab. As white space it is nothing to the checks for an empty block.
 const CELL_START: char = '\x0c';
 
@@ -42,29 +39,6 @@ pub(super) fn main_text(html: &str) -> String {
     collect(html, Keep::Main)
 }
 
-/// Appends the words of `text` with one space between them.
-pub(super) fn push_words(text: &str, out: &mut String) {
-    for (index, word) in text.split_ascii_whitespace().enumerate() {
-        if index > 0 {
-            out.push(' ');
-        }
-        out.push_str(word);
-    }
-}
-
-/// The words of a text. In scripts that are written without spaces, each character is one.
-pub(super) fn words(mut rest: &str) -> impl Iterator<Item = &str> {
-    let stands_alone = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}');
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let first = rest.chars().next()?;
-        let end = rest.find(|c: char| !c.is_alphanumeric() || stands_alone(c));
-        let word;
-        (word, rest) = rest.split_at(end.unwrap_or(rest.len()).max(first.len_utf8()));
-        Some(word)
-    })
-}
-
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Keep {
     #[default]
@@ -73,20 +47,33 @@ enum Keep {
 }
 
 /// What the elements around a piece of text make it.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Zone {
     hidden: bool,
     preformatted: bool,
+    /// SVG or MathML, where a tag may close itself.
+    foreign: bool,
     /// Navigation, a header, a footer or a sidebar.
     surround: bool,
     /// Marked by the page as its main content.
     main: bool,
 }
 
+/// An open element, and what its end has to undo.
+struct Open<'html> {
+    name: &'html str,
+    outer_zone: Zone,
+    is_block: bool,
+    is_link: bool,
+}
+
 #[derive(Default)]
-struct Collector {
+struct Collector<'html> {
     keep: Keep,
-    zones: Vec<Zone>,
+    open: Vec<Open<'html>>,
+    /// How many more open elements may be compared with end tags that close none.
+    search_budget: usize,
+    zone: Zone,
     in_link: bool,
     /// The block being read, with its entities undecoded.
     block: String,
@@ -96,95 +83,127 @@ struct Collector {
 }
 
 fn collect(html: &str, keep: Keep) -> String {
-    static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
-    let shared = Rc::new(RefCell::new(Collector {
+    let mut collector = Collector {
         keep,
+        search_budget: html.len(),
         ..Collector::default()
-    }));
-    let on_tag = |tag: Tag<'_, '_, '_, '_>| {
-        if let Some(close) = shared.borrow_mut().open(&tag) {
-            let shared = Rc::clone(&shared);
-            let added = tag.element.on_end_tag(Box::new(move |_| {
-                shared.borrow_mut().close(close);
-                Ok(())
-            }));
-            // Only a void element refuses, and that opened nothing.
-            added.ok();
-        }
-        ControlFlow::Continue(())
     };
-    markup::stream(html, &ALL, on_tag, Some(&*shared));
-    let mut collector = shared.take();
+    let mut tokens = Tokenizer::of(html);
+    while let Some(tag) = tokens.next() {
+        collector.add_text(&tag.text());
+        if tag.is_end {
+            collector.close(tag.written_name());
+        } else if !(collector.zone.foreign && tag.is_self_closing()) {
+            let mut buffer = NameBuffer::default();
+            let name = tag.name(&mut buffer);
+            collector.open(name, &tag);
+            if name == b"plaintext" {
+                collector.add_text(&tag.after().replace('&', "&amp;"));
+                tokens.pass(tag.after());
+            } else if let Some(name) = raw_text_name(name) {
+                tokens.pass(tag.raw_text(name));
+            }
+        }
+        tokens.is_in_foreign = collector.zone.foreign;
+    }
+    collector.add_text(&tokens.last_text());
     collector.end_block();
     collector.lines.pop();
     collector.lines
 }
 
-/// What an element's end has to undo.
-#[derive(Clone, Copy)]
-struct Close {
-    zones: usize,
-    ends_block: bool,
-    ends_link: bool,
-}
-
-impl Collector {
-    fn zone(&self) -> Zone {
-        self.zones.last().copied().unwrap_or_default()
+impl<'html> Collector<'html> {
+    #[inline(always)]
+    fn add_text(&mut self, text: &str) {
+        if text.is_empty() || self.zone.hidden || self.zone.surround {
+            return;
+        }
+        self.block.push_str(text);
+        if self.keep == Keep::Main && !(self.in_link || self.block_has_unlinked_word) {
+            self.block_has_unlinked_word =
+                !text.trim_ascii().is_empty() && words(&htmlize::unescape(text)).next().is_some();
+        }
     }
 
-    fn open(&mut self, tag: &Tag<'_, '_, '_, '_>) -> Option<Close> {
-        let mut buffer = Default::default();
-        let name = tag.name(&mut buffer);
-        let close = Close {
-            zones: self.zones.len(),
-            ends_block: is_block(name),
-            ends_link: name == b"a",
-        };
-        if close.ends_block {
+    fn open(&mut self, name: &[u8], tag: &Token<'html>) {
+        let (is_block, is_link) = (is_block(name), name == b"a");
+        if is_block {
             self.end_block();
         } else if matches!(name, b"td" | b"th") {
             self.block.push(CELL_START);
         } else if let Some(sign) = sign_before(name, &self.block, tag.after()) {
             self.block.push(sign);
         }
-        if !tag.element.can_have_content() {
-            return None;
+        if is_void(name) || matches!(name, b"svg" | b"math") && tag.is_self_closing() {
+            return;
         }
-        if close.ends_link {
-            self.in_link = tag.attribute("href").is_some();
+        if self.open.len() == MOST_OPEN {
+            self.close_from(0);
         }
-        let zone = self.zone_inside(name, tag);
-        let is_new_zone = zone != self.zone();
-        if is_new_zone {
-            self.zones.push(zone);
+        self.open.push(Open {
+            name: tag.written_name(),
+            outer_zone: self.zone,
+            is_block,
+            is_link,
+        });
+        if is_link {
+            self.in_link = tag.raw_attribute("href").is_some();
         }
-        (is_new_zone || close.ends_block || close.ends_link).then_some(close)
+        self.zone = self.zone_inside(name, tag);
     }
 
-    fn close(&mut self, close: Close) {
-        if close.ends_block {
-            self.end_block();
+    /// Closes the innermost element of this name, and all that is open inside it.
+    fn close(&mut self, name: &str) {
+        let reach = self.open.len().min(self.search_budget.max(SHORTEST_SEARCH));
+        let is_named = |open: &Open| open.name.eq_ignore_ascii_case(name);
+        match self.open.iter().rev().take(reach).position(is_named) {
+            Some(inside) => self.close_from(self.open.len() - 1 - inside),
+            None => self.search_budget = self.search_budget.saturating_sub(reach),
         }
-        self.in_link &= !close.ends_link;
-        self.zones.truncate(close.zones);
     }
 
-    fn zone_inside(&self, name: &[u8], tag: &Tag<'_, '_, '_, '_>) -> Zone {
-        let mut zone = self.zone();
+    fn close_from(&mut self, depth: usize) {
+        while self.open.len() > depth
+            && let Some(element) = self.open.pop()
+        {
+            if element.is_block {
+                self.end_block();
+            }
+            self.in_link &= !element.is_link;
+            self.zone = element.outer_zone;
+        }
+    }
+
+    fn zone_inside(&self, name: &[u8], tag: &Token) -> Zone {
+        let mut zone = self.zone;
         match name {
             _ if is_hidden(name) => zone.hidden = true,
             b"pre" => zone.preformatted = true,
+            b"svg" | b"math" => zone.foreign = true,
             // These are often left unclosed, and would then claim all that follows.
             b"html" | b"body" | b"p" | b"li" | b"dt" | b"dd" | b"tr" | b"td" | b"th"
             | b"option" => return zone,
             _ => {}
         }
-        zone.hidden |= tag.attribute("hidden").is_some();
+        let (mut role, mut names) = (None, [None; 2]);
+        for (attribute, value) in attributes(tag.at_name()) {
+            let is = |known: &str| attribute.eq_ignore_ascii_case(known);
+            if is("class") {
+                names[0].get_or_insert(value);
+            } else if is("id") {
+                names[1].get_or_insert(value);
+            } else if is("role") {
+                role.get_or_insert(value);
+            } else {
+                zone.hidden |= is("hidden");
+            }
+        }
         if self.keep == Keep::Main {
-            if name == b"main" || tag.attribute_is("role", "main") {
+            if name == b"main"
+                || role.is_some_and(|role| role.trim_ascii().eq_ignore_ascii_case("main"))
+            {
                 (zone.main, zone.surround) = (true, false);
-            } else if is_surround(name, tag, zone.main) {
+            } else if is_surround(name, role, names, zone.main) {
                 zone.surround = true;
             }
         }
@@ -193,27 +212,25 @@ impl Collector {
 
     fn end_block(&mut self) {
         let has_unlinked_word = std::mem::take(&mut self.block_has_unlinked_word);
-        let zone = self.zone();
         let is_wanted = match self.keep {
             Keep::All => !self.block.trim_ascii().is_empty(),
-            Keep::Main => has_unlinked_word && (zone.main || !self.found_main),
+            Keep::Main => has_unlinked_word && (self.zone.main || !self.found_main),
         };
         if is_wanted {
-            if zone.main && !std::mem::replace(&mut self.found_main, true) {
+            if self.zone.main && !std::mem::replace(&mut self.found_main, true) {
                 self.lines.clear();
             }
             let text = htmlize::unescape(&self.block);
-            match zone.preformatted {
-                true => (self.lines).push_str(text.trim_start_matches(['\r', '\n']).trim_end()),
-                false => {
-                    for (index, cell) in text
-                        .split(CELL_START)
-                        .skip_while(|cell| cell.trim_ascii().is_empty())
-                        .enumerate()
-                    {
-                        self.lines.extend((index > 0).then_some('\t'));
-                        push_words(cell, &mut self.lines);
-                    }
+            // Only the words of the main text count, so its spacing is not worth tidying.
+            if self.zone.preformatted || self.keep == Keep::Main {
+                (self.lines).push_str(text.trim_start_matches(['\r', '\n']).trim_end());
+            } else {
+                let cells = text
+                    .split(CELL_START)
+                    .skip_while(|cell| cell.trim_ascii().is_empty());
+                for (index, cell) in cells.enumerate() {
+                    self.lines.extend((index > 0).then_some('\t'));
+                    push_words(cell, &mut self.lines);
                 }
             }
             self.lines.push('\n');
@@ -222,29 +239,13 @@ impl Collector {
     }
 }
 
-impl TextSink for RefCell<Collector> {
-    fn text(&self, chunk: &TextChunk<'_>) {
-        let mut collector = self.borrow_mut();
-        let zone = collector.zone();
-        let is_shown = matches!(
-            chunk.text_type(),
-            TextType::Data | TextType::PlainText | TextType::CDataSection
-        );
-        if !is_shown || zone.hidden || zone.surround {
-            return;
-        }
-        let text = chunk.as_str();
-        collector.block.push_str(text);
-        if !(collector.in_link || collector.block_has_unlinked_word) {
-            collector.block_has_unlinked_word = words(&htmlize::unescape(text)).next().is_some();
-        }
-    }
-
-    fn restart(&self) {
-        let mut collector = self.borrow_mut();
-        collector.end_block();
-        collector.zones.clear();
-    }
+#[rustfmt::skip]
+fn is_void(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"area" | b"base" | b"basefont" | b"bgsound" | b"br" | b"col" | b"embed" | b"frame" | b"hr"
+            | b"img" | b"input" | b"keygen" | b"link" | b"meta" | b"param" | b"source" | b"track" | b"wbr"
+    )
 }
 
 /// What keeps a superscript or a subscript from running into the text before it, as in 2^31.
@@ -290,7 +291,8 @@ pub(super) fn is_block(name: &[u8]) -> bool {
     )
 }
 
-fn is_surround(name: &[u8], tag: &Tag<'_, '_, '_, '_>, in_main: bool) -> bool {
+/// `names` are its class and its id.
+fn is_surround(name: &[u8], role: Option<&str>, names: [Option<&str>; 2], in_main: bool) -> bool {
     #[rustfmt::skip]
     const ROLES: [&str; 5] = ["navigation", "banner", "contentinfo", "complementary", "search"];
     #[rustfmt::skip]
@@ -309,12 +311,13 @@ fn is_surround(name: &[u8], tag: &Tag<'_, '_, '_, '_>, in_main: bool) -> bool {
         // Inside the main content, a header is the page's own heading.
         b"header" => !in_main,
         b"div" | b"ul" | b"ol" | b"section" | b"table" | b"form" => {
-            let names = ["id", "class"]
-                .iter()
-                .filter_map(|name| tag.attribute(name));
-            (tag.attribute("role")).is_some_and(|role| lists_any(&role, &ROLES))
-                || !in_main && { names }
-                    .any(|list| list.split_ascii_whitespace().any(names_surround))
+            role.is_some_and(|role| lists_any(role, &ROLES))
+                || !in_main
+                    && names
+                        .into_iter()
+                        .flatten()
+                        .flat_map(str::split_ascii_whitespace)
+                        .any(names_surround)
         }
         _ => false,
     }

@@ -4,10 +4,24 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::brackets::{is_space, mask, padded};
 use super::sidebars::Sidebars;
+use super::tokenizer::Token;
 use super::{LinkKind, Links};
 use crate::action::Action;
 use crate::canon::{KeyRules, Normalizer};
+
+/// A run of up to this many bytes is its own hash.
+const SHORT: usize = 16;
+/// The masks for one byte, two bytes, and so on.
+const FIRST_BYTES: [u128; SHORT] = {
+    let (mut masks, mut index) = ([0; SHORT], 0);
+    while index < SHORT {
+        masks[index] = u128::MAX >> (8 * (SHORT - 1 - index));
+        index += 1;
+    }
+    masks
+};
 
 /// Hashes the runs of text between a page's tags, each by itself, so that the cells 1 and 23 are not 12 and 3.
 #[derive(Default)]
@@ -17,39 +31,65 @@ pub(super) struct Wording {
 }
 
 impl Wording {
-    pub fn for_page(html: &str) -> Self {
-        Self {
-            hash: 0,
-            sidebars: Sidebars::of(html),
+    #[inline(always)]
+    pub fn add_text_of(&mut self, token: &Token) {
+        match token.plain_text() {
+            Some((_, 0)) => {}
+            Some((from, _)) if self.sidebars.hold(from) => {}
+            Some((from, len))
+                if len <= SHORT
+                    && let Some(window) = from.first_chunk() =>
+            {
+                self.add_short(window, len)
+            }
+            Some((from, len)) => self.add(&from[..len]),
+            None => self.add_around_comments(token.written_text(), &token.text()),
+        }
+    }
+
+    /// Adds the `text` that is left of a `written` part of the page.
+    #[cold]
+    pub fn add_around_comments(&mut self, written: &str, text: &str) {
+        if !self.sidebars.hold(written.as_bytes()) {
+            self.add(text.as_bytes());
         }
     }
 
     #[inline(always)]
-    pub fn add(&mut self, text: &str) {
-        let text = text.trim_ascii();
-        if !text.is_empty() && !self.sidebars.hold(text) {
-            const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-            self.hash = self.hash.rotate_left(23).wrapping_mul(ODD) ^ xxh3_64(text.as_bytes());
+    fn add(&mut self, text: &[u8]) {
+        match text.trim_ascii() {
+            [] => {}
+            text if text.len() <= SHORT => self.add_short(&padded(text), text.len()),
+            text => self.hash = self.with(xxh3_64(text).into()),
         }
     }
 
-    /// [`add`](Self::add), for text that may have comments in it.
-    #[cold]
-    pub fn add_around_comments(&mut self, mut text: &str) {
-        if self.sidebars.hold(text) {
-            return;
-        }
-        let mut plain = String::new();
-        while let Some((before, comment)) = text.split_once("<!") {
-            plain.push_str(before);
-            let end = if comment.starts_with("--") {
-                "-->"
-            } else {
-                ">"
-            };
-            text = comment.split_once(end).map_or("", |(_, after)| after);
-        }
-        self.add(&(plain + text));
+    /// Adds the first `len` bytes. Most runs are white space or one word, in no order that a processor
+    /// could predict, so this has no branch.
+    #[inline(always)]
+    fn add_short(&mut self, window: &[u8; 2 * SHORT], len: usize) {
+        let bytes_at = |start: u32| {
+            window[start as usize..]
+                .first_chunk::<SHORT>()
+                .copied()
+                .unwrap_or_default()
+        };
+        let shown = !mask(&bytes_at(0), is_space) as u32 & ((1 << len) - 1);
+        let start = (shown | 1 << (SHORT - 1)).trailing_zeros();
+        let trimmed = u128::from_le_bytes(bytes_at(start))
+            & FIRST_BYTES[(shown >> start | 1).ilog2() as usize % SHORT];
+        self.hash = std::hint::select_unpredictable(shown == 0, self.hash, self.with(trimmed));
+    }
+
+    #[inline(always)]
+    fn with(&self, run: u128) -> u64 {
+        // No UTF-8 has a byte 0xFF, so a run cannot make a factor zero.
+        let factors = [
+            self.hash ^ run as u64 ^ 0xA076_1D64_78BD_64FF,
+            (run >> 64) as u64 ^ 0x9E37_79B9_7F4A_7CFF,
+        ];
+        let product = u128::from(factors[0]) * u128::from(factors[1]);
+        (product >> 64) as u64 ^ product as u64
     }
 
     /// A link counts by its key, so that a session id does not, and an action's token not at all.

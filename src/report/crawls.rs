@@ -115,9 +115,8 @@ impl Crawls {
 
     /// Whether no other record of this page, here or in another directory, comes after it.
     pub(super) fn is_latest(&mut self, id: EventId, visit: &Visit) -> Result<bool, StoreError> {
-        let (history, url) = (&mut self.histories[id.dir], &visit.page.url);
-        let state = history.state_of(history.keys.record(url))?;
-        if state.is_none_or(|state| state.offset() != id.offset) {
+        let url = &visit.page.url;
+        if !self.histories[id.dir].is_latest(id.offset, url)? {
             return Ok(false);
         }
         for dir in (0..self.histories.len()).filter(|&dir| dir != id.dir) {

@@ -5,8 +5,10 @@ use std::fs::File;
 use minicbor::Encode;
 use serde::Serialize;
 
+use super::published::publish_filter;
 use super::{Seen, SeenSnapshot, Value};
-use crate::store::{Checkpoints, Offset, Save, Store, StoreError};
+use crate::bloom::ScalableBloom;
+use crate::store::{Checkpoints, ChunkRef, Save, Store, StoreError};
 
 impl<V: Value> Seen<V> {
     /// Saves the state at the last commit. `outputs` are the files that the journal vouches for. A
@@ -29,47 +31,65 @@ impl<V: Value> Seen<V> {
             Save::Checkpoint => {}
             Save::Close => self.exact.finish_merging()?,
         }
-        let snapshot = self.snapshot(committed, &mut store.checkpoints)?;
+        let Self {
+            filter,
+            exact,
+            chunks,
+            ..
+        } = self;
+        // Nothing else is going on, so the files are written beside sled.
+        let (saved, runs) = std::thread::scope(|scope| {
+            let files = scope.spawn(|| {
+                let runs = exact.persist(committed)?;
+                if save == Save::Close {
+                    publish_filter(filter, &store.directory, committed)?;
+                }
+                Ok(runs)
+            });
+            let saved = save_chunks(filter, chunks, &mut store.checkpoints);
+            (
+                saved,
+                files
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        });
+        let snapshot = SeenSnapshot {
+            settings: self.settings,
+            shape: self.filter.shape(),
+            chunks: self.chunks.clone(),
+            runs: saved.and(runs)?,
+        };
         store.checkpoint(totals, &(snapshot, rest()))?;
         // Readers learn of the new runs before the old ones go.
         self.publish(store, totals)?;
-        self.exact.sweep()?;
-        if save == Save::Close {
-            self.publish_filter(&store.directory, committed)?;
-        }
-        Ok(())
+        self.exact.sweep()
     }
 
     /// About how many bytes the next checkpoint writes: the open layer, half of the filter.
     pub fn checkpoint_cost(&self) -> u64 {
         self.filter.memory_bytes() / 2
     }
+}
 
-    /// Writes the runs and the filter's changed chunks.
-    fn snapshot(
-        &mut self,
-        committed: Offset,
-        checkpoints: &mut Checkpoints,
-    ) -> Result<SeenSnapshot, StoreError> {
-        self.chunks.resize(self.filter.chunk_count(), None);
-        let mut bytes = Vec::new();
-        for (index, saved) in self.chunks.iter_mut().enumerate() {
-            bytes.clear();
-            self.filter.copy_chunk(index, &mut bytes);
-            let unchanged = saved.map_or_else(
-                || bytes.iter().all(|&byte| byte == 0),
-                |chunk| chunk.holds(&bytes),
-            );
-            if !unchanged && let Some(old) = saved.replace(checkpoints.put(&bytes)?) {
-                checkpoints.release(old);
-            }
+/// Writes the filter's changed chunks.
+fn save_chunks(
+    filter: &ScalableBloom,
+    chunks: &mut Vec<Option<ChunkRef>>,
+    checkpoints: &mut Checkpoints,
+) -> Result<(), StoreError> {
+    chunks.resize(filter.chunk_count(), None);
+    let mut bytes = Vec::new();
+    for (index, saved) in chunks.iter_mut().enumerate() {
+        bytes.clear();
+        filter.copy_chunk(index, &mut bytes);
+        let unchanged = saved.map_or_else(
+            || bytes.iter().all(|&byte| byte == 0),
+            |chunk| chunk.holds(&bytes),
+        );
+        if !unchanged && let Some(old) = saved.replace(checkpoints.put(&bytes)?) {
+            checkpoints.release(old);
         }
-        let runs = self.exact.persist(committed)?;
-        Ok(SeenSnapshot {
-            settings: self.settings,
-            shape: self.filter.shape(),
-            chunks: self.chunks.clone(),
-            runs,
-        })
     }
+    Ok(())
 }

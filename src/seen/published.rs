@@ -5,34 +5,26 @@
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Read, Write};
-use std::path::PathBuf;
 
-use super::{Seen, Value};
 use crate::bloom::ScalableBloom;
 use crate::store::files::{self, Durability};
 use crate::store::{At, Directory, Offset, StoreError};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
-fn path_in(directory: &Directory) -> PathBuf {
-    directory.path().join("filter")
-}
-
-impl<V: Value> Seen<V> {
-    /// Leaves the filter for readers. Call it on closing, after the last commit.
-    pub(super) fn publish_filter(
-        &self,
-        directory: &Directory,
-        committed: Offset,
-    ) -> Result<(), StoreError> {
-        let path = path_in(directory);
-        let write = |file: &mut File| {
-            let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
-            file.write_all(&committed.0.to_le_bytes())?;
-            self.filter.save(file)
-        };
-        files::replace(&path, Durability::Cached, write).at(&path)
-    }
+/// Leaves the filter for readers. Call it on closing, after the last commit.
+pub(super) fn publish_filter(
+    filter: &ScalableBloom,
+    directory: &Directory,
+    committed: Offset,
+) -> Result<(), StoreError> {
+    let path = directory.filter();
+    let write = |file: &mut File| {
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+        file.write_all(&committed.0.to_le_bytes())?;
+        filter.save(file)
+    };
+    files::replace(&path, Durability::Cached, write).at(&path)
 }
 
 /// A published filter that holds every key of its directory, not yet read.
@@ -44,7 +36,7 @@ pub(crate) struct PublishedFilter {
 impl PublishedFilter {
     /// `None` if there is none, or if the journal has moved on since.
     pub fn open(directory: &Directory) -> Option<Self> {
-        let mut file = File::open(path_in(directory)).ok()?;
+        let mut file = File::open(directory.filter()).ok()?;
         let mut offset = [0; 8];
         file.read_exact(&mut offset).ok()?;
         let is_current =

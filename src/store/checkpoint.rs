@@ -23,6 +23,7 @@ const LAYOUT: u64 = 2;
 
 const WRITES_PER_FLUSH: usize = 128;
 const EXTRA_ACCESSES: usize = 16;
+const SMALL_VALUE: usize = CHUNK_BYTES / 4;
 const CACHE_BYTES: u64 = 1 << 20;
 
 /// These sort before every chunk's key.
@@ -209,7 +210,10 @@ impl Checkpoints {
         let number = self.next;
         self.next += 1;
         self.write(|db| db.insert(key(number), bytes))?;
-        self.hasten_eviction(number).map(|()| number)
+        if bytes.len() > SMALL_VALUE {
+            self.hasten_eviction(number)?;
+        }
+        Ok(number)
     }
 
     /// Deletes a chunk once the next checkpoint no longer names it.

@@ -191,6 +191,11 @@ impl Directory {
         self.path.join("seen")
     }
 
+    /// A copy of the filter for readers.
+    pub(crate) fn filter(&self) -> PathBuf {
+        self.path.join("filter")
+    }
+
     /// The folder of a crawl's WARC files.
     pub fn warc(&self) -> PathBuf {
         self.path.join("warc")

@@ -98,6 +98,16 @@ impl Journal {
         }
     }
 
+    #[cfg(feature = "crawl")]
+    pub fn starts_in_format_1(&self) -> Result<bool, StoreError> {
+        let mut header = [0; record::HEADER];
+        files::read_at(&self.file, &mut header, 0).at(&self.path)?;
+        Ok(matches!(
+            record::peek(&header),
+            Some((Tag::Format1Event | Tag::Format1Commit, _))
+        ))
+    }
+
     /// The error for an offset that does not hold what it should.
     pub fn damaged(&self, at: Offset) -> StoreError {
         StoreError::JournalDamaged {

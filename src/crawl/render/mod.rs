@@ -72,10 +72,7 @@ impl Renderer {
     /// Whether an attempt has given a whole page that may need the browser. A challenge is never run.
     pub fn may_render(&self, attempt: &Attempt, body: &[u8]) -> bool {
         attempt.answer.as_ref().is_ok_and(|answer| {
-            let is_markup = matches!(
-                Format::of(answer.content_type.as_deref()),
-                Format::Html | Format::Xhtml
-            );
+            let is_markup = Format::of(answer.content_type.as_deref()).is_html();
             is_markup
                 && answer.status == 200
                 && answer.cut.is_none()

@@ -6,7 +6,7 @@ use std::ops::Range;
 use trafilatura::{HtmlDateMode, Options};
 
 use super::outline::{Item, Outline, Tally};
-use crate::page::text;
+use crate::page::words;
 
 /// Each text starts with a private-use character that says which it is.
 const MARKS: Range<u32> = 0xF0000..0x10FFFE;
@@ -150,7 +150,7 @@ fn marked_html(outline: &Outline) -> Option<String> {
                 html.extend(text.starts_with(char::is_whitespace).then_some(' '));
                 if item.has_text() {
                     html.push(mark);
-                    text::push_words(&start_of(text.trim_start()), &mut html);
+                    words::push_words(&start_of(text.trim_start()), &mut html);
                     // The extractor takes any line that ends in a word such as "mail" for a button to share the page.
                     html.extend((text.trim().len() >= SHORTEST_PROSE).then_some('…'));
                     html.extend(text.ends_with(char::is_whitespace).then_some(' '));

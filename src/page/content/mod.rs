@@ -51,7 +51,7 @@ impl Content {
     /// ```
     pub fn of(body: &[u8], url: &str, content_type: Option<&str>) -> Option<Self> {
         let format = Format::of_body(body, content_type);
-        let content = if matches!(format, Format::Html | Format::Xhtml) {
+        let content = if format.is_html() {
             let source = Source::of_markup(body, content_type, format);
             let chosen = catch_unwind(AssertUnwindSafe(|| Self::of_markup(&source, url)));
             chosen
@@ -72,8 +72,7 @@ impl Content {
     /// Whether a body of this type may have content.
     pub fn is_document(content_type: Option<&str>) -> bool {
         let is = |name: &&str| essence(content_type).eq_ignore_ascii_case(name);
-        !matches!(Format::of(content_type), Format::Css | Format::Other)
-            || ["text/plain", "text/markdown"].iter().any(is)
+        Format::of(content_type).may_be_html() || ["text/plain", "text/markdown"].iter().any(is)
     }
 
     /// One of its two forms.
@@ -118,7 +117,7 @@ fn without_code(html: &str) -> String {
         Wanted::Few,
         None,
         &mut Default::default(),
-        |name, tag| {
+        |name, tag, _| {
             let inside = match name {
                 b"script" if !tag.attribute_is("type", "application/ld+json") => {
                     tag.raw_text("script")

@@ -42,10 +42,7 @@ impl PageFindings {
     ) -> Result<(), StoreError> {
         let page = &visit.page;
         self.all.push(id);
-        let is_html = matches!(
-            Format::of(page.content_type.as_deref()),
-            Format::Html | Format::Xhtml
-        );
+        let is_html = Format::of(page.content_type.as_deref()).is_html();
         if visit.says_not_found && visit.is_success() {
             self.soft_404.push(id);
             return Ok(());
