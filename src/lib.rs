@@ -29,6 +29,7 @@ pub mod cli;
 pub mod dedup;
 mod format1;
 pub mod input;
+mod numbers;
 mod seen;
 pub mod settings;
 pub mod store;
@@ -39,8 +40,6 @@ pub mod action;
 pub mod crawl;
 #[cfg(feature = "crawl")]
 pub mod crawldb;
-#[cfg(feature = "crawl")]
-pub use crawldb as ledger;
 #[cfg(feature = "crawl")]
 pub mod fetch;
 #[cfg(feature = "crawl")]

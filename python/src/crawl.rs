@@ -106,8 +106,12 @@ impl Crawl {
         running.remote().stop();
         let ending = py.detach(|| running.wait());
         self.temporary = None;
-        if let End::Stalled { hosts, reasons } = ending.map_err(of_crawl)?.end {
-            let message = format!("URLs are left on {hosts} host(s): {}", reasons.join("; "));
+        let ending = ending.map_err(of_crawl)?;
+        let trouble = match &ending.end {
+            End::Stalled { hosts, reasons } => Some(format!("URLs are left on {hosts} host(s): {}", reasons.join("; "))),
+            _ => ending.fruitless().map(|why| why.to_string()),
+        };
+        if let Some(message) = trouble {
             PyErr::warn(
                 py,
                 &py.get_type::<PyRuntimeWarning>(),

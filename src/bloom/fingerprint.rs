@@ -33,7 +33,7 @@ impl Seed {
 #[serde(from = "[u8; 16]", into = "[u8; 16]")]
 #[derive(Encode, Decode)]
 #[cbor(transparent)]
-pub struct Fingerprint(#[cbor(with = "crate::store::cbor::hash")] pub u128);
+pub struct Fingerprint(#[cbor(with = "hash_bytes")] pub u128);
 
 impl From<[u8; 16]> for Fingerprint {
     #[inline]
@@ -46,5 +46,23 @@ impl From<Fingerprint> for [u8; 16] {
     #[inline]
     fn from(fingerprint: Fingerprint) -> Self {
         fingerprint.0.to_be_bytes()
+    }
+}
+
+/// A 128-bit hash, stored as 16 bytes.
+pub(crate) mod hash_bytes {
+    use minicbor::bytes::ByteArray;
+    use minicbor::{Decoder, Encoder};
+
+    pub fn encode<C, W: minicbor::encode::Write>(
+        hash: &u128,
+        out: &mut Encoder<W>,
+        _: &mut C,
+    ) -> Result<(), minicbor::encode::Error<W::Error>> {
+        out.bytes(&hash.to_be_bytes())?.ok()
+    }
+
+    pub fn decode<C>(from: &mut Decoder<'_>, _: &mut C) -> Result<u128, minicbor::decode::Error> {
+        Ok(u128::from_be_bytes(*from.decode::<ByteArray<16>>()?))
     }
 }

@@ -27,13 +27,14 @@ mod stats;
 #[cfg(test)]
 mod tests;
 
+#[cfg(feature = "crawl")]
+pub(crate) use fingerprint::hash_bytes;
 pub use fingerprint::{Fingerprint, Seed};
 pub use persist::{CHUNK_BYTES, FilterShape};
 pub use scalable::{LayerStats, ScalableBloom};
 pub use settings::{FilterSettings, SettingsError};
 pub use sizing::{ClassicSize, LayerSize};
 pub use stats::FilterStats;
-pub(crate) use stats::thousands;
 
 /// Why a filter could not be made or loaded.
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use serde::Serialize;
 
 use super::LayerStats;
+use crate::numbers::thousands;
 
 /// A filter's layers and its errors. It displays as an empty line and a table of the layers.
 #[derive(Clone, Debug, Serialize)]
@@ -38,13 +39,5 @@ impl fmt::Display for FilterStats {
             )?;
         }
         Ok(())
-    }
-}
-
-/// A number with commas between its thousands.
-pub(crate) fn thousands(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
 }

@@ -24,6 +24,7 @@ mod resolve;
 mod rule;
 mod scan;
 mod settings;
+pub(crate) mod suffix;
 
 #[cfg(feature = "crawl")]
 pub(crate) use aggressive::without_www;

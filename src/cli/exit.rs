@@ -18,6 +18,17 @@ pub enum Exit {
     Terminated = 143,
 }
 
+/// Arguments that make no sense together.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct UsageError(String);
+
+impl UsageError {
+    pub fn of(message: impl ToString) -> anyhow::Error {
+        Self(message.to_string()).into()
+    }
+}
+
 impl Exit {
     /// Says what went wrong. A closed pipe is the reader's choice, and no error.
     pub fn after(error: &anyhow::Error) -> Self {
@@ -31,6 +42,7 @@ impl Exit {
         }
         tracing::error!("{error:#}");
         match (error.downcast_ref(), error.downcast_ref()) {
+            _ if error.is::<UsageError>() => Self::Usage,
             (Some(SettingsError::Invalid { .. }), _) => Self::Usage,
             (
                 _,

@@ -65,6 +65,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     } else {
         messages::Style::Text
     });
+    // Each connection takes a file, and each directory keeps its journal and its runs open.
+    rlimit::increase_nofile_limit(1 << 16).ok();
     let outcome = match cli.command {
         Command::Crawl(args) => crawl::run(*args),
         Command::Demo(args) => demo::run(args),

@@ -13,11 +13,8 @@ use crate::frontier::FrontierSettings;
 use crate::page::Wants;
 use crate::scope::Policy;
 use crate::seen::SeenSettings;
-use crate::settings::{Settings, SettingsError, Withheld};
+use crate::settings::{SecretName, Settings, SettingsError};
 use crate::warc::Warcinfo;
-
-/// Its URL may hold a password, so it is withheld like any secret.
-pub(super) const REDIS: &str = "--redis";
 
 /// For the journal, runs, sled and the standard streams.
 const OTHER_FILES: u64 = 96;
@@ -184,19 +181,16 @@ impl Config {
         })
     }
 
-    /// The secrets among the settings, by name.
-    pub fn withheld(&self) -> Withheld {
+    /// The secrets among the settings. A Redis URL may hold a password.
+    pub fn secrets(&self) -> impl Iterator<Item = SecretName<'_>> {
         let headers = self
             .headers
             .iter()
-            .map(|header| format!("--header {}", header.name()));
+            .map(|header| SecretName::Header(header.name.as_str()));
         let has_login = self.proxy.as_ref().is_some_and(ProxyUrl::has_password);
-        Withheld(
-            headers
-                .chain(has_login.then(|| "--proxy with a login".into()))
-                .chain(self.is_shared.then(|| REDIS.into()))
-                .collect(),
-        )
+        headers
+            .chain(has_login.then_some(SecretName::ProxyLogin))
+            .chain(self.is_shared.then_some(SecretName::Redis))
     }
 
     /// Changes with any setting that may release a skipped or held URL.

@@ -10,13 +10,13 @@ use http::header::{HeaderValue, REFERER};
 
 use super::admission::{Admission, Decider, may_request};
 use super::config::Config;
-use super::job::{Attempt, Job, Reading, Resource, Shortfall, Work};
+use super::job::{Attempt, Job, Reading, RenderFault, Resource, Work};
 use super::secrets::Secrets;
 use crate::canon::Parts;
-use crate::crawldb::{CrawlDb, Refresh, Task};
+use crate::crawldb::{CrawlDb, Refresh, Task, Visit};
 use crate::fetch::{Connection, Trust, Validators};
 use crate::frontier::{Candidate, CandidateKind, Priority, Start};
-use crate::scope::{Policy, Reason, Role, Way, domain};
+use crate::scope::{LinkContext, Policy, Reason, Role, domain};
 use crate::store::{Moment, StoreError};
 
 /// After a rebuild, millions of entries in a row may need no request.
@@ -65,8 +65,8 @@ impl Dispatcher {
         admission: &mut Admission,
         resource: Box<Resource>,
     ) {
-        if let Some(reason) = refusal(admission.decider(db), &resource) {
-            return refuse(*resource, reason);
+        if let Some(reason) = resource_skip_reason(admission.decider(db), &resource) {
+            return skip_resource(*resource, reason);
         }
         self.last_resource += 1;
         db.frontier_mut()
@@ -86,7 +86,7 @@ impl Dispatcher {
         self.has_more = false;
         for _ in 0..MOST_CANDIDATES {
             let is_at_limit = self.is_at_page_limit(db);
-            let is_listing = db.totals().upkeep.refresh == Refresh::Listing;
+            let is_listing = db.totals().resume.refresh == Refresh::Listing;
             db.frontier_mut().set_front_only(is_at_limit || is_listing);
             if self.budget == Some(0) {
                 db.frontier_mut().hold_pages();
@@ -130,12 +130,12 @@ impl Dispatcher {
             db.frontier_mut().discard(candidate);
             return Ok(None);
         };
-        if let Some(reason) = refusal(admission.decider(db), resource) {
+        if let Some(reason) = resource_skip_reason(admission.decider(db), resource) {
             db.frontier_mut().discard(candidate);
             self.resources
                 .remove(&number)
                 .into_iter()
-                .for_each(|resource| refuse(*resource, reason));
+                .for_each(|resource| skip_resource(*resource, reason));
             return Ok(None);
         }
         let task = Task {
@@ -239,52 +239,43 @@ impl Dispatcher {
     }
 
     fn validators(&self, db: &mut CrawlDb, task: &Task) -> Result<Option<Validators>, StoreError> {
-        if db.totals().upkeep.refresh == Refresh::Idle && task.earlier.is_none() {
+        if db.totals().resume.refresh == Refresh::Idle && task.earlier.is_none() {
             return Ok(None);
         }
         let own = db
             .visit_of(db.keys().record(&task.url))?
             .map(|(_, visit)| visit);
-        let previous = match task.earlier.clone() {
-            Some(earlier)
-                if own
-                    .as_ref()
-                    .is_none_or(|own| own.page.pass < earlier.page.pass) =>
-            {
-                Some(earlier)
-            }
-            _ => own,
+        let previous = task.later_than(own.as_deref()).or(own.as_deref());
+        let may_confirm = |visit: &&Visit| {
+            // What a rendered page's scripts fetch may have changed, though it has not. After a 304,
+            // a replay would give a page the headers of the URL that it shares its capture with.
+            let needs_body = visit.page.rendered
+                || visit.shares_capture
+                || visit.reading != self.reading
+                || task.role.outranks(visit.role);
+            visit.is_success() && visit.page.error.is_none() && !needs_body
         };
-        let whole = previous.filter(|visit| {
-            visit.is_success()
-                && visit.page.error.is_none()
-// What its scripts fetch may have changed, though it has not.
-&& !visit.page.rendered
-// After a 304, a replay would give it the headers of the URL that it shares its body with.
-&& !visit.shares_capture
-
-                && visit.reading == self.reading
-                && !task.role.outranks(visit.role)
-        });
-        Ok(whole.map(|visit| visit.validators))
+        Ok(previous
+            .filter(may_confirm)
+            .map(|visit| visit.validators.clone()))
     }
 }
 
 /// Why a page may not make this request.
-fn refusal(decider: Decider, resource: &Resource) -> Option<Reason> {
+fn resource_skip_reason(decider: Decider, resource: &Resource) -> Option<Reason> {
     decider.skip_reason(
         &resource.url,
-        Way {
+        LinkContext {
             role: Role::Asset,
-            ..Way::default()
+            ..LinkContext::default()
         },
     )
 }
 
-fn refuse(resource: Resource, reason: Reason) {
+fn skip_resource(resource: Resource, reason: Reason) {
     resource
         .answer
-        .send(Err(Shortfall {
+        .send(Err(RenderFault {
             message: reason.describe().into(),
             is_transient: false,
         }))
@@ -329,7 +320,7 @@ fn is_wanted(
         db.frontier_mut().discard(candidate);
         return db.end_chain(task.chain.clone()).map(|()| false);
     }
-    let assessed = match decider.skip_reason(&task.url, task.way()) {
+    let assessed = match decider.skip_reason(&task.url, task.context()) {
         // A retry is counted already, so no limit applies. robots.txt may have changed, though.
         None if candidate.priority.is_none() => return Ok(true),
         None => decider.assess(task)?,

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::admission::{Admission, Route};
+use super::admission::{Admission, Route, SkipList};
 use super::command::{Command, Steering};
 use super::config::{Config, Share};
 use super::dispatcher::Dispatcher;
@@ -52,28 +52,29 @@ impl Engine {
         has_seeds: bool,
     ) -> Result<Self, CrawlError> {
         let (now, totals, is_first_run) = (Moment::now(), db.totals(), db.is_first_run());
-        if !has_seeds && totals.upkeep.lacks_seeds {
+        if !has_seeds && totals.resume.lacks_seeds {
             return Err(CrawlError::SeedsUnread);
         }
         if !has_seeds && is_first_run && !config.is_shared {
             return Err(CrawlError::NoSeeds);
         }
         // After a kill there is no telling when the last request was.
-        let last_request = if totals.upkeep.is_running {
+        let last_request = if totals.resume.is_running {
             now
         } else {
             totals.at.min(now)
         };
         db.frontier_mut().keep_pace_since(last_request);
         secrets.open(&mut db, has_seeds)?;
-        note_admission(&mut db, &config, is_first_run);
+        let skip_list = SkipList::open(db.directory())?;
+        note_admission(&mut db, &config, &skip_list, is_first_run);
         if !is_first_run {
             resume::announce(&db, &config.settings);
         }
         let withheld = secrets.withheld();
         config.settings.store(db.directory(), &withheld)?;
         Ok(Self {
-            admission: Admission::new(&config, route),
+            admission: Admission::new(&config, skip_list, route),
             dispatcher: Dispatcher::new(&config),
             recorder: Recorder::new(&config),
             rescan: Rescan::default(),
@@ -106,7 +107,8 @@ impl Engine {
                 .settings
                 .store(self.db.directory(), &self.withheld)?;
         }
-        self.db.set_upkeep(|upkeep| upkeep.lacks_seeds = has_more);
+        self.db
+            .set_resume_state(|resume| resume.lacks_seeds = has_more);
         self.admission.admit_seeds(&mut self.db, &seeds)?;
         if !has_more {
             self.secrets.note_header_owners(&mut self.db);
@@ -123,7 +125,7 @@ impl Engine {
         self.secrets.require_all()?;
         self.dispatcher.budget = passes.due.and_then(|most| most.0);
         self.rescan = Rescan::plan(&mut self.db, passes, &self.config);
-        self.db.set_upkeep(|upkeep| upkeep.is_running = true);
+        self.db.set_resume_state(|resume| resume.is_running = true);
         self.db.commit()?;
         Ok(self.save_cookies()?)
     }
@@ -201,7 +203,7 @@ impl Engine {
         if settings != self.config.settings {
             self.reconfigure(settings)?;
         }
-        if self.db.totals().upkeep.must_reconsider && !self.rescan.is_active() {
+        if self.db.totals().resume.must_reconsider && !self.rescan.is_active() {
             self.rescan = Rescan::plan(&mut self.db, Passes::default(), &self.config);
         }
         Ok(self.db.commit()?)
@@ -211,11 +213,16 @@ impl Engine {
         let mut config = Config::new(settings)?;
         config.is_shared = self.config.is_shared;
         config.settings.store(self.db.directory(), &self.withheld)?;
-        note_admission(&mut self.db, &config, false);
+        note_admission(
+            &mut self.db,
+            &config,
+            &self.admission.rules.skip_list,
+            false,
+        );
         self.db
             .frontier_mut()
             .set_period(config.state().frontier.period, Moment::now());
-        self.admission.policy = config.policy.clone();
+        self.admission.rules.policy = config.policy.clone();
         self.admission.clear_cache();
         self.dispatcher.policy = config.policy.clone();
         self.recorder.configure(&config);
@@ -272,13 +279,13 @@ impl Engine {
             Found::Links {
                 task,
                 document,
-                legacy,
+                parent,
                 is_css,
             } => {
-                if let Some(moved) = moved_seed(&task, &document, &admission.policy) {
+                if let Some(moved) = moved_seed(&task, &document, &admission.rules.policy) {
                     admission.admit_hop(db, moved)?;
                 }
-                admission.admit_page(db, &task, &document, legacy, is_css)?;
+                admission.admit_page(db, &task, &document, parent, is_css)?;
             }
             Found::Hop { task, sets_cookie } => {
                 admission.admit_hop(db, task)?;
@@ -350,12 +357,12 @@ impl Engine {
         {
             return None;
         }
-        let has_listed = self.db.totals().upkeep.refresh == Refresh::Listing;
+        let has_listed = self.db.totals().resume.refresh == Refresh::Listing;
         if has_listed {
             self.db
-                .set_upkeep(|upkeep| upkeep.refresh = Refresh::Queueing);
+                .set_resume_state(|resume| resume.refresh = Refresh::Queueing);
         }
-        if has_listed || self.db.totals().upkeep.must_reconsider {
+        if has_listed || self.db.totals().resume.must_reconsider {
             self.rescan = Rescan::plan(&mut self.db, Passes::default(), &self.config);
             return None;
         }
@@ -368,11 +375,12 @@ impl Engine {
         if !matches!(end, End::Stopped | End::TimeLimit) {
             // These chains cannot end in this run, and their hops were requested all the same.
             self.db.record_all_pending()?;
-            self.db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Idle);
+            self.db
+                .set_resume_state(|resume| resume.refresh = Refresh::Idle);
         }
-        self.db.set_upkeep(|upkeep| {
-            upkeep.is_running = false;
-            upkeep.is_pass_complete |= *end == End::Finished;
+        self.db.set_resume_state(|resume| {
+            resume.is_running = false;
+            resume.is_pass_complete |= *end == End::Finished;
         });
         self.db.close()?;
         self.save_cookies()
@@ -421,10 +429,10 @@ impl Engine {
 }
 
 /// Other settings may release what the last ones skipped or held.
-fn note_admission(db: &mut CrawlDb, config: &Config, is_first: bool) {
-    let admission = config.admission() ^ db.skip_list.identity();
-    db.set_upkeep(|upkeep| {
-        let before = std::mem::replace(&mut upkeep.admission, admission);
-        upkeep.must_reconsider |= before != upkeep.admission && !is_first;
-    });
+fn note_admission(db: &mut CrawlDb, config: &Config, skip_list: &SkipList, is_first: bool) {
+    let admission = config.admission() ^ skip_list.identity();
+    if admission != db.totals().resume.admission && !is_first {
+        db.reconsider();
+    }
+    db.set_resume_state(|resume| resume.admission = admission);
 }

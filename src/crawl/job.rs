@@ -87,17 +87,17 @@ pub(super) struct Resource {
     pub is_same_site: bool,
     pub waits_for_turn: Arc<AtomicBool>,
     /// Dropping it says that the host is down.
-    pub answer: oneshot::Sender<Result<Reply, Shortfall>>,
+    pub answer: oneshot::Sender<Result<Reply, RenderFault>>,
 }
 
 /// Why a page lacks what rendering should have added.
-pub(super) struct Shortfall {
+pub(super) struct RenderFault {
     pub message: String,
     /// Another attempt may cure it.
     pub is_transient: bool,
 }
 
-impl Shortfall {
+impl RenderFault {
     pub fn transient(message: impl ToString) -> Self {
         Self {
             message: message.to_string(),
@@ -137,7 +137,7 @@ pub(super) struct Answer {
     pub fetched_wording: Option<u64>,
     /// It was requested only to see that it works.
     pub is_checked_only: bool,
-    pub shortfall: Option<Shortfall>,
+    pub render_fault: Option<RenderFault>,
 }
 
 pub(super) struct Redirect {

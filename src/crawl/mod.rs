@@ -21,11 +21,13 @@ mod command;
 mod config;
 mod dispatcher;
 mod due;
+mod ending;
 mod engine;
 mod error;
 mod handle;
 mod job;
 mod live;
+mod maintenance;
 mod reader;
 mod recorder;
 #[cfg(feature = "redis")]
@@ -40,16 +42,18 @@ mod secrets;
 mod seeds;
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use admission::Local;
+use admission::{Local, SkipList};
 pub use command::Steering;
 use config::Config;
+pub use ending::{End, Ending, Fruitless};
 use engine::Engine;
 pub use error::CrawlError;
 pub use handle::{Remote, Running};
 pub use live::{HostStatus, Live};
+pub use maintenance::{compact, forget};
 use rescan::Passes;
 use retriever::Retriever;
 use seeds::{SeedSource, Seeds};
@@ -57,44 +61,13 @@ use seeds::{SeedSource, Seeds};
 use crate::bloom::Seed;
 #[cfg(feature = "render")]
 pub use crate::browser::BrowserError;
-use crate::canon::page_url;
+use crate::crawldb::CrawlDb;
 pub use crate::crawldb::{Compaction, History, Progress};
-use crate::crawldb::{CrawlDb, SkipList, UrlState};
 use crate::fetch::{CookieJar, Fetcher};
 #[cfg(feature = "redis")]
 pub use crate::fleet::FleetError;
-use crate::settings::{Layers, Limit, Settings};
-use crate::store::{Directory, Kind, Moment};
-
-/// Why a run ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum End {
-    /// Nothing is left to fetch.
-    Finished,
-    /// It reached `max_pages`.
-    PageLimit,
-    /// It reached `max_time`.
-    TimeLimit,
-    /// It was asked to stop.
-    Stopped,
-    /// All that is left is on hosts that are down or backing off. A later run will try them again.
-    Stalled {
-        /// How many such hosts there are.
-        hosts: u64,
-        /// The first few, each with what is wrong.
-        reasons: Vec<String>,
-    },
-}
-
-/// How a run ended, and the crawl's counts then.
-#[derive(Clone, Debug)]
-#[allow(missing_docs)]
-pub struct Ending {
-    pub end: End,
-    pub progress: Progress,
-    /// The pages and sitemaps that this run asked for.
-    pub requests: u64,
-}
+use crate::settings::{Limit, Settings};
+use crate::store::{Directory, Kind};
 
 /// A crawl that has yet to start. On a directory that holds one already, it resumes.
 pub struct Crawl {
@@ -111,7 +84,7 @@ pub struct Crawl {
 }
 
 impl Crawl {
-    /// A crawl in `directory`. The settings replace any that it stored; see [`Layers`] to build on them.
+    /// A crawl in `directory`. The settings replace any that it stored; see [`Layers`](crate::settings::Layers) to build on them.
     pub fn new(directory: impl Into<PathBuf>, settings: Settings) -> Self {
         Self {
             directory: directory.into(),
@@ -253,13 +226,6 @@ impl Crawl {
 
         let rules = config.settings.key_rules();
         let directory = Directory::write_seeded(&self.directory, Kind::Crawl, &rules, seed)?;
-        if let Some(urls) = self.skips {
-            SkipList::extend(
-                &directory,
-                &config.settings,
-                urls.map(|url| url.map_err(CrawlError::Seeds)),
-            )?;
-        }
         let secrets = secrets::Secrets::new(&config, &directory, had_cookies)?;
         let retriever = Arc::new(Retriever::new(&config, fetcher, renderer, self.directory));
         Running::spawn(
@@ -270,6 +236,14 @@ impl Crawl {
                 let mut db = CrawlDb::open(directory, &config.state(), config.warcinfo())?;
                 if self.keeps_to_its_sites && !config.is_shared {
                     resume::require_related(&db, seeds.first())?;
+                }
+                // Only now is it sure that the list is meant for this crawl.
+                if let Some(urls) = self.skips {
+                    SkipList::extend(
+                        db.directory(),
+                        &config.settings,
+                        urls.map(|url| url.map_err(CrawlError::Seeds)),
+                    )?;
                 }
                 if self.streams {
                     db.stream_pages();
@@ -295,42 +269,6 @@ impl Crawl {
             },
         )
     }
-}
-
-/// Rewrites a directory without the history that later records have replaced. Readers see the old or the new.
-pub fn compact(directory: &Path) -> Result<Compaction, CrawlError> {
-    let (db, config) = open_alone(directory, "compact")?;
-    Ok(crate::crawldb::compact(db, &config.state())?)
-}
-
-/// Opens a directory for a `command` other than a crawl.
-fn open_alone(directory: &Path, command: &'static str) -> Result<(CrawlDb, Config), CrawlError> {
-    let existing = Directory::read(directory)?;
-    if Progress::read(&existing)?.totals.worker.is_some() {
-        return Err(CrawlError::NotForWorkers(command));
-    }
-    let config = Config::new(Layers::default().stored(&existing)?.resolve()?)?;
-    let directory = Directory::write(directory, Kind::Crawl, &config.settings.key_rules())?;
-    Ok((CrawlDb::open(directory, &config.state(), None)?, config))
-}
-
-/// Queues fetched URLs again, for the crawl's next run. Returns how many there were.
-pub fn forget(directory: &Path, urls: impl Iterator<Item = String>) -> Result<u64, CrawlError> {
-    let (mut db, config) = open_alone(directory, "forget")?;
-    let (keeps_routes, mut forgotten) = (config.settings.keeps_routes(), 0);
-    for url in urls {
-        if let Ok((key, _)) = page_url(&url, keeps_routes).and_then(|url| db.keys().of(&url))
-            && let Some(known) = db.state_of(key)?.filter(|known| known.state().is_fetched())
-        {
-            if forgotten == 0 {
-                db.start_pass(false);
-            }
-            db.requeue(db.task(known.offset())?, UrlState::Forgotten)?;
-            db.flush(Moment::now())?;
-            forgotten += 1;
-        }
-    }
-    Ok(db.close().map(|()| forgotten)?)
 }
 
 #[cfg(test)]

@@ -115,7 +115,7 @@ impl Reader {
             is_rendered: false,
             fetched_wording: None,
             is_checked_only: self.only_checks(task),
-            shortfall: None,
+            render_fault: None,
             capture: capture_folder
                 .map(|folder| Capture::of(&task.url, at, reply, folder))
                 .transpose()?,

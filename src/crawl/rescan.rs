@@ -43,8 +43,8 @@ pub(super) struct Rescan {
     sweeps: VecDeque<Sweep>,
     /// How far the first of them has come.
     scan: Option<Scan>,
-    /// How many roots there were when the release began.
-    roots: usize,
+    /// The crawl DB's count when the release began.
+    reconsiderations: u64,
     due: Option<Due>,
     /// The records of the due pages that have yet to be queued.
     to_queue: Vec<Offset>,
@@ -53,29 +53,29 @@ pub(super) struct Rescan {
 impl Rescan {
     pub fn plan(db: &mut CrawlDb, passes: Passes, config: &Config) -> Self {
         let mut sweeps = VecDeque::new();
-        let (upkeep, is_due) = (db.totals().upkeep, passes.due.is_some());
+        let (resume, is_due) = (db.totals().resume, passes.due.is_some());
         // A run of due pages always weighs them afresh, unless a whole refresh is under way.
-        let is_free = upkeep.refresh == Refresh::Idle || upkeep.only_due;
+        let is_free = resume.refresh == Refresh::Idle || resume.only_due;
         if passes.refresh && is_free && db.totals().counts.pages > 0 {
             db.start_pass(true);
-            db.set_upkeep(|upkeep| upkeep.only_due = is_due);
+            db.set_resume_state(|resume| resume.only_due = is_due);
             // Workers do not share what their sitemaps say.
             if is_due && !config.is_shared {
-                db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Listing);
+                db.set_resume_state(|resume| resume.refresh = Refresh::Listing);
                 sweeps.push_back(Sweep::Lists);
             }
         }
-        let (upkeep, mut due) = (db.totals().upkeep, None);
-        if upkeep.refresh == Refresh::Queueing && upkeep.only_due {
+        let (resume, mut due) = (db.totals().resume, None);
+        if resume.refresh == Refresh::Queueing && resume.only_due {
             sweeps.extend([Sweep::Tally, Sweep::Weigh]);
             due = Some(Due::new(config.settings.max_age));
-        } else if upkeep.refresh == Refresh::Queueing {
+        } else if resume.refresh == Refresh::Queueing {
             sweeps.push_back(Sweep::Refresh);
         } else if passes.retry_failed && !db.is_first_run() {
             db.start_pass(false);
             sweeps.push_back(Sweep::RetryFailed);
         }
-        if db.totals().upkeep.must_reconsider {
+        if db.totals().resume.must_reconsider {
             sweeps.extend([Sweep::Roots, Sweep::Release]);
         }
         Self {
@@ -123,21 +123,21 @@ impl Rescan {
             }
         }
         match sweep {
-            Sweep::Refresh => db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Fetching),
+            Sweep::Refresh => db.set_resume_state(|resume| resume.refresh = Refresh::Fetching),
             Sweep::Weigh => {
                 self.to_queue = self
                     .due
                     .take()
                     .map(|mut due| due.take())
                     .unwrap_or_default();
-                db.set_upkeep(|upkeep| upkeep.refresh = Refresh::Fetching);
+                db.set_resume_state(|resume| resume.refresh = Refresh::Fetching);
             }
             Sweep::Lists | Sweep::Tally | Sweep::RetryFailed => {}
-            Sweep::Roots => self.roots = db.roots().len(),
+            Sweep::Roots => self.reconsiderations = db.reconsiderations(),
             Sweep::Release => {
-                // Another worker's root may have come meanwhile.
-                let must_repeat = db.roots().len() > self.roots;
-                db.set_upkeep(|upkeep| upkeep.must_reconsider = must_repeat);
+                // A root, a setting or a spot check that came meanwhile may release what the sweep had passed.
+                let must_repeat = db.reconsiderations() > self.reconsiderations;
+                db.set_resume_state(|resume| resume.must_reconsider = must_repeat);
                 admission.clear_cache();
             }
         }
@@ -148,6 +148,7 @@ impl Rescan {
     /// A page that an earlier run left queued gets a new place too.
     fn queue_due(&mut self, db: &mut CrawlDb, admission: &mut Admission) -> Result<(), StoreError> {
         let is_at_limit = !admission
+            .rules
             .policy
             .max_pages
             .allows(db.totals().counts.pages + 1);
@@ -226,6 +227,7 @@ impl Sweep {
                     ..
                 },
             ) if admission
+                .rules
                 .policy
                 .obeys_robots(task.referrer.as_deref().unwrap_or_default(), db.roots()) =>
             {
@@ -258,7 +260,7 @@ fn current(
 }
 
 fn may_go(mut decider: Decider, task: &Task) -> Result<bool, StoreError> {
-    Ok(decider.skip_reason(&task.url, task.way()).is_none() && decider.assess(task)?.is_ok())
+    Ok(decider.skip_reason(&task.url, task.context()).is_none() && decider.assess(task)?.is_ok())
 }
 
 fn is_latest(db: &mut CrawlDb, offset: Offset, visit: &Visit) -> Result<bool, StoreError> {
@@ -307,7 +309,7 @@ fn release_skipped(
     };
     if admission
         .decider(db)
-        .skip_reason(&task.url, task.way())
+        .skip_reason(&task.url, task.context())
         .is_none()
     {
         db.unskip(task.key, skipped)?;

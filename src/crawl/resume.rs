@@ -3,7 +3,7 @@
 use super::CrawlError;
 use crate::canon::{Parts, request_url};
 use crate::crawldb::CrawlDb;
-use crate::report::counted;
+use crate::numbers::counted;
 use crate::scope::domain;
 use crate::settings::Settings;
 

@@ -11,7 +11,7 @@ use super::command::Command;
 use super::engine::Engine;
 use super::rescan::Passes;
 use super::retriever::Retriever;
-use super::seeds::{Seeds, Sequel};
+use super::seeds::{Seeds, SourceState};
 use super::{CrawlError, End, Ending};
 use crate::crawldb::Progress;
 use crate::output::Page;
@@ -59,23 +59,8 @@ pub(super) async fn crawl(
     passes: Passes,
     mut controls: Controls,
 ) -> Result<Ending, CrawlError> {
-    // `--max-time` does not cut a seed list short: a resume with `--dir` alone would lack its rest.
-    let has_seeds = !seeds.first().is_empty();
-    while seeds.sequel() == Sequel::More && !*controls.stop.borrow() {
-        let batch = tokio::select! {
-            biased;
-            batch = seeds.next_batch() => batch?,
-            _ = controls.stop.changed() => break,
-        };
-        if has_seeds {
-            engine.admit_seeds(&batch.seeds, batch.then != Sequel::End)?;
-        }
-        while engine.route().is_behind() {
-            step(&mut engine).await?;
-        }
-        controls.progress.send_replace(engine.progress());
-    }
-    if seeds.sequel() != Sequel::More {
+    admit_first_seeds(&mut engine, seeds, &mut controls).await?;
+    if seeds.state() != SourceState::More {
         engine.begin(passes)?;
     }
 
@@ -107,7 +92,7 @@ pub(super) async fn crawl(
         if !goes_on && running.len() == engine.rendering() {
             running.shutdown().await;
         }
-        let awaits_seeds = seeds.sequel() != Sequel::End;
+        let awaits_seeds = seeds.state() != SourceState::End;
         if running.is_empty()
             && let Some(end) = interruption.or_else(|| {
                 (!engine.is_paused())
@@ -127,7 +112,7 @@ pub(super) async fn crawl(
         let mut finished = tokio::select! {
             biased;
             batch = seeds.next_batch(), if awaits_seeds && goes_on => {
-                batch.and_then(|batch| engine.admit_seeds(&batch.seeds, batch.then != Sequel::End))?;
+                batch.and_then(|batch| engine.admit_seeds(&batch.seeds, batch.then != SourceState::End))?;
                 running.try_join_next()
             }
             Some(command) = inbox.recv() => {
@@ -148,6 +133,35 @@ pub(super) async fn crawl(
         }
     };
 
+    finish(engine, end, &controls).await
+}
+
+/// Takes in seeds until their source ends or pauses.
+async fn admit_first_seeds(
+    engine: &mut Engine,
+    seeds: &mut Seeds,
+    controls: &mut Controls,
+) -> Result<(), CrawlError> {
+    // `--max-time` does not cut a seed list short: a resume with `--dir` alone would lack its rest.
+    let has_seeds = !seeds.first().is_empty();
+    while seeds.state() == SourceState::More && !*controls.stop.borrow() {
+        let batch = tokio::select! {
+            biased;
+            batch = seeds.next_batch() => batch?,
+            _ = controls.stop.changed() => break,
+        };
+        if has_seeds {
+            engine.admit_seeds(&batch.seeds, batch.then != SourceState::End)?;
+        }
+        while engine.route().is_behind() {
+            step(engine).await?;
+        }
+        controls.progress.send_replace(engine.progress());
+    }
+    Ok(())
+}
+
+async fn finish(mut engine: Engine, end: End, controls: &Controls) -> Result<Ending, CrawlError> {
     let goodbye = async {
         while !engine.leave_route() {
             step(&mut engine).await?;

@@ -16,7 +16,7 @@ use crate::canon::{Parts, page_url};
 use crate::crawldb::CrawlDb;
 use crate::fetch::Trust;
 use crate::scope::Secret;
-use crate::settings::{SettingsError, Withheld};
+use crate::settings::{SecretName, SettingsError, Withheld};
 use crate::store::{Directory, StoreError};
 
 const MOST_MENTIONED: usize = 5;
@@ -56,21 +56,17 @@ impl Secrets {
             is_insecure: config.settings.insecure,
             keeps_routes: config.settings.keeps_routes(),
             needed: Withheld::stored_in(directory)?,
-            given: config.withheld(),
+            given: Withheld(config.secrets().map(|name| name.to_string()).collect()),
         };
         secrets
-            .require(|secret| secret.starts_with("--"))
+            .require(|secret| !SecretName::is_seed_login(secret))
             .map(|()| secrets)
     }
 
     /// Finds owners for the secrets that no seed of this run will name.
     pub fn open(&self, db: &mut CrawlDb, has_seeds: bool) -> Result<(), CrawlError> {
-        let had_headers = self
-            .needed
-            .0
-            .iter()
-            .any(|name| name.starts_with("--header"));
-        let upkeep = db.totals().upkeep;
+        let had_headers = self.needed.0.iter().any(|name| SecretName::is_header(name));
+        let resume = db.totals().resume;
         for (secret, flag, had, has) in [
             (
                 Secret::Headers,
@@ -86,16 +82,16 @@ impl Secrets {
             ),
         ] {
             let (is_unnamed, is_unowned) = (has && !has_seeds, db.roots().grants(secret) == 0);
-            let is_ambiguous = secret == Secret::Headers && upkeep.headers_differ;
+            let is_ambiguous = secret == Secret::Headers && resume.headers_differ;
             // A worker's seeds may be any other worker's.
             if is_unnamed && (is_ambiguous || is_unowned && self.is_worker) {
                 return Err(CrawlError::SecretNeedsSeeds(flag));
             }
-            if !self.is_worker && (upkeep.lacks_grants && had || is_unnamed && is_unowned) {
+            if !self.is_worker && (resume.lacks_grants && had || is_unnamed && is_unowned) {
                 grant_to_all_seeds(db, secret)?;
             }
         }
-        db.set_upkeep(|upkeep| upkeep.lacks_grants = false);
+        db.set_resume_state(|resume| resume.lacks_grants = false);
         Ok(db.commit()?)
     }
 
@@ -117,7 +113,7 @@ impl Secrets {
             self.logins.insert(parts.origin().into(), login);
             self.given
                 .0
-                .insert(format!("a login in a seed for {}", parts.authority()));
+                .insert(SecretName::SeedLogin(parts.authority()).to_string());
         }
         if !self.headers.is_empty() {
             self.header_origins
@@ -134,11 +130,11 @@ impl Secrets {
     pub fn note_header_owners(&self, db: &mut CrawlDb) {
         let named = self.header_origins.len() as u64;
         let differ = db.roots().grants(Secret::Headers) > named;
-        db.set_upkeep(|upkeep| {
-            upkeep.headers_differ = if named > 0 {
+        db.set_resume_state(|resume| {
+            resume.headers_differ = if named > 0 {
                 differ
             } else {
-                upkeep.headers_differ
+                resume.headers_differ
             }
         });
     }

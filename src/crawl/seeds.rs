@@ -20,12 +20,12 @@ pub(super) type SeedSource = Box<dyn Iterator<Item = Result<String, SeedError>> 
 
 pub(super) struct Batch {
     pub seeds: Vec<(String, Hints)>,
-    pub then: Sequel,
+    pub then: SourceState,
 }
 
 /// What comes after a batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sequel {
+pub(super) enum SourceState {
     More,
     /// The source is open, and has nothing for now.
     Pause,
@@ -35,7 +35,7 @@ pub(super) enum Sequel {
 pub(super) struct Seeds {
     first: Option<Batch>,
     rest: mpsc::Receiver<Result<Batch, SeedError>>,
-    sequel: Sequel,
+    state: SourceState,
 }
 
 impl Seeds {
@@ -49,11 +49,13 @@ impl Seeds {
                 .try_for_each(|seed| to_batcher.send(seed))
         })?;
         let first = read_batch(&one_by_one, is_live).map_err(CrawlError::Seeds)?;
-        if first.then != Sequel::End {
+        if first.then != SourceState::End {
             spawn(move || {
                 loop {
                     let batch = read_batch(&one_by_one, is_live);
-                    let is_last = !batch.as_ref().is_ok_and(|batch| batch.then != Sequel::End);
+                    let is_last = !batch
+                        .as_ref()
+                        .is_ok_and(|batch| batch.then != SourceState::End);
                     if to_loop.blocking_send(batch).is_err() || is_last {
                         break;
                     }
@@ -63,7 +65,7 @@ impl Seeds {
         Ok(Self {
             first: Some(first),
             rest,
-            sequel: Sequel::More,
+            state: SourceState::More,
         })
     }
 
@@ -72,8 +74,8 @@ impl Seeds {
         self.first.as_ref().map_or(&[], |batch| &batch.seeds)
     }
 
-    pub fn sequel(&self) -> Sequel {
-        self.sequel
+    pub fn state(&self) -> SourceState {
+        self.state
     }
 
     /// Safe to cancel.
@@ -87,7 +89,7 @@ impl Seeds {
                 .unwrap_or(Err("the seeds could not be read".into()))
                 .map_err(CrawlError::Seeds)?,
         };
-        self.sequel = batch.then;
+        self.state = batch.then;
         Ok(batch)
     }
 }
@@ -111,12 +113,12 @@ fn read_batch(
         };
         match next {
             Ok(seed) => seeds.push(with_scheme(seed?)),
-            Err(RecvTimeoutError::Timeout) => break Sequel::Pause,
-            Err(RecvTimeoutError::Disconnected) => break Sequel::End,
+            Err(RecvTimeoutError::Timeout) => break SourceState::Pause,
+            Err(RecvTimeoutError::Disconnected) => break SourceState::End,
         }
         first_came.get_or_insert_with(Instant::now);
         if seeds.len() == BATCH {
-            break Sequel::More;
+            break SourceState::More;
         }
     };
     Ok(Batch { seeds, then })

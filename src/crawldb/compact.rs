@@ -14,14 +14,14 @@ use super::{
 };
 use crate::bloom::Fingerprint;
 use crate::output::Page;
-use crate::store::{At, Directory, Hold, Kind, Offset, StoreError, Unread, files};
+use crate::store::{
+    At, DERIVED, Directory, Hold, JOURNAL, Kind, Offset, PAGES, StoreError, Unread, files,
+};
 
 /// The report's charts go by commits, so some are kept: one for so many bytes.
 const COMMIT_BYTES: u64 = 64 << 10;
 /// A smaller directory is not worth a word.
 const NOTABLE_BYTES: u64 = 1 << 20;
-/// These follow from the journal, and the summary names the runs.
-const DERIVED: [&str; 4] = ["seen", "checkpoint", "filter", "summary.json"];
 
 /// The size of a directory before and after it was compacted.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +37,7 @@ impl Compaction {
         let share =
             totals.superseded as f64 / (totals.superseded + totals.counts.pages).max(1) as f64;
         let history =
-            share * (files::len_of(&directory.join("journal")) + totals.pages_length) as f64;
+            share * (files::len_of(&directory.join(JOURNAL)) + totals.pages_length) as f64;
         share >= 0.5
             && totals.worker.is_none()
             && history as u64 * 2 >= size_of_folder(directory).max(NOTABLE_BYTES)
@@ -76,7 +76,6 @@ fn build(old: &mut CrawlDb, settings: &StateSettings, generation: u32) -> Result
         files::if_present(File::open(&old.outputs.content_path)).at(&old.outputs.content_path)?;
     let last = Totals {
         generation,
-        superseded: 0,
         ..old.totals().clone()
     };
     let mut copy = Copy {
@@ -84,6 +83,7 @@ fn build(old: &mut CrawlDb, settings: &StateSettings, generation: u32) -> Result
         old,
         new,
         content,
+        superseded: 0,
     };
     let (mut scan, mut committed) = (copy.old.scan(Offset(0))?, 0);
     while let Some(commit) = scan.next_commit::<Entry, Totals>()? {
@@ -116,7 +116,7 @@ fn exchange(directory: &Directory, generation: u32) -> std::io::Result<()> {
             files::if_present(fs::rename(home.join(name), new.join(format!("old-{name}"))))?;
         }
         files::sync_folder(home)?;
-        ["pages.jsonl", "journal"]
+        [PAGES, JOURNAL]
             .iter()
             .try_for_each(|name| bring(name.as_ref()))?;
         files::sync_folder(home)?;
@@ -133,6 +133,8 @@ struct Copy<'a> {
     content: Option<File>,
     /// By [`subject`]: the newest event.
     newest: HashMap<Fingerprint, Offset>,
+    /// The records that were kept for a key, though their URL has a later one.
+    superseded: u64,
 }
 
 /// What an event is about, if a later one replaces it without the exact set knowing.
@@ -165,7 +167,10 @@ fn newest_without_index(db: &mut CrawlDb) -> Result<HashMap<Fingerprint, Offset>
 
 impl Copy<'_> {
     fn commit(&mut self, totals: Totals) -> Result<(), StoreError> {
-        self.new.state.totals = totals;
+        self.new.state.totals = Totals {
+            superseded: self.superseded,
+            ..totals
+        };
         self.new.commit_at(self.new.totals().at)
     }
 
@@ -303,6 +308,8 @@ impl Copy<'_> {
         let Some(mut visit) = event.into_visit().filter(|_| !live.is_empty()) else {
             return Ok(());
         };
+        let record = self.new.keys().record(&visit.page.url);
+        self.superseded += u64::from(live.iter().all(|update| update.key != record));
         let links = self.current_links(offset, &visit)?;
         if visit.previous.is_some() {
             visit.change_log = Some(self.old.change_log_of(&visit)?);

@@ -7,7 +7,8 @@ use super::notable::Notable;
 use super::outputs::Outputs;
 use super::state::{CrawlState, StateSettings};
 use super::{
-    Entry, Event, Index, KeyState, Keys, Progress, Task, Totals, Update, Upkeep, UrlState, Visit,
+    Entry, Event, Index, KeyState, Keys, Progress, ResumeState, Task, Totals, Update, UrlState,
+    Visit,
 };
 use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
@@ -32,7 +33,6 @@ pub(crate) struct CrawlDb {
     /// For a worker of a shared crawl: the keys and chain ids that have left the frontier.
     pub dequeued: Option<Vec<Fingerprint>>,
     pub notable: Notable,
-    pub skip_list: super::SkipList,
     store: Store,
 }
 
@@ -51,7 +51,6 @@ impl CrawlDb {
             is_first_run: store.journal.end() == Offset(0),
             dequeued: None,
             notable: Notable::default(),
-            skip_list: super::SkipList::open(&store.directory)?,
             store,
         };
         // A compaction that was stopped may have left the new lines beside the old journal.
@@ -188,11 +187,22 @@ impl CrawlDb {
         self.store.journal.end()
     }
 
+    /// Notes that something has changed which may release a skipped or held URL.
+    pub fn reconsider(&mut self) {
+        self.state.reconsider();
+        self.touch();
+    }
+
+    /// How often that has been noted in this run.
+    pub fn reconsiderations(&self) -> u64 {
+        self.state.reconsiderations
+    }
+
     /// Changes what the next run is told.
-    pub fn set_upkeep(&mut self, change: impl FnOnce(&mut Upkeep)) {
-        let before = self.state.totals.upkeep;
-        change(&mut self.state.totals.upkeep);
-        if self.state.totals.upkeep != before {
+    pub fn set_resume_state(&mut self, change: impl FnOnce(&mut ResumeState)) {
+        let before = self.state.totals.resume;
+        change(&mut self.state.totals.resume);
+        if self.state.totals.resume != before {
             self.touch();
         }
     }

@@ -13,7 +13,6 @@ mod moves;
 mod notable;
 mod outputs;
 mod records;
-mod skip_list;
 mod state;
 mod task;
 #[cfg(test)]
@@ -32,12 +31,11 @@ pub use key_state::{KeyState, Status, Update, UrlState};
 pub use keys::{Index, Keys};
 pub(crate) use moves::Why;
 pub(crate) use records::Reply;
-pub(crate) use skip_list::SkipList;
 pub(crate) use state::StateSettings;
 pub(crate) use task::Hop;
 pub use task::{Chain, Task};
 pub use totals::{Counts, LinkCounts, Totals};
-pub(crate) use totals::{Refresh, Upkeep};
+pub(crate) use totals::{Refresh, ResumeState};
 pub use visit::Visit;
 
 use crate::bloom::LayerStats;

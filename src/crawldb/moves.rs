@@ -176,7 +176,7 @@ impl CrawlDb {
         }
         let counts = &self.totals().counts.not_fetched;
         if counts[Reason::OutOfScope] + counts[Reason::PrivateAddress] > 0 {
-            self.set_upkeep(|upkeep| upkeep.must_reconsider = true);
+            self.reconsider();
         }
         self.write(
             Event::Root {
@@ -242,10 +242,10 @@ impl CrawlDb {
     pub fn start_pass(&mut self, is_refresh: bool) {
         let totals = &mut self.state.totals;
         totals.later_passes += 1;
-        totals.upkeep.is_pass_complete = false;
+        totals.resume.is_pass_complete = false;
         if is_refresh {
             totals.refreshes += 1;
-            totals.upkeep.refresh = Refresh::Queueing;
+            totals.resume.refresh = Refresh::Queueing;
             totals.counts.changes.clear();
             totals.counts.sitemaps = 0;
         }

@@ -43,6 +43,7 @@ pub(super) struct CrawlState {
     pub pending: HashMap<Fingerprint, Offset>,
     pub totals: Totals,
     pub scope: ScopeKind,
+    pub reconsiderations: u64,
     warc_folder: PathBuf,
     content_length: u64,
     last_written: Moment,
@@ -65,7 +66,9 @@ impl CrawlState {
                 false => self.seen.exact.set(update.key, state),
             }
         }
-        self.totals.upkeep.must_reconsider |= self.learning.apply(&entry.event);
+        if self.learning.apply(&entry.event) {
+            self.reconsider();
+        }
         let frontier = &mut self.frontier;
         match &entry.event {
             Event::Queued { task, priority } => {
@@ -123,6 +126,11 @@ impl CrawlState {
         }
     }
 
+    pub fn reconsider(&mut self) {
+        self.totals.resume.must_reconsider = true;
+        self.reconsiderations += 1;
+    }
+
     /// Keeps memory within its budget. Call it after each commit.
     pub fn maintain(
         &mut self,
@@ -165,6 +173,7 @@ impl CrawlState {
             pending: HashMap::default(),
             totals: Totals::default(),
             scope: settings.scope,
+            reconsiderations: 0,
             warc_folder: directory.warc(),
             content_length: content_files(directory)
                 .map(|file| files::len_of(&file))

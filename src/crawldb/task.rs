@@ -5,7 +5,7 @@ use minicbor::{Decode, Encode};
 use super::Visit;
 use crate::bloom::Fingerprint;
 use crate::page::Hints;
-use crate::scope::{Role, TrapState, Way};
+use crate::scope::{LinkContext, Role, TrapState};
 
 /// A URL to fetch, and how it was found.
 #[derive(Clone, Debug, Default, Encode, Decode)]
@@ -28,6 +28,13 @@ pub struct Task {
 }
 
 impl Task {
+    /// The record that another worker has made of it, if that is later than this worker's `own`.
+    pub(crate) fn later_than(&self, own: Option<&Visit>) -> Option<&Visit> {
+        self.earlier
+            .as_deref()
+            .filter(|theirs| own.is_none_or(|own| own.page.pass < theirs.page.pass))
+    }
+
     /// The key whose state says whether this task is still queued.
     pub(crate) fn id(&self) -> Fingerprint {
         self.chain.as_ref().map_or(self.key, |chain| chain.id)
@@ -51,8 +58,8 @@ impl Task {
         self.chain.as_ref().map_or(&[], |chain| &chain.hops)
     }
 
-    pub(crate) fn way(&self) -> Way {
-        Way {
+    pub(crate) fn context(&self) -> LinkContext {
+        LinkContext {
             role: self.role,
             is_redirect_target: self.chain.is_some(),
             action: self.hints.action,

@@ -30,7 +30,8 @@ pub struct Totals {
     #[n(3)] pub refreshes: u32,
     /// Names this directory to Redis, if it is a worker of a shared crawl.
     #[n(4)] pub worker: Option<u64>,
-    #[n(5)] pub(crate) upkeep: Upkeep,
+    #[serde(alias = "upkeep")]
+    #[n(5)] pub(crate) resume: ResumeState,
     #[n(6)] pub(crate) pages_length: u64,
     #[n(7)] pub(crate) archive_end: ArchiveEnd,
     #[cbor(default)] #[n(8)] pub(crate) content_length: u64,
@@ -44,7 +45,7 @@ pub struct Totals {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Encode, Decode)]
 #[serde(default)]
 #[rustfmt::skip]
-pub(crate) struct Upkeep {
+pub(crate) struct ResumeState {
     #[n(0)] pub refresh: Refresh,
     /// Requests may follow this commit.
     #[n(1)] pub is_running: bool,
@@ -84,12 +85,17 @@ impl Totals {
 
     /// The last pass that no more changes will be counted to.
     pub fn complete_pass(&self) -> u32 {
-        self.later_passes + u32::from(self.upkeep.is_pass_complete)
+        self.later_passes + u32::from(self.resume.is_pass_complete)
+    }
+
+    /// Whether a list of seeds was not read to its end, so that a resume needs it again.
+    pub fn lacks_seeds(&self) -> bool {
+        self.resume.lacks_seeds
     }
 
     /// Whether the last refresh asked only for the pages that were due.
     pub fn is_refresh_partial(&self) -> bool {
-        self.upkeep.only_due
+        self.resume.only_due
     }
 }
 

@@ -93,6 +93,10 @@ impl Visit {
             && (!self.is_success() || is_alike)
     }
 
+    pub(crate) fn is_missing(&self) -> bool {
+        matches!(self.effective_status, Some(404 | 410))
+    }
+
     pub(crate) fn is_refusal(&self) -> bool {
         self.barrier
             .is_some_and(|barrier| barrier != Barrier::Shell)

@@ -30,7 +30,7 @@ pub enum StreamError {
     Input(#[from] InputError),
     /// A table's header is not that of the table before it.
     #[error(
-        "{0}: its header differs from the first list's, so their rows cannot share one output; deduplicate them one by one into the same --dir"
+        "{0}: its header differs from the first table's, in a name or in the separator, so their rows cannot share one output; deduplicate them one by one into the same --dir"
     )]
     OtherHeader(String),
     /// The output failed or was closed. Drop the set, which holds keys that were not written.

@@ -39,7 +39,7 @@ pub use plan::{Plan, PlannedLayer};
 #[cfg(feature = "service")]
 pub(crate) use set::Change;
 pub use set::SeenSet;
-pub use shard::{LookupCounts, Shard, Standing};
+pub use shard::{LookupCounts, LookupState, Shard};
 pub use stats::{LineCounts, SetStats};
 pub use stream::{Stopper, Stream};
 

@@ -52,7 +52,7 @@ pub(super) fn start(
 struct Source {
     lists: Lists,
     list: Option<List>,
-    /// The header that was passed on. With `one_header`, any later one must equal it.
+    /// The first header. With `one_header`, any later one must equal it.
     header: Option<Vec<u8>>,
     one_header: bool,
     turn: u64,
@@ -93,7 +93,10 @@ impl Source {
             match (list.header().filter(|_| self.one_header), &self.header) {
                 (Some(header), None) => {
                     self.header = Some(header.to_vec());
-                    return Ok(Item::Header(header.to_vec()));
+                    // After the rows of a list that had none, it would be taken for one more row.
+                    if self.turn == 0 {
+                        return Ok(Item::Header(header.to_vec()));
+                    }
                 }
                 (Some(header), Some(first)) if !header.eq_ignore_ascii_case(first) => {
                     return Err(StreamError::OtherHeader(list.name().into()));

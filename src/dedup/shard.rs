@@ -31,7 +31,7 @@ pub struct LookupCounts {
 /// How far a directory has got with a URL that it has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Standing {
+pub enum LookupState {
     /// A set has it.
     Seen,
     /// A crawl has had an answer for it.
@@ -45,7 +45,7 @@ pub enum Standing {
 }
 
 #[cfg(feature = "crawl")]
-impl Standing {
+impl LookupState {
     fn of(state: UrlState) -> Option<Self> {
         match state {
             UrlState::Unclaimed | UrlState::Forgotten | UrlState::Indexed => None,
@@ -101,14 +101,14 @@ impl Shard {
 
     /// Says of each URL whether the directory has seen it, by the directory's own key rules.
     pub fn has_seen(&mut self, urls: &[impl AsRef<[u8]>]) -> Result<Vec<bool>, StoreError> {
-        Ok(self.standings(urls)?.iter().map(Option::is_some).collect())
+        Ok(self.states(urls)?.iter().map(Option::is_some).collect())
     }
 
     /// Like [`has_seen`](Self::has_seen), and says how far the directory has got with each.
-    pub fn standings(
+    pub fn states(
         &mut self,
         urls: &[impl AsRef<[u8]>],
-    ) -> Result<Vec<Option<Standing>>, StoreError> {
+    ) -> Result<Vec<Option<LookupState>>, StoreError> {
         let affordable =
             SMALL_FILTER_BYTES + (self.counts.read + urls.len() as u64) * FILTER_BYTES_PER_READ;
         if let Some(published) = self
@@ -132,12 +132,12 @@ impl Shard {
         let mut seen = vec![None; urls.len()];
         match &mut self.exact {
             Exact::Set(_, exact) => exact.find(maybes, |at, first| {
-                seen[at as usize] = first.remembered().map(|_| Standing::Seen)
+                seen[at as usize] = first.remembered().map(|_| LookupState::Seen)
             })?,
             #[cfg(feature = "crawl")]
-            Exact::Crawl(history) => {
-                history.find_states(maybes, |at, state| seen[at as usize] = Standing::of(state))?
-            }
+            Exact::Crawl(history) => history.find_states(maybes, |at, state| {
+                seen[at as usize] = LookupState::of(state)
+            })?,
         }
         Ok(seen)
     }

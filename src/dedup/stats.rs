@@ -6,7 +6,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Counts;
-use crate::bloom::{FilterStats, LayerStats, thousands};
+use crate::bloom::{FilterStats, LayerStats};
+use crate::numbers::thousands;
 use crate::seen::Summary;
 use crate::store::{Directory, Kind, StoreError};
 

@@ -40,6 +40,6 @@ pub(crate) use tls::install_cryptography;
 fn site_of(host: &str) -> &str {
     match guard::literal_address(host) {
         Some(_) => host,
-        None => psl::domain_str(host).unwrap_or(host),
+        None => crate::canon::suffix::registrable_domain(host),
     }
 }

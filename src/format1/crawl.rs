@@ -295,7 +295,7 @@ impl Record for db::Totals {
             false_positives: old.false_positives,
             ..Default::default()
         };
-        let upkeep = db::Upkeep {
+        let resume = db::ResumeState {
             refresh: variant(&REFRESHES, old.refresh)?,
             is_running: old.is_running,
             admission: old.admission,
@@ -309,7 +309,7 @@ impl Record for db::Totals {
             later_passes: old.later_passes,
             refreshes: old.refreshes,
             worker: old.worker,
-            upkeep,
+            resume,
             pages_length: old.pages_length,
             archive_end: ArchiveEnd {
                 file,

@@ -136,12 +136,12 @@ impl Frontier {
 
     fn next_request(&mut self, candidate: Candidate, now: Moment) -> Option<Start> {
         let id = candidate.origin;
-        if let Some(verdict) = self.strangers.verdict(id) {
+        if let Some(verdict) = self.unanswered.verdict(id) {
             self.origins[id].in_flight += 1;
             return Some(Start::GiveUp(verdict.clone()));
         }
         if !self.origins[id].has_answered {
-            self.strangers
+            self.unanswered
                 .begin_attempt(id, candidate.may_use_http, now);
         }
         let Some(address) = self.origins[id].server else {
@@ -181,14 +181,14 @@ impl Frontier {
 
     fn locate(&mut self, candidate: Candidate) -> Option<Start> {
         let origin = &mut self.origins[candidate.origin];
-        if self.strangers.locating >= self.settings.locating {
+        if self.unanswered.locating >= self.settings.locating {
             let is_in_line = std::mem::replace(&mut origin.waits_for_server, true);
-            self.strangers
+            self.unanswered
                 .waiting
                 .extend((!is_in_line).then_some(candidate.origin));
             return None;
         }
-        self.strangers.locating += 1;
+        self.unanswered.locating += 1;
         let origin = &self.origins[candidate.origin];
         let preconnect = match origin.has_answered {
             false if candidate.may_use_http => Preconnect::OrHttp,
@@ -253,7 +253,7 @@ impl Frontier {
             || backoff.is_down
             || backoff.outages > 0 && backoff.until > now
             || self.is_long(backoff.until.since(now))
-            || self.strangers.verdict(id).is_some()
+            || self.unanswered.verdict(id).is_some()
         {
             self.rendering.fail_resources(id);
         }
@@ -290,7 +290,7 @@ impl Frontier {
         if is_quiet {
             self.schedule.set_state(&mut self.origins, id, state);
             if state == QueueState::Idle && !self.origins[id].has_answered {
-                self.strangers.forget(id);
+                self.unanswered.forget(id);
             }
             if state != QueueState::Active {
                 self.hosts.mark_spare(&mut self.origins, id);

@@ -23,9 +23,9 @@ mod rendering;
 mod robots_cache;
 mod schedule;
 mod status;
-mod strangers;
 #[cfg(test)]
 mod tests;
+mod unanswered;
 
 use std::time::Duration;
 
@@ -45,7 +45,7 @@ pub(crate) use refusals::Probed;
 use rendering::Rendering;
 use schedule::Schedule;
 pub use status::HostStatus;
-use strangers::Strangers;
+use unanswered::Unanswered;
 
 use crate::canon::Parts;
 use crate::scope::Permission;
@@ -84,7 +84,7 @@ pub(crate) struct Frontier {
     claims: Claims,
     schedule: Schedule,
     connections: Connections,
-    strangers: Strangers,
+    unanswered: Unanswered,
     rendering: Rendering,
     /// Why stalled origins are so, for the first few.
     troubles: HashMap<OriginId, String>,
@@ -102,7 +102,7 @@ impl Frontier {
             claims: Claims::default(),
             schedule: Schedule::default(),
             connections: Connections::new(settings.per_address, settings.keep_alive),
-            strangers: Strangers::default(),
+            unanswered: Unanswered::default(),
             rendering: Rendering::default(),
             troubles: HashMap::default(),
             long_tails: Vec::new(),
@@ -121,7 +121,7 @@ impl Frontier {
                 .queues
                 .iter()
                 .try_for_each(|(_, queue)| queue.verify(checkpoints))?;
-            frontier.strangers.any_has_answered |= origin.has_answered;
+            frontier.unanswered.any_has_answered |= origin.has_answered;
             let id = frontier.origins.add(origin);
             if !frontier.origins[id].queues.is_empty() {
                 frontier.schedule.activate(&mut frontier.origins, id);
@@ -188,24 +188,24 @@ impl Frontier {
     /// Notes that an origin has sent a reply, now or in an earlier run. It is never given up.
     pub fn set_answered(&mut self, id: OriginId) {
         if !std::mem::replace(&mut self.origins[id].has_answered, true) {
-            self.strangers.any_has_answered = true;
-            self.strangers.forget(id);
+            self.unanswered.any_has_answered = true;
+            self.unanswered.forget(id);
         }
     }
 
     /// Notes a reply that has just come, which also shows that the network works.
     pub fn heard_from(&mut self, id: OriginId, now: Moment) {
         self.set_answered(id);
-        self.strangers.last_answer = now;
+        self.unanswered.last_answer = now;
     }
 
     pub fn any_has_answered(&self) -> bool {
-        self.strangers.any_has_answered
+        self.unanswered.any_has_answered
     }
 
     /// How many origins are being looked for. That takes no place among the requests.
     pub fn locating(&self) -> usize {
-        self.strangers.locating
+        self.unanswered.locating
     }
 
     pub fn add_good_page(&mut self, id: OriginId, record: Offset, shows_session: bool) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::health::pause;
 use super::host::Access;
 use super::origin::QueueState;
-use super::strangers::FEW_ORIGINS;
+use super::unanswered::FEW_ORIGINS;
 use super::{Frontier, OriginId, Priority, RetryableError};
 use crate::fetch::{FetchError, Robots, ServerId};
 use crate::store::{Moment, Offset};
@@ -44,17 +44,17 @@ impl Frontier {
         now: Moment,
     ) {
         self.origins[id].is_preparing = false;
-        self.strangers.locating -= 1;
+        self.unanswered.locating -= 1;
         // Two, since one that is woken may have nothing left to do, and would pass its turn to none.
-        let woken = if self.strangers.locating == 0 {
+        let woken = if self.unanswered.locating == 0 {
             usize::MAX
         } else {
             2
         };
         for next in self
-            .strangers
+            .unanswered
             .waiting
-            .drain(..woken.min(self.strangers.waiting.len()))
+            .drain(..woken.min(self.unanswered.waiting.len()))
         {
             self.origins[next].waits_for_server = false;
             self.schedule.wake(&mut self.origins, next);
@@ -124,12 +124,12 @@ impl Frontier {
     /// Backs off from an origin that gave no reply, or gives it up if it has never given one.
     fn not_reached(&mut self, id: OriginId, error: &FetchError, why: &str, now: Moment) {
         // The time that a stranger has been silent for counts toward its pause.
-        let began = self.strangers.attempt_began(id).unwrap_or(now);
+        let began = self.unanswered.attempt_began(id).unwrap_or(now);
         self.host_failed(id, RetryableError::Unreachable, why, began);
         let are_few = self.origins.all.len() <= FEW_ORIGINS;
         let origin = &mut self.origins[id];
         if self
-            .strangers
+            .unanswered
             .judge(id, error, origin.backoff.is_down, are_few)
         {
             (origin.backoff.is_down, origin.backoff.until, origin.server) = (false, now, None);

@@ -8,6 +8,7 @@ use url::{Host, Url};
 
 use super::text::is_comment;
 use super::{Flaw, Format, InputError, List, Row, shown};
+use crate::canon::suffix::has_known_suffix;
 
 /// Top-level names that are in use on private networks or reserved for tests.
 const PRIVATE_SUFFIXES: [&str; 8] = [
@@ -217,8 +218,7 @@ fn bare_domain(text: &str) -> Option<Url> {
     let meant = match url.host()? {
         Host::Domain(name) => {
             let name = name.trim_end_matches('.');
-            let public = name.contains('.')
-                && psl::suffix(name.as_bytes()).is_some_and(|suffix| suffix.is_known());
+            let public = name.contains('.') && has_known_suffix(name);
             let private = name
                 .rsplit_once('.')
                 .is_some_and(|(_, last)| PRIVATE_SUFFIXES.contains(&last));

@@ -1,18 +1,23 @@
 //! Serves HTTP routes on a socket, and drops clients that connect and say nothing.
 
+mod rejection;
+
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
 
 use axum::Router;
 use axum::serve::Listener;
+use http::uri::Authority;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+
+pub(crate) use rejection::Rejection;
 
 /// A connection may take this long over a request's headers, or be idle this long before them.
 /// `axum::serve` has no such limit, so silent clients could use up the open files.
@@ -68,4 +73,15 @@ impl Background {
             _stop: stop,
         })
     }
+}
+
+/// Whether a `Host` header is one that no web page can have pointed at this machine.
+pub(crate) fn names_loopback(host: &[u8]) -> bool {
+    Authority::try_from(host).is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name
+                .parse()
+                .is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
+    })
 }

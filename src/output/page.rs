@@ -86,7 +86,7 @@ pub enum Change {
 /// A body's xxh3-128, written as 32 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
 #[cbor(transparent)]
-pub struct Digest(#[cbor(with = "crate::store::cbor::hash")] pub u128);
+pub struct Digest(#[cbor(with = "crate::bloom::hash_bytes")] pub u128);
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

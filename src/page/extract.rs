@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use scraper::{ElementRef, Node, Selector};
 
-use super::tree::{CHECK_EVERY, MAX_TIME, build_tree};
+use super::subject::Subject;
+use super::tree::{CHECK_EVERY, Interest, MAX_TIME, build_tree};
 use super::{Limit, words};
 
 /// For all the values of one page.
@@ -19,6 +20,7 @@ pub struct Extractor {
     name: String,
     query: String,
     selector: Selector,
+    subjects: Option<Vec<Subject>>,
     attribute: Option<String>,
 }
 
@@ -86,6 +88,7 @@ impl FromStr for Extractor {
             query: query.to_owned(),
             selector: Selector::parse(css)
                 .map_err(|_| ExtractorError::BadSelector(query.to_owned()))?,
+            subjects: Subject::of_list(css),
             attribute: attribute.map(str::to_ascii_lowercase),
         })
     }
@@ -107,7 +110,18 @@ pub(super) fn run(
         fields.entry(extractor.name.clone()).or_default();
     }
     let deadline = Instant::now() + MAX_TIME;
-    let (tree, built) = build_tree(html, deadline);
+    let subjects = || {
+        extractors
+            .iter()
+            .filter_map(|one| one.subjects.as_ref())
+            .flatten()
+    };
+    let interest = Interest {
+        in_tag: &|tag| subjects().any(|subject| subject.may_be(tag)),
+        in_element: &|element| extractors.iter().any(|one| one.selector.matches(&element)),
+    };
+    let is_known = extractors.iter().all(|one| one.subjects.is_some());
+    let (tree, built) = build_tree(html, is_known.then_some(interest), deadline);
     let mut bytes = 0;
     let elements = tree.tree.root().descendants().filter_map(ElementRef::wrap);
     for (index, element) in elements.enumerate() {

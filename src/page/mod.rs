@@ -26,6 +26,7 @@ mod sidebars;
 mod signature;
 pub mod sitemap;
 mod skim;
+mod subject;
 mod tag;
 mod text;
 mod tokenizer;

@@ -159,19 +159,23 @@ impl<'html> Token<'html> {
         bytes.first_chunk().copied().unwrap_or_default()
     }
 
+    pub fn written_tag(&self) -> &'html str {
+        &self.html[self.tag_start..self.end]
+    }
+
     pub fn written_name(&self) -> &'html str {
         let at_name = self.at_name();
         &at_name[..at_name.len() - after_name(at_name).len()]
     }
 
     pub fn is_self_closing(&self) -> bool {
-        let tag = &self.html[self.tag_start..self.end];
         // The slash may end a value that has no quotes.
         let is_in_value = |(_, value): (&str, &str)| {
             !value.is_empty()
                 && value.as_bytes().as_ptr_range().end.addr() + 1 == self.after().as_ptr().addr()
         };
-        tag.ends_with("/>") && !attributes(self.at_name()).last().is_some_and(is_in_value)
+        self.written_tag().ends_with("/>")
+            && !attributes(self.at_name()).last().is_some_and(is_in_value)
     }
 }
 

@@ -3,20 +3,19 @@
 //! html5ever builds it, but from our own tokens, since its tokenizer would take half of the time.
 
 use std::borrow::Cow;
-use std::cell::Cell;
-use std::marker::PhantomData;
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use html5ever::driver::{ParseOpts, Parser, parse_document};
 use html5ever::tendril::TendrilSink;
 use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{self as standard, TagKind, TokenSink, TokenSinkResult};
-use html5ever::tree_builder::Tracer;
+use html5ever::tree_builder::{Tracer, TreeSink};
 use html5ever::{Attribute, LocalName, QualName, ns};
-use scraper::{Html, HtmlTreeSink, Node};
+use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use super::Limit;
-use super::tag::{StartTag, find_tag};
+use super::tag::{NameBuffer, StartTag, find_tag, raw_text_name};
 use super::tokenizer::{Token, Tokenizer, attributes};
 
 const MAX_HTML_BYTES: usize = 8 << 20;
@@ -30,7 +29,47 @@ pub(super) const MAX_TIME: Duration = Duration::from_secs(2);
 /// The depth and the clock are looked at once in so many elements.
 pub(super) const CHECK_EVERY: usize = 16;
 
-pub(super) fn build_tree(html: &str, deadline: Instant) -> (Html, Result<(), Limit>) {
+/// The elements that a caller has use for. The tree ends soon after the last of them.
+#[derive(Clone, Copy)]
+pub(super) struct Interest<'a> {
+    /// Each one's start tag passes this test, though others may too.
+    pub in_tag: &'a dyn Fn(&Token) -> bool,
+    pub in_element: &'a dyn Fn(ElementRef) -> bool,
+}
+
+impl Interest<'_> {
+    /// How much of the page follows the last tag that may be of interest.
+    fn bytes_after(self, html: &str) -> usize {
+        let (mut tokens, mut after) = (Tokenizer::of(html), html.len());
+        while let Some(tag) = tokens.next() {
+            if (self.in_tag)(&tag) {
+                after = tag.after().len();
+            }
+            if !tag.is_end
+                && let Some(name) = raw_text_name(tag.name(&mut NameBuffer::default()))
+                && name != "noscript"
+            {
+                let raw_text = tag.raw_text(name);
+                tokens.pass(raw_text);
+                // In a drawing this is markup after all.
+                if raw_text.contains('<')
+                    && (name != "script"
+                        || Tokenizer::of(raw_text).any(|inner| (self.in_tag)(&inner)))
+                {
+                    after = tokens.rest().len();
+                }
+            }
+        }
+        after
+    }
+}
+
+/// Without an `interest`, it is the tree of the whole page.
+pub(super) fn build_tree(
+    html: &str,
+    interest: Option<Interest>,
+    deadline: Instant,
+) -> (Html, Result<(), Limit>) {
     let mut options = ParseOpts::default();
     options.tree_builder.scripting_enabled = false;
     let parser = parse_document(HtmlTreeSink::new(Html::new_document()), options);
@@ -45,7 +84,7 @@ pub(super) fn build_tree(html: &str, deadline: Instant) -> (Html, Result<(), Lim
     } else {
         Err(Limit::TooLarge)
     };
-    let outcome = builder.read(&with_plain_lines(start), deadline);
+    let outcome = builder.read(&with_plain_lines(start), interest, deadline);
     (builder.parser.finish(), outcome.and(fits))
 }
 
@@ -69,7 +108,13 @@ struct Builder {
 }
 
 impl Builder {
-    fn read(&mut self, html: &str, deadline: Instant) -> Result<(), Limit> {
+    fn read(
+        &mut self,
+        html: &str,
+        interest: Option<Interest>,
+        deadline: Instant,
+    ) -> Result<(), Limit> {
+        let needless_bytes = interest.map_or(0, |interest| interest.bytes_after(html));
         let (mut tokens, mut count) = (Tokenizer::of(html), 0);
         while let Some(tag) = tokens.next() {
             if count == 0 {
@@ -97,7 +142,18 @@ impl Builder {
             self.check_size()?;
             count += 1;
             if count % CHECK_EVERY == 0 {
-                self.check_depth()?;
+                let open = self.open_elements()?;
+                let is_wanted = |interest: Interest| {
+                    let so_far = self.parser.tokenizer.sink.sink.0.borrow();
+                    open.iter()
+                        .filter_map(|&id| ElementRef::wrap(so_far.tree.get(id)?))
+                        .any(interest.in_element)
+                };
+                if tokens.rest().len() <= needless_bytes
+                    && interest.is_some_and(|interest| !is_wanted(interest))
+                {
+                    return Ok(());
+                }
                 if Instant::now() > deadline {
                     return Err(Limit::TooComplex);
                 }
@@ -139,14 +195,13 @@ impl Builder {
         }
     }
 
-    fn check_depth(&self) -> Result<(), Limit> {
-        let handles = HandleCount(Cell::new(0), PhantomData);
+    /// With the formatting elements that may be opened again.
+    fn open_elements(&self) -> Result<Vec<Handle>, Limit> {
+        let handles = Handles::default();
         self.parser.tokenizer.sink.trace_handles(&handles);
-        if handles.0.get() > MAX_DEPTH {
-            Err(Limit::TooDeep)
-        } else {
-            Ok(())
-        }
+        Some(handles.0.into_inner())
+            .filter(|open| open.len() <= MAX_DEPTH)
+            .ok_or(Limit::TooDeep)
     }
 }
 
@@ -187,14 +242,16 @@ fn lower_case(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// Counts the elements that the tree builder holds open.
-struct HandleCount<Handle>(Cell<usize>, PhantomData<Handle>);
+type Handle = <HtmlTreeSink as TreeSink>::Handle;
 
-impl<Handle> Tracer for HandleCount<Handle> {
+#[derive(Default)]
+struct Handles(RefCell<Vec<Handle>>);
+
+impl Tracer for Handles {
     type Handle = Handle;
 
-    fn trace_handle(&self, _: &Handle) {
-        self.0.update(|count| count + 1);
+    fn trace_handle(&self, handle: &Handle) {
+        self.0.borrow_mut().push(*handle);
     }
 }
 
@@ -232,7 +289,7 @@ mod tests {
             options.tree_builder.scripting_enabled = false;
             let theirs =
                 parse_document(HtmlTreeSink::new(Html::new_document()), options).one(&*html);
-            let (ours, outcome) = build_tree(&html, Instant::now() + Duration::from_secs(60));
+            let (ours, outcome) = build_tree(&html, None, Instant::now() + Duration::from_secs(60));
             assert_eq!(
                 (ours.html(), outcome),
                 (without_comments(theirs), Ok(())),

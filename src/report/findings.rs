@@ -113,7 +113,7 @@ impl Survey {
                 .filter(|one| one.hops.len() > 1)
                 .count(),
             Table::SitemapOnly => lists.sitemap_only.len(),
-            Table::Changes => lists.changed.values().map(Vec::len).sum(),
+            Table::Changes => lists.news,
             Table::Patterns => lists
                 .not_fetched
                 .iter()

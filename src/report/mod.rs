@@ -28,11 +28,11 @@ mod writers;
 use std::io;
 use std::path::PathBuf;
 
+pub use crate::numbers::counted;
 pub use crawls::Crawls;
 pub use diagnosis::Diagnosis;
 pub use explain::{Explanation, Fate, Refusal, Spelling, Trace};
 pub use export::{Export, ExportFormat};
-pub use html::counted;
 #[cfg(feature = "service")]
 pub(crate) use html::{Query, View};
 pub use stats::Stats;

@@ -7,8 +7,9 @@ use enum_map::EnumMap;
 use serde::Serialize;
 
 use super::Crawls;
-use crate::bloom::{FilterStats, thousands};
+use crate::bloom::FilterStats;
 use crate::crawldb::{Counts, LinkCounts, Progress, Visit};
+use crate::numbers::thousands;
 use crate::output::{Change, Digest};
 use crate::store::StoreError;
 
@@ -126,12 +127,12 @@ impl PageCounts {
         self.counts.duplicate_bodies = repeats.count() as u64;
         let mut all = Progress::default();
         all.totals.counts = self.counts;
-        all.totals.upkeep.is_pass_complete = true;
+        all.totals.resume.is_pass_complete = true;
         for history in &crawls.histories {
             let Progress { totals, layers } = Progress::read(&history.directory)?;
             all.layers.extend(layers);
             all.totals.later_passes = all.totals.later_passes.max(totals.later_passes);
-            all.totals.upkeep.is_pass_complete &= totals.upkeep.is_pass_complete;
+            all.totals.resume.is_pass_complete &= totals.resume.is_pass_complete;
             all.totals.refreshes += totals.refreshes;
             let (sum, one) = (&mut all.totals.counts, totals.counts);
             sum.queued += one.queued;

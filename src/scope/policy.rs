@@ -25,7 +25,7 @@ pub(crate) enum Permission {
 
 /// How a URL was reached.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Way {
+pub(crate) struct LinkContext {
     pub role: Role,
     pub is_redirect_target: bool,
     /// What the link to it says that it does.
@@ -76,8 +76,14 @@ impl Policy {
     }
 
     /// Why this spelling is not to be requested.
-    pub fn skip(&self, url: &str, way: Way, roots: &Roots, host: Permission) -> Option<Reason> {
-        let (parts, needs_scope) = (Parts::of(url), way.role.rights().needs_scope);
+    pub fn skip(
+        &self,
+        url: &str,
+        context: LinkContext,
+        roots: &Roots,
+        host: Permission,
+    ) -> Option<Reason> {
+        let (parts, needs_scope) = (Parts::of(url), context.role.rights().needs_scope);
         let may_be_private = || self.allow_private || roots.is_seed_host(parts);
         Some(match host {
             _ if needs_scope && !roots.cover(parts, self.scope) => Reason::OutOfScope,
@@ -85,7 +91,7 @@ impl Policy {
             _ if needs_scope && !self.include.is_empty() && !matches(&self.include, url) => {
                 Reason::NotIncluded
             }
-            _ if self.is_action(url, way, roots) => Reason::Action,
+            _ if self.is_action(url, context, roots) => Reason::Action,
             Permission::Disallowed if self.obeys_robots(url, roots) => Reason::Robots,
             Permission::TurnedAway => Reason::TurnedAway,
             Permission::PrivateAddress => Reason::PrivateAddress,
@@ -117,22 +123,22 @@ impl Policy {
     }
 
     /// The user may name any URL, but not where it redirects.
-    fn is_action(&self, url: &str, way: Way, roots: &Roots) -> bool {
-        let action = way.action.max(action::of_url(url));
+    fn is_action(&self, url: &str, context: LinkContext, roots: &Roots) -> bool {
+        let action = context.action.max(action::of_url(url));
         action != Action::None
-            && (way.role != Role::Seed || way.is_redirect_target)
+            && (context.role != Role::Seed || context.is_redirect_target)
             && action.acts(roots.is_signed_in(Parts::of(url)))
             && !matches(&self.allow_actions, url)
     }
 
     /// Why a page that was reached in this way has to wait.
-    pub fn hold(&self, url: &str, way: Way) -> Option<Reason> {
-        let rights = way.role.rights();
+    pub fn hold(&self, url: &str, context: LinkContext) -> Option<Reason> {
+        let rights = context.role.rights();
         if !rights.is_page {
-            return (way.depth > DEEPEST_SITEMAP).then_some(Reason::MaxDepth);
+            return (context.depth > DEEPEST_SITEMAP).then_some(Reason::MaxDepth);
         }
-        let trap = || way.trap_state.trap(Parts::of(url));
-        if rights.obeys_depth && !self.max_depth.allows(way.depth.into()) {
+        let trap = || context.trap_state.trap(Parts::of(url));
+        if rights.obeys_depth && !self.max_depth.allows(context.depth.into()) {
             Some(Reason::MaxDepth)
         } else if rights.may_be_trapped
             && let Some(trap) = trap()
@@ -140,7 +146,8 @@ impl Policy {
         {
             Some(trap)
         } else {
-            (!self.max_pages_per_host.allows(way.host_pages + 1)).then_some(Reason::MaxPagesPerHost)
+            (!self.max_pages_per_host.allows(context.host_pages + 1))
+                .then_some(Reason::MaxPagesPerHost)
         }
     }
 }
@@ -192,9 +199,9 @@ mod tests {
             assert_eq!(
                 policy.skip(
                     url,
-                    Way {
+                    LinkContext {
                         role,
-                        ..Way::default()
+                        ..LinkContext::default()
                     },
                     &roots,
                     host
@@ -216,11 +223,11 @@ mod tests {
         let hold = |role, depth, host_pages| {
             policy.hold(
                 "http://a.test/x/x/x/x/x/x",
-                Way {
+                LinkContext {
                     role,
                     depth,
                     host_pages,
-                    ..Way::default()
+                    ..LinkContext::default()
                 },
             )
         };

@@ -73,10 +73,6 @@ impl Roots {
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.tokens.len()
-    }
-
     /// Whether [`Roots::add`] would change anything.
     pub fn lacks(&self, url: Parts, rooted: Rooted, kind: ScopeKind) -> bool {
         self.tokens_of(url, rooted, kind)
@@ -182,7 +178,7 @@ pub(crate) fn domain(url: Parts<'_>) -> &str {
     if host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok() {
         return url.authority();
     }
-    psl::domain_str(host).unwrap_or(host)
+    crate::canon::suffix::registrable_domain(host)
 }
 
 /// Whether `target` is on the same site as `seed`, in a folder that holds the seed's.

@@ -35,7 +35,7 @@ pub(crate) enum Chain {
 
 /// What a page passes on to its links.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Legacy {
+pub(crate) struct ParentSignals {
     /// Equal for pages that repeat each other.
     pub likeness: Option<u64>,
     /// It is known to have had no new text or picture.
@@ -87,17 +87,17 @@ impl TrapState {
     }
 
     /// The state of a link on the page that has this one.
-    pub(crate) fn pass_on(self, page: &str, legacy: Legacy, link: &str) -> Self {
+    pub(crate) fn pass_on(self, page: &str, parent: ParentSignals, link: &str) -> Self {
         let count_on =
             |count: u16, goes_on: bool| if goes_on { count.saturating_add(1) } else { 0 };
         let (from, to, barren) = (
             Parts::of(page),
             Parts::of(link),
-            count_on(self.barren, legacy.is_barren),
+            count_on(self.barren, parent.is_barren),
         );
-        let is_echo = legacy.is_barren
-            && (legacy.links_own_name
-                || legacy.likeness.is_some() && legacy.likeness == self.referrer);
+        let is_echo = parent.is_barren
+            && (parent.links_own_name
+                || parent.likeness.is_some() && parent.likeness == self.referrer);
         let below = || {
             to.path()
                 .strip_prefix(from.path().trim_end_matches(|c| c != '/'))
@@ -114,12 +114,12 @@ impl TrapState {
         };
         let growth = count_on(self.growth, link.len() > page.len());
         Self {
-            referrer: legacy.likeness.filter(|_| legacy.is_barren && is_deeper()),
+            referrer: parent.likeness.filter(|_| parent.is_barren && is_deeper()),
             barren,
             growth,
             nesting: 0,
             chain,
-            is_next_page: legacy.is_new_mix && is_next_page(from, to),
+            is_next_page: parent.is_new_mix && is_next_page(from, to),
         }
     }
 
@@ -154,7 +154,7 @@ impl TrapState {
         };
         Self {
             nesting: self.nesting.saturating_add(step),
-            ..self.pass_on(document, Legacy::default(), asset)
+            ..self.pass_on(document, ParentSignals::default(), asset)
         }
     }
 

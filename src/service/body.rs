@@ -11,8 +11,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::rejection::Rejection;
 use crate::input::{Batch, Format, List};
+use crate::listen::Rejection;
 
 /// The largest body of a request, as sent and also unpacked.
 pub const MAX_BODY_BYTES: usize = 16 << 20;

@@ -1,14 +1,13 @@
 //! Who may talk to the service.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
-use http::uri::Authority;
 use http::{HeaderMap, StatusCode};
 use sha1::{Digest, Sha1};
 
 use super::ServiceError;
-use super::rejection::Rejection;
+use crate::listen::{Rejection, names_loopback};
 
 /// The secret that clients send as `Authorization: Bearer TOKEN`. Only its hash is kept, and
 /// comparing hashes gives a timing attack nothing to learn from.
@@ -87,16 +86,6 @@ impl Gate {
             _ => Ok(()),
         }
     }
-}
-
-pub(crate) fn names_loopback(host: &[u8]) -> bool {
-    Authority::try_from(host).is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost")
-            || name
-                .parse()
-                .is_ok_and(|ip: IpAddr| ip.to_canonical().is_loopback())
-    })
 }
 
 #[cfg(test)]

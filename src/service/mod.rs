@@ -4,9 +4,8 @@
 //! forgotten. A change is in the journal before its answer is sent.
 
 mod body;
-pub(crate) mod gate;
+mod gate;
 mod meters;
-pub(crate) mod rejection;
 mod routes;
 mod shared;
 
@@ -96,7 +95,7 @@ impl Service {
         let outcome = loop {
             tokio::select! {
                 stopped = &mut stop => break Ok(stopped),
-                _ = ticks.tick() => if let Err(error) = shared.upkeep().await {
+                _ = ticks.tick() => if let Err(error) = shared.resume().await {
                     break Err(error);
                 },
             }

@@ -12,10 +12,10 @@ use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, StatusCode};
 
 use super::body;
-use super::rejection::Rejection;
 use super::shared::Shared;
 use crate::dedup::{Change, SetStats};
 use crate::input::Batch;
+use crate::listen::Rejection;
 
 const HEALTH: &str = "/health";
 const ENDPOINTS: &str =

@@ -73,7 +73,7 @@ impl Shared {
     }
 
     /// Gets the last commits synced, updates the metrics, and reports a failure of the set.
-    pub async fn upkeep(self: &Arc<Self>) -> Result<(), StoreError> {
+    pub async fn resume(self: &Arc<Self>) -> Result<(), StoreError> {
         self.off_thread(|shared| {
             let stats = shared.with_set(|set| set.commit().map(|()| set.stats()));
             stats.map_or_else(

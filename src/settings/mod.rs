@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use layers::Layers;
 pub use limit::Limit;
-pub(crate) use stored::Withheld;
+pub(crate) use stored::{SecretName, Withheld};
 
 use crate::bloom::FilterSettings;
 use crate::canon::{HostParams, KeyRules, RuleSet};

@@ -16,6 +16,30 @@ const WITHHELD: &str = "withheld";
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Withheld(pub BTreeSet<String>);
 
+/// How a secret is named in [`Withheld`]. The words are part of the format.
+#[derive(Clone, Copy, strum::Display)]
+pub(crate) enum SecretName<'a> {
+    #[strum(to_string = "--header {0}")]
+    Header(&'a str),
+    #[strum(to_string = "--proxy with a login")]
+    ProxyLogin,
+    #[strum(to_string = "--redis")]
+    Redis,
+    /// With the seed's host.
+    #[strum(to_string = "a login in a seed for {0}")]
+    SeedLogin(&'a str),
+}
+
+impl SecretName<'_> {
+    pub fn is_header(stored: &str) -> bool {
+        stored.starts_with(&Self::Header("").to_string())
+    }
+
+    pub fn is_seed_login(stored: &str) -> bool {
+        stored.starts_with(&Self::SeedLogin("").to_string())
+    }
+}
+
 impl Withheld {
     pub fn stored_in(directory: &Directory) -> Result<Self, SettingsError> {
         Ok(read(directory)?.1)
@@ -91,6 +115,14 @@ impl Settings {
                 .ca_file
                 .as_ref()
                 .and_then(|path| std::path::absolute(path).ok()),
+            // A bare name is looked for on the PATH.
+            browser: self
+                .browser
+                .as_ref()
+                .and_then(|path| match path.components().count() {
+                    1 => Some(path.clone()),
+                    _ => std::path::absolute(path).ok(),
+                }),
             ..self.clone()
         };
         let mut table = Table::try_from(lasting)?;

@@ -46,21 +46,3 @@ pub(crate) mod counts {
         BTreeMap::<K, u64>::deserialize(from).map(EnumMap::from_iter)
     }
 }
-
-/// A 128-bit hash, stored as 16 bytes.
-pub(crate) mod hash {
-    use minicbor::bytes::ByteArray;
-    use minicbor::{Decoder, Encoder};
-
-    pub fn encode<C, W: minicbor::encode::Write>(
-        hash: &u128,
-        out: &mut Encoder<W>,
-        _: &mut C,
-    ) -> Result<(), minicbor::encode::Error<W::Error>> {
-        out.bytes(&hash.to_be_bytes())?.ok()
-    }
-
-    pub fn decode<C>(from: &mut Decoder<'_>, _: &mut C) -> Result<u128, minicbor::decode::Error> {
-        Ok(u128::from_be_bytes(*from.decode::<ByteArray<16>>()?))
-    }
-}

@@ -178,7 +178,9 @@ impl Checkpoints {
         files::if_present(removed).at(&self.path)?;
         // sled allocates 20 MB of zeros that it never reads. Now they are fresh pages that cost
         // nothing; later the allocator would clear used ones for it.
-        self.with_db(|_| Ok(()))
+        // Its first flush starts threads that spin until all have started, which is brief only while
+        // nothing else runs.
+        self.with_db(|db| db.flush().map(drop))
     }
 
     /// Stores up to [`CHUNK_BYTES`].

@@ -16,8 +16,16 @@ use crate::canon::KeyRules;
 pub const FORMAT: u32 = 2;
 
 const IDENTITY: &str = "bloomcrawl.json";
-const JOURNAL: &str = "journal";
+pub(crate) const JOURNAL: &str = "journal";
+pub(crate) const PAGES: &str = "pages.jsonl";
+const RUNS: &str = "seen";
+const CHECKPOINT: &str = "checkpoint";
+const FILTER: &str = "filter";
+const SUMMARY: &str = "summary.json";
 const LOCK: &str = "bloomcrawl.lock";
+
+/// These follow from the journal. The summary names the runs, so it comes after them.
+pub(crate) const DERIVED: [&str; 4] = [RUNS, CHECKPOINT, FILTER, SUMMARY];
 
 /// What a directory holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -183,17 +191,17 @@ impl Directory {
     }
 
     pub(crate) fn checkpoint(&self) -> PathBuf {
-        self.path.join("checkpoint")
+        self.path.join(CHECKPOINT)
     }
 
     /// The folder of the exact set's runs.
     pub(crate) fn runs(&self) -> PathBuf {
-        self.path.join("seen")
+        self.path.join(RUNS)
     }
 
     /// A copy of the filter for readers.
     pub(crate) fn filter(&self) -> PathBuf {
-        self.path.join("filter")
+        self.path.join(FILTER)
     }
 
     /// The folder of a crawl's WARC files.
@@ -203,7 +211,7 @@ impl Directory {
 
     #[cfg(feature = "crawl")]
     pub(crate) fn pages(&self) -> PathBuf {
-        self.path.join("pages.jsonl")
+        self.path.join(PAGES)
     }
 
     #[cfg(feature = "crawl")]
@@ -242,7 +250,7 @@ impl Directory {
     }
 
     fn summary(&self) -> PathBuf {
-        self.path.join("summary.json")
+        self.path.join(SUMMARY)
     }
 
     /// Tells readers how things stand, so that they need not open sled.

@@ -22,7 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use checkpoint::{CHUNK_BYTES, Checkpoints, ChunkRef};
 #[cfg(feature = "crawl")]
-pub(crate) use directory::Hold;
+pub(crate) use directory::{DERIVED, Hold, JOURNAL, PAGES};
 pub use directory::{Directory, FORMAT, Identity, Kind};
 pub(crate) use error::At;
 pub use error::StoreError;

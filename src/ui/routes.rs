@@ -13,12 +13,12 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 
 use super::Shared;
-use crate::bloom::thousands as count;
 use crate::crawl::{CrawlError, Live, Remote, Steering};
 use crate::input::SeedLine;
+use crate::listen::Rejection;
+use crate::listen::names_loopback;
+use crate::numbers::thousands as count;
 use crate::report::{Query, ReportError, Stats, Table, View, counted};
-use crate::service::gate::names_loopback;
-use crate::service::rejection::Rejection;
 
 type Answer<T> = Result<T, Rejection>;
 

@@ -69,8 +69,10 @@ fn the_feed_loses_nothing_for_a_reader_who_missed_passes() {
     pages.lock().unwrap().remove("/9");
     dir.crawl(&["--refresh"]);
     edit("/5", "More words");
-    dir.crawl(&["--refresh"]);
-    dir.crawl(&["--refresh"]);
+    let watch = || dir.run(&["crawl", "--refresh", "--fail-on", "changes"]);
+    expect(4, &watch());
+    // A page that was gone already is no news.
+    expect(0, &watch());
     assert_eq!(
         feed(&dir, "1"),
         ["/3 changed", "/5 changed", "/9 gone", "/added new"]

@@ -77,8 +77,15 @@ fn varied(pages: usize) -> Server {
 
 #[test]
 fn thirty_refreshes_come_down_to_about_the_first_size_and_read_the_same() {
-    let (server, dir) = (varied(1000), Dir::new());
-    dir.crawl(&[&server.url("/"), "--links", "--per-host", "8"]);
+    let (server, dir) = (varied(200), Dir::new());
+    dir.crawl(&[
+        &server.url("/"),
+        "--links",
+        "--per-host",
+        "8",
+        "--filter-capacity",
+        "2000",
+    ]);
     let first_size = size_of(&dir.file(""));
     let messages = Vec::from_iter((0..30).map(|_| dir.crawl(&["--refresh"])));
     assert!(

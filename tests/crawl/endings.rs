@@ -19,6 +19,8 @@ fn seeds_of_another_site_never_join_the_default_directory() {
             &b.url("/0").replace("//", "//ann:hunter2@"),
             "--max-pages",
             "none",
+            "--skip",
+            &dir.beside("skip.txt", a.url("/5")),
         ]),
     );
     for name in ["crawl-2", "crawl "] {
@@ -29,6 +31,7 @@ fn seeds_of_another_site_never_join_the_default_directory() {
     }
     assert_eq!((a.log().len(), b.log().len()), (asked, 0));
     assert_eq!(std::fs::read(dir.file("settings.toml")).unwrap(), settings);
+    assert!(!dir.file("skip").exists());
     let messages = expect(0, &crawl(&[&a.url("/1")]));
     let first = messages.lines().next().unwrap();
     assert!(

@@ -2,8 +2,8 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 
-use bloomcrawl::crawl::{Crawl, End};
-use bloomcrawl::settings::Settings;
+use bloomcrawl::crawl::{Crawl, End, Steering};
+use bloomcrawl::settings::{Limit, Settings};
 
 use crate::common::*;
 
@@ -107,4 +107,39 @@ fn a_deadline_ends_a_rescan_and_the_next_run_goes_on_with_it() {
     );
     dir.crawl(&[]);
     assert_eq!(dir.stats()["refresh"]["unchanged"], 3000);
+}
+
+#[tokio::test]
+async fn a_limit_that_is_raised_during_a_rescan_releases_what_that_had_passed() {
+    // These take a rescan more than one turn.
+    let outside = || (0..2100).map(|n| format!("http://other.test/{n}"));
+    let server = site(move |target| match target {
+        "/" => Some(links(outside().chain(["/held".into()]))),
+        _ => (target == "/held").then(|| links(["/"])),
+    });
+    // The loop takes one command a turn, so one of these comes in each part of the rescan.
+    for turns in 0..6 {
+        let (dir, (more_seeds, seeds)) = (Dir::new(), std::sync::mpsc::channel());
+        more_seeds
+            .send(Ok::<_, std::io::Error>(server.url("/")))
+            .unwrap();
+        let settings = Settings {
+            rate: 0.0,
+            max_depth: Limit(Some(0)),
+            sitemaps: false,
+            ..Settings::default()
+        };
+        let crawl = Crawl::new(dir.file(""), settings).live_seeds(seeds.into_iter());
+        let mut crawl = crawl.stream_pages().start().unwrap();
+        crawl.next_page().await.unwrap();
+        let (remote, mut changes) = (crawl.remote(), vec![Steering::Exclude("nothing".into())]);
+        changes.extend((0..turns).map(|_| Steering::Resume));
+        changes.push(Steering::MaxDepth(Limit(Some(1))));
+        futures_util::future::try_join_all(changes.into_iter().map(|change| remote.steer(change)))
+            .await
+            .unwrap();
+        drop(more_seeds);
+        crawl.finish().await.unwrap();
+        assert_eq!(dir.paths(), ["/", "/held"], "after {turns} turns");
+    }
 }

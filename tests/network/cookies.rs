@@ -1,6 +1,7 @@
 //! Cookies, seen by a mock proxy that stands for every site.
 
 use std::fs;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -101,6 +102,7 @@ async fn the_jar_survives_a_resume_in_a_private_file() {
         browser.found(&format!("a.test/?{cookie}")).await;
     }
     jar.save_if_changed().unwrap();
+    #[cfg(unix)]
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     let browser = Browser::new(&Arc::new(CookieJar::open(&path).unwrap()), &[]);

@@ -53,9 +53,43 @@ fn a_page_past_a_limit_keeps_its_links_and_its_first_fields() {
             Limit::TooLarge,
         ),
     ] {
-        let page = extract(&format!("<h1>First</h1>{trouble}<a href=/1>"), &["h=h1"]);
+        let page = extract(
+            &format!("<h1>First</h1>{trouble}<a href=/1><h1>Last"),
+            &["h=h1"],
+        );
         assert_eq!(page.limit, Some(limit));
         assert_eq!(page.fields["h"][0], "First");
         assert_eq!(paths(&page.links), ["/1"]);
+    }
+}
+
+#[test]
+fn a_tree_that_ends_early_gives_the_fields_of_the_whole() {
+    #[rustfmt::skip]
+    let pieces = [
+        "<h1>", "</h1>", "<div>", "</div>", "<DIV class='a x'>", "<span id=y>", "</span>", "<a href=/ class=x>", "</a>", "<p>", "</p>", "<li>",
+        "<table>", "<td>", "</table>", "<noscript>", "</noscript>", "<svg>", "<title>", "</title>", "</svg>", "<script>'<!--'</script>", "one ", "two ",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..300 {
+        let part =
+            |_| random.choice(pieces).unwrap().to_owned() + &"<br>".repeat(random.usize(..8));
+        let html = String::from_iter((0..30).map(part));
+        for field in [
+            "f=H1",
+            "f=.x",
+            "f=span#y, li + li",
+            "f=a@href",
+            "f=tr",
+            "f=title",
+            "f=li:last-child",
+        ] {
+            // `:empty` needs the whole page.
+            let (early, whole) = (
+                extract(&html, &[field]),
+                extract(&html, &[field, "all=:empty"]),
+            );
+            assert_eq!(early.fields["f"], whole.fields["f"], "{field} in {html}");
+        }
     }
 }

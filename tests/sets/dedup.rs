@@ -79,6 +79,10 @@ fn tables_and_json_lines_keep_whole_rows() {
     scratch.write("t.csv", table);
     assert_eq!(scratch.ok("dedup --column url", table), unique);
     assert_eq!(scratch.ok("dedup t.csv t.csv", ""), unique);
+    assert_eq!(
+        scratch.ok("dedup - t.csv", "https://a.org/\n"),
+        "https://a.org/\nd;\ne;\n"
+    );
     scratch.write("other.csv", "URL;note\nhttps://b.org/;x\n");
     assert!(
         scratch

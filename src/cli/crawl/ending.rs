@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use bloomcrawl::crawl::{Compaction, End};
+use bloomcrawl::crawl::{Compaction, End, Fruitless};
 use bloomcrawl::crawldb::Counts;
 use bloomcrawl::output::Change;
 use bloomcrawl::report::{Crawls, Diagnosis, Stats, Survey, Table, counted, shell_word};
@@ -40,6 +40,12 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
     let checked: u64 = counts.changes.values().sum();
     let queued = counted(counts.queued, "URL");
     match &run.ending.end {
+        End::Stopped | End::TimeLimit if run.ending.progress.totals.lacks_seeds() => {
+            info!(
+                "Stopped with {queued} queued, before the seeds had ended. To resume, run the same command again"
+            );
+            run.signal.unwrap_or(Exit::Done)
+        }
         End::Stopped => {
             info!(
                 "Stopped with {queued} queued. To resume, run the same command again, or: bloomcrawl crawl --dir {dir}"
@@ -91,16 +97,12 @@ pub fn tell(run: &Run, dir: &Path) -> Exit {
         End::Finished if counts.pages == 0 && counts.not_fetched[Reason::SkipList] > 0 => {
             Exit::Done
         }
-        End::Finished if counts.successes() + counts.sitemaps == 0 => {
-            error!(
-                "no seed gave a page. To see why: bloomcrawl explain URL --dir {dir}. To ask again, as with another login, add --refresh"
-            );
-            Exit::Failed
-        }
-        End::Finished if run.ending.progress.totals.refreshes > 0 && checked == 0 => {
-            error!(
-                "the last refresh could check no page, so each keeps its last good version. To see why: bloomcrawl explain URL --dir {dir}"
-            );
+        End::Finished if let Some(why) = run.ending.fruitless() => {
+            let again = match why {
+                Fruitless::NoPage => ". To ask again, as with another login, add --refresh",
+                Fruitless::NoPageChecked => "",
+            };
+            error!("{why}. To see why: bloomcrawl explain URL --dir {dir}{again}");
             Exit::Failed
         }
         End::Finished if let Some(diagnosis) = diagnosis => {
@@ -215,8 +217,22 @@ fn list(counts: impl Iterator<Item = (impl std::fmt::Display, u64)>) -> String {
         .join(", ")
 }
 
+/// What to run when `./crawl` holds a crawl of an `other` site than the seeds are of.
+pub fn other_site(other: &str, urls: &[String], lists: &[PathBuf]) -> String {
+    let seeds = seed_arguments(urls, lists);
+    let mut names = (2..).map(|number: u32| format!("crawl-{number}"));
+    format!(
+        "./crawl holds a crawl of {other}, and these seeds are of another site. With your other flags, run one of:\n  \
+         bloomcrawl crawl {seeds} --dir {}    # a crawl of their own\n  \
+         bloomcrawl crawl {seeds} --dir crawl    # adds them to that crawl, and resumes it",
+        names
+            .find(|name| !Path::new(name).exists())
+            .unwrap_or_default()
+    )
+}
+
 /// The seeds of a command, as they can be pasted into a shell and without their logins.
-pub fn seed_arguments(urls: &[String], lists: &[PathBuf]) -> String {
+fn seed_arguments(urls: &[String], lists: &[PathBuf]) -> String {
     let urls = urls.iter().filter_map(|url| {
         bloomcrawl::canon::request_url(&bloomcrawl::input::seed_url(url).ok()?).ok()
     });

@@ -16,7 +16,7 @@ use bloomcrawl::settings::{Layers, Limit, Settings};
 use bloomcrawl::store::Directory;
 use bloomcrawl::ui::Ui;
 
-use super::Exit;
+use super::exit::{Exit, UsageError};
 use super::flags::{FilterFlags, KeyFlags, address};
 use super::lists::LayoutFlags;
 pub use watch::watch;
@@ -126,74 +126,17 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         .values(&args.crawl)?
         .values(&args.filter)?
         .resolve()?;
-    let needs_details = |kind: &&Table| {
-        matches!(kind, Table::Anchors | Table::Malformed | Table::Unchecked)
-            && !settings.check_links
-    };
-    if let Some(kind) = args.fail_on.iter().find(needs_details) {
-        tracing::error!("--fail-on {kind} needs --check-links");
-        return Ok(Exit::Usage);
-    }
-    if args.fail_on.contains(&Table::Similar) && !settings.similar {
-        tracing::error!("--fail-on similar needs --similar");
-        return Ok(Exit::Usage);
-    }
+    require_details(&args.fail_on, &settings)?;
     if !args.refresh && keeps_more_than_before(&settings, &dir)? {
         tracing::warn!(
             "pages that were fetched already are not read again for the new settings; add --refresh for that"
         );
     }
-    let typed: Vec<String> = match args
-        .urls
-        .iter()
-        .map(|url| SeedLine::of(url).into_seed())
-        .collect()
-    {
-        Ok(typed) => typed,
-        Err(bad) => {
-            tracing::error!("{bad}. A file of URLs goes after --seeds");
-            return Ok(Exit::Usage);
-        }
-    };
-    let mut crawl = Crawl::new(&dir, settings).seeds(typed.clone());
-    if args.dir.is_none() {
-        crawl = crawl.keep_to_its_sites();
-    }
-    for path in &args.seeds {
-        let seeds = good_urls(path, &args.layout.format(), SeedLine::into_seed)?;
-        crawl = match input::is_pipe(path) {
-            true => crawl.live_seeds(seeds),
-            false => crawl.try_seeds(seeds),
-        };
-    }
-    // A column's name is for the seeds, if there are any.
-    let format = if args.seeds.is_empty() {
-        args.layout.format()
-    } else {
-        Format::Detect
-    };
-    for path in &args.skip {
-        crawl = match path.is_dir() {
-            true => crawl.skip(History::open(path)?.fetched_urls()?),
-            false => crawl.skip(good_urls(path, &format, |seed| seed.url)?),
-        };
-    }
-    if args.stdout {
-        crawl = crawl.stream_pages();
-    }
-    if args.refresh {
-        crawl = crawl.refresh();
-    }
-    if let Some(most) = due {
-        crawl = crawl.refresh_due(most);
-    }
-    if args.retry_failed {
-        crawl = crawl.retry_failed();
-    }
-    #[cfg(feature = "redis")]
-    if let Some(url) = &args.redis {
-        crawl = crawl.shared(url, &args.name);
-    }
+    let typed = args.urls.iter().map(|url| SeedLine::of(url).into_seed());
+    let typed: Vec<String> = typed
+        .collect::<Result<_, _>>()
+        .map_err(|bad| UsageError::of(format!("{bad}. A file of URLs goes after --seeds")))?;
+    let crawl = args.apply_to(Crawl::new(&dir, settings).seeds(typed.clone()), due)?;
     args.ui.map(Ui::check).transpose()?;
     let (mut exporter, mut ui) = (None, None);
     let run = watch(crawl, |remote| {
@@ -210,22 +153,13 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         exporter = args.metrics.map(start).transpose()?;
         Ok(())
     });
-    if let Err(error) = &run
-        && let Some(CrawlError::OtherSite(other)) = error.downcast_ref()
-    {
-        let seeds = ending::seed_arguments(&typed, &args.seeds);
-        tracing::error!(
-            "./crawl holds a crawl of {other}, and these seeds are of another site. With your other flags, run one of:\n  \
-             bloomcrawl crawl {seeds} --dir {}    # a crawl of their own\n  \
-             bloomcrawl crawl {seeds} --dir crawl    # adds them to that crawl, and resumes it",
-            (2..)
-                .map(|number: u32| format!("crawl-{number}"))
-                .find(|name| !Path::new(name).exists())
-                .unwrap_or_default()
-        );
-        return Ok(Exit::Usage);
-    }
-    match ending::tell(&run?, &dir) {
+    let run = run.map_err(|error| match error.downcast_ref() {
+        Some(CrawlError::OtherSite(other)) => {
+            UsageError::of(ending::other_site(other, &typed, &args.seeds))
+        }
+        _ => error,
+    })?;
+    match ending::tell(&run, &dir) {
         exit @ (Exit::Done | Exit::Unfinished) if !args.fail_on.is_empty() => {
             Ok(ending::tell_findings(&args.fail_on, &dir)?.unwrap_or(exit))
         }
@@ -233,27 +167,87 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     }
 }
 
+impl Args {
+    /// Adds the lists, and what is asked of this run alone.
+    fn apply_to(&self, mut crawl: Crawl, due: Option<Limit>) -> anyhow::Result<Crawl> {
+        if self.dir.is_none() {
+            crawl = crawl.keep_to_its_sites();
+        }
+        for path in &self.seeds {
+            let seeds = good_urls(path, &self.layout.format(), SeedLine::into_seed)?;
+            crawl = match input::is_pipe(path) {
+                true => crawl.live_seeds(seeds),
+                false => crawl.try_seeds(seeds),
+            };
+        }
+        // A column's name is for the seeds, if there are any.
+        let format = if self.seeds.is_empty() {
+            self.layout.format()
+        } else {
+            Format::Detect
+        };
+        for path in &self.skip {
+            crawl = match path.is_dir() {
+                true => crawl.skip(History::open(path)?.fetched_urls()?),
+                false => crawl.skip(good_urls(path, &format, |seed| seed.url)?),
+            };
+        }
+        if self.stdout {
+            crawl = crawl.stream_pages();
+        }
+        if self.refresh {
+            crawl = crawl.refresh();
+        }
+        if let Some(most) = due {
+            crawl = crawl.refresh_due(most);
+        }
+        if self.retry_failed {
+            crawl = crawl.retry_failed();
+        }
+        #[cfg(feature = "redis")]
+        if let Some(url) = &self.redis {
+            crawl = crawl.shared(url, &self.name);
+        }
+        Ok(crawl)
+    }
+}
+
+/// Refuses to look for findings that these settings cannot give.
+fn require_details(kinds: &[Table], settings: &Settings) -> anyhow::Result<()> {
+    kinds.iter().try_for_each(|kind| {
+        let flag = match kind {
+            Table::Anchors | Table::Malformed | Table::Unchecked if !settings.check_links => {
+                "--check-links"
+            }
+            Table::Similar if !settings.similar => "--similar",
+            _ => return Ok(()),
+        };
+        Err(UsageError::of(format!("--fail-on {kind} needs {flag}")))
+    })
+}
+
 fn keeps_more_than_before(settings: &Settings, dir: &Path) -> anyhow::Result<bool> {
     let Some(directory) = Directory::find(dir)? else {
         return Ok(false);
     };
     let before = Layers::default().stored(&directory)?.resolve()?;
-    let switches = |settings: &Settings| {
-        [
+    let levels = |settings: &Settings| {
+        let switches = [
             settings.keeps_links(),
             settings.similar,
             settings.check_links,
             settings.content,
             settings.warc,
             settings.assets,
-            settings.keeps_routes(),
-        ]
+        ];
+        switches
+            .map(u8::from)
+            .into_iter()
+            .chain([settings.render as u8])
     };
-    let is_turned_on = switches(settings)
-        .into_iter()
-        .zip(switches(&before))
-        .any(|(now, before)| now && !before);
-    Ok(is_turned_on
+    Ok(levels(settings)
+        .zip(levels(&before))
+        .any(|(now, before)| now > before)
         || settings
             .extract
             .iter()

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use bloomcrawl::dedup::{Shard, Standing};
+use bloomcrawl::dedup::{LookupState, Shard};
 use indicatif::HumanCount;
 
 use super::urls::Urls;
@@ -38,7 +38,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    rlimit::increase_nofile_limit(u64::MAX).ok();
     let mut shards = args
         .dirs
         .iter()
@@ -46,13 +45,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         .collect::<Result<Vec<_>, _>>()?;
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut asked, mut seen) = (0, 0);
-    let counts = |standing: &Standing| {
-        !args.fetched || matches!(standing, Standing::Fetched | Standing::Seen)
+    let counts = |standing: &LookupState| {
+        !args.fetched || matches!(standing, LookupState::Fetched | LookupState::Seen)
     };
     args.urls.in_batches(|urls| {
         let answers = shards
             .iter_mut()
-            .map(|shard| shard.standings(urls))
+            .map(|shard| shard.states(urls))
             .collect::<Result<Vec<_>, _>>()?;
         for (at, url) in urls.iter().enumerate() {
             let known = args.dirs.iter().zip(&answers);

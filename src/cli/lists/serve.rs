@@ -49,7 +49,6 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         .values(&args.filter)?
         .resolve()?;
     let token = token(args.token_file.as_deref())?;
-    rlimit::increase_nofile_limit(u64::MAX).ok();
     tokio::runtime::Runtime::new()?.block_on(async {
         let service = Service::bind(args.listen, token).await?;
         let export = |address| {

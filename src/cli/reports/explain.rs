@@ -10,7 +10,7 @@ use bloomcrawl::report::{Explanation, Trace, write_json_line};
 use bloomcrawl::store::{Directory, Kind};
 use serde::Serialize;
 
-use crate::cli::Exit;
+use crate::cli::exit::{Exit, UsageError};
 use crate::cli::flags::KeyFlags;
 use crate::cli::messages::harmless;
 
@@ -44,13 +44,7 @@ struct Answer {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let url = match whole_url(&args.url) {
-        Ok(url) => url,
-        Err(why) => {
-            tracing::error!("{why}");
-            return Ok(Exit::Usage);
-        }
-    };
+    let url = whole_url(&args.url).map_err(UsageError::of)?;
     let first = args.dirs.first().map(PathBuf::as_path);
     let directory = first.map(Directory::read).transpose()?;
     let rules = args.keys.layers(first)?.resolve()?.key_rules().tidied();

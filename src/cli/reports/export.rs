@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bloomcrawl::page::ContentFormat;
 use bloomcrawl::report::{Export, ExportFormat, Table};
 
-use crate::cli::Exit;
+use crate::cli::exit::{Exit, UsageError};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -54,14 +54,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if export.format == ExportFormat::Urls
         && (export.bodies || export.text || export.content.is_some())
     {
-        tracing::error!(
-            "--format urls has no place for --bodies, --text or --content; use jsonl or csv"
-        );
-        return Ok(Exit::Usage);
+        return Err(UsageError::of(
+            "--format urls has no place for --bodies, --text or --content; use jsonl or csv",
+        ));
     }
     if args.table.is_some() && args.format.is_some_and(|one| one != ExportFormat::Csv) {
-        tracing::error!("--table always writes CSV; leave out --format");
-        return Ok(Exit::Usage);
+        return Err(UsageError::of(
+            "--table always writes CSV; leave out --format",
+        ));
     }
     let mut crawls = super::open(&args.dirs)?;
     let out = BufWriter::with_capacity(64 << 10, io::stdout().lock());

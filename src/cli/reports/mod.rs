@@ -39,7 +39,5 @@ impl Command {
 }
 
 fn open(dirs: &[PathBuf]) -> anyhow::Result<Crawls> {
-    // Each directory keeps its journal and its runs open.
-    rlimit::increase_nofile_limit(u64::MAX).ok();
     Ok(Crawls::open(dirs)?)
 }

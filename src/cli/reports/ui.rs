@@ -20,7 +20,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    rlimit::increase_nofile_limit(u64::MAX).ok();
     let ui = Ui::start(args.listen, args.dirs, None)?;
     tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -1,12 +1,13 @@
 //! What becomes of one URL: queued, held, skipped, or merged into one that is known.
 
+use super::SkipList;
 use crate::action::Action;
 use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Parts, Rule};
 use crate::crawldb::{CrawlDb, Event, Index, KeyState, Task, UrlState, Why};
 use crate::frontier::Priority;
 use crate::page::{Format, Hints};
-use crate::scope::{Policy, Reason, Role, Way};
+use crate::scope::{LinkContext, Policy, Reason, Role};
 use crate::store::{Moment, Offset, StoreError};
 
 /// How many of a key's other spellings are tried when the first is skipped.
@@ -27,6 +28,7 @@ pub(in crate::crawl) struct Verdict {
 pub(in crate::crawl) struct Decider<'a> {
     pub db: &'a mut CrawlDb,
     pub policy: &'a Policy,
+    pub(super) skip_list: &'a SkipList,
 }
 
 /// A skipped spelling is remembered apart from its key, which it must not use up.
@@ -48,11 +50,11 @@ pub(in crate::crawl) fn may_request(task: &Task, state: UrlState) -> bool {
 
 impl Decider<'_> {
     /// Why this spelling is not to be requested, as far as can be told now.
-    pub fn skip_reason(&self, url: &str, way: Way) -> Option<Reason> {
+    pub fn skip_reason(&self, url: &str, context: LinkContext) -> Option<Reason> {
         let permission = self.db.frontier().permission(Parts::of(url), Moment::now());
-        let is_listed = || way.role.rights().is_page && self.db.skip_list.has(url);
+        let is_listed = || context.role.rights().is_page && self.skip_list.has(url);
         self.policy
-            .skip(url, way, self.db.roots(), permission)
+            .skip(url, context, self.db.roots(), permission)
             .or_else(|| is_listed().then_some(Reason::SkipList))
     }
 
@@ -67,9 +69,9 @@ impl Decider<'_> {
             .policy
             .hold(
                 &task.url,
-                Way {
+                LinkContext {
                     host_pages,
-                    ..task.way()
+                    ..task.context()
                 },
             )
             .map(Why::from);
@@ -123,7 +125,7 @@ impl Decider<'_> {
                 took_key,
             });
         }
-        let skip = self.skip_reason(&task.url, task.way());
+        let skip = self.skip_reason(&task.url, task.context());
         let known = self.db.states_of(&[lookup_key(key, skip)])?.pop().flatten();
         let verdict = self.decide(|| task.clone(), task.role, applied, skip, known)?;
         let Some(known) = known.filter(|_| !verdict.took_key && task.chain.is_some()) else {
@@ -277,7 +279,7 @@ impl Decider<'_> {
                 self.db.state_of(spelling)?.unwrap_or_default().state() == UrlState::Indexed;
             if is_unused
                 && task.url != skipped.url
-                && self.skip_reason(&task.url, task.way()).is_none()
+                && self.skip_reason(&task.url, task.context()).is_none()
             {
                 self.db.update(spelling, UrlState::Done)?;
                 let (applied, known) = (
@@ -368,12 +370,12 @@ impl Decider<'_> {
                 ..
             } = self.db.event(skipped.offset())?
         {
-            let way = Way {
+            let context = LinkContext {
                 action: first.hints.action,
-                ..task.way()
+                ..task.context()
             };
-            let is_final =
-                way.action != Action::OtherMethod && self.skip_reason(&task.url, way).is_some();
+            let is_final = context.action != Action::OtherMethod
+                && self.skip_reason(&task.url, context).is_some();
             return Ok(Some((skipped, is_final)));
         }
         Ok(None)

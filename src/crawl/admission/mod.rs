@@ -3,6 +3,7 @@
 mod decider;
 mod depth;
 mod route;
+mod skip_list;
 mod source;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use foldhash::HashMap;
 
 pub(super) use decider::{Decider, may_request};
 pub(super) use route::{Admitted, Local, Route, Screened};
+pub(super) use skip_list::SkipList;
 pub(super) use source::Source;
 
 use super::CrawlError;
@@ -20,7 +22,7 @@ use crate::bloom::Fingerprint;
 use crate::canon::{AppliedRules, Parts, Rule};
 use crate::crawldb::{CrawlDb, Task};
 use crate::page::{Document, Hints, Link, LinkKind, Links};
-use crate::scope::{Legacy, Policy, Reason, Role, Rooted, Way};
+use crate::scope::{LinkContext, ParentSignals, Policy, Reason, Role, Rooted};
 use crate::seen::{PREFETCH_AHEAD, Recent};
 use crate::store::StoreError;
 
@@ -30,27 +32,43 @@ const BATCH: usize = 4096;
 type Done = Result<(), StoreError>;
 
 pub(super) struct Admission {
-    pub policy: Arc<Policy>,
+    pub rules: Rules,
     /// By spelling: the rule that makes it a duplicate, if it needs one.
     recent: Recent,
     pub route: Box<dyn Route>,
 }
 
+/// What the user has said of which URLs are wanted.
+pub(super) struct Rules {
+    pub policy: Arc<Policy>,
+    pub skip_list: SkipList,
+}
+
+impl Rules {
+    fn decider<'a>(&'a self, db: &'a mut CrawlDb) -> Decider<'a> {
+        Decider {
+            db,
+            policy: &self.policy,
+            skip_list: &self.skip_list,
+        }
+    }
+}
+
 impl Admission {
-    pub fn new(config: &Config, route: Box<dyn Route>) -> Self {
+    pub fn new(config: &Config, skip_list: SkipList, route: Box<dyn Route>) -> Self {
         let recent = Recent::new(config.memory(Share::RecentLinks));
         Self {
-            policy: config.policy.clone(),
+            rules: Rules {
+                policy: config.policy.clone(),
+                skip_list,
+            },
             recent,
             route,
         }
     }
 
     pub fn decider<'a>(&'a self, db: &'a mut CrawlDb) -> Decider<'a> {
-        Decider {
-            db,
-            policy: &self.policy,
-        }
+        self.rules.decider(db)
     }
 
     pub fn limit_cache(&mut self, memory: u64) {
@@ -62,13 +80,7 @@ impl Admission {
     }
 
     pub fn step_route(&mut self, db: &mut CrawlDb) -> Result<(), CrawlError> {
-        self.route.step(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            &mut self.recent,
-        )
+        self.route.step(self.rules.decider(db), &mut self.recent)
     }
 
     pub fn add_root(&mut self, db: &mut CrawlDb, url: &str, rooted: Rooted) -> Done {
@@ -101,14 +113,14 @@ impl Admission {
         db: &mut CrawlDb,
         task: &Task,
         document: &Document,
-        legacy: Legacy,
+        parent: ParentSignals,
         is_css: bool,
     ) -> Done {
         db.count_invalid_links(document.invalid_links.into());
         let source = Source::Page {
             task,
-            legacy,
-            nofollow: document.nofollow && self.policy.obeys_robots(&task.url, db.roots()),
+            parent,
+            nofollow: document.nofollow && self.rules.policy.obeys_robots(&task.url, db.roots()),
             is_css,
         };
         // An action goes first, or an icon that has the same URL would queue it.
@@ -136,14 +148,7 @@ impl Admission {
             return db.end_chain(task.chain);
         };
         task.key = key;
-        self.route.admit_one(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            task,
-            applied,
-        )
+        self.route.admit_one(self.rules.decider(db), task, applied)
     }
 
     /// Each is read once in a pass, which also ends a cycle of indexes.
@@ -151,35 +156,17 @@ impl Admission {
         if db.state_of(task.key)?.is_some() {
             return Ok(());
         }
-        self.route.admit_one(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            task,
-            AppliedRules::default(),
-        )
+        self.route
+            .admit_one(self.rules.decider(db), task, AppliedRules::default())
     }
 
     /// Lets in a URL that was skipped or held.
     pub fn release(&mut self, db: &mut CrawlDb, task: Task) -> Done {
-        self.route.release(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            task,
-        )
+        self.route.release(self.rules.decider(db), task)
     }
 
     pub fn replace_skipped(&mut self, db: &mut CrawlDb, skipped: &Task) -> Done {
-        self.route.replace_skipped(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            skipped,
-        )
+        self.route.replace_skipped(self.rules.decider(db), skipped)
     }
 
     fn admit_links<'a>(
@@ -225,7 +212,7 @@ impl Admission {
 
     /// Under `--check-links`, a link that leaves the scope is taken for an asset, from which nothing is followed.
     fn is_to_check(&self, db: &CrawlDb, url: &str) -> bool {
-        self.policy.checks_links && !db.roots().cover(Parts::of(url), self.policy.scope)
+        self.rules.policy.checks_links && !db.roots().cover(Parts::of(url), self.rules.policy.scope)
     }
 
     fn screen<'a>(
@@ -245,15 +232,15 @@ impl Admission {
             (link.kind, link.hints.is_outside) = (LinkKind::Asset, true);
         }
         let (mut decider, action) = (self.decider(db), link.hints.action);
-        let way = Way {
+        let context = LinkContext {
             role: source.role(link.kind),
-            ..Way::default()
+            ..LinkContext::default()
         };
-        let mut skip = decider.skip_reason(link.url, way);
+        let mut skip = decider.skip_reason(link.url, context);
         // These reasons are the link's own, and say nothing of a URL that others lead to.
         if skip.is_none()
             && action != Action::None
-            && let Some(reason) = decider.skip_reason(link.url, Way { action, ..way })
+            && let Some(reason) = decider.skip_reason(link.url, LinkContext { action, ..context })
         {
             skip = decider.heeds_link(key, action)?.then_some(reason);
         } else if skip.is_none()
@@ -280,14 +267,7 @@ impl Admission {
         repeats: &[(usize, AppliedRules)],
         source: Source,
     ) -> Done {
-        let admitted = self.route.admit(
-            Decider {
-                db,
-                policy: &self.policy,
-            },
-            batch,
-            source,
-        )?;
+        let admitted = self.route.admit(self.rules.decider(db), batch, source)?;
         for (screened, Admitted { rule, is_held }) in batch.iter().zip(&admitted) {
             // A later link could still matter if it is the first from another page, the first
             // without `nofollow`, or a shorter way to a page that is held.
@@ -313,7 +293,7 @@ impl Admission {
     /// An asset passes other rules than a page, and an action than a plain link, so they are cached
     /// apart. So are depths, where a lower one matters.
     fn cache_key(&self, db: &CrawlDb, link: Link, source: Source) -> Fingerprint {
-        let depth = match (source, self.policy.max_depth.0) {
+        let depth = match (source, self.rules.policy.max_depth.0) {
             (Source::Page { task, .. }, Some(_)) => task.depth,
             _ => 0,
         };

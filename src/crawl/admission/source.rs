@@ -3,7 +3,7 @@
 use crate::bloom::Fingerprint;
 use crate::crawldb::Task;
 use crate::page::{Link, LinkKind};
-use crate::scope::{Legacy, Role};
+use crate::scope::{ParentSignals, Role};
 
 /// Where links were found.
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ pub(in crate::crawl) enum Source<'a> {
     Sitemap(&'a str),
     Page {
         task: &'a Task,
-        legacy: Legacy,
+        parent: ParentSignals,
         nofollow: bool,
         is_css: bool,
     },
@@ -46,10 +46,10 @@ impl<'a> Source<'a> {
                 task.depth,
                 task.trap_state.of_asset(&task.url, is_css, link.url),
             ),
-            Self::Page { task, legacy, .. } => (
+            Self::Page { task, parent, .. } => (
                 Some(&*task.url),
                 task.depth.saturating_add(1),
-                task.trap_state.pass_on(&task.url, legacy, link.url),
+                task.trap_state.pass_on(&task.url, parent, link.url),
             ),
         };
         let (url, role, referrer) = (

@@ -34,11 +34,7 @@ impl Draft {
         }
         .unzip();
         // Another worker may have fetched it since this one did. Its archive and its content are not here.
-        let foreign = task.earlier.clone().filter(|earlier| {
-            previous
-                .as_ref()
-                .is_none_or(|own| own.page.pass < earlier.page.pass)
-        });
+        let foreign = task.later_than(previous.as_deref()).cloned().map(Box::new);
         let is_foreign = foreign.is_some();
         let (previous, own) = if is_foreign {
             (foreign, previous)
@@ -93,7 +89,7 @@ impl Draft {
             is_partial: false,
         };
         let is_cut = answer.as_ref().is_ok_and(|answer| {
-            answer.shortfall.is_some() || answer.cut.is_some_and(|cut| cut != Cut::TooLarge)
+            answer.render_fault.is_some() || answer.cut.is_some_and(|cut| cut != Cut::TooLarge)
         });
         match answer {
             Ok(answer) => draft.fill_in(answer),
@@ -102,38 +98,13 @@ impl Draft {
         let Reply {
             visit, previous, ..
         } = &mut draft.reply;
-        let has_failed = visit.is_inconclusive() || is_cut && draft.redirect.is_none();
-        match previous.as_deref() {
-            Some(good) if visit.page.status == Some(304) && good.is_success() => {
-                repeat(visit, good, None)
-            }
-            // A failure says nothing of the page, so it never replaces one that was good.
-            Some(good)
-                if has_failed
-                    && matches!(good.effective_status, Some(200..400))
-                    && good.page.error.is_none() =>
-            {
-                let status = visit
-                    .page
-                    .status
-                    .filter(|_| !is_cut)
-                    .map(|status| format!("status {status}"));
-                let why = status.or(visit.page.error.take());
-                repeat(visit, good, why);
-            }
-            _ => {}
+        if let Some(previous) = previous {
+            keep_last_good(visit, previous, is_cut, draft.redirect.is_some());
         }
-        let change =
-            change(visit, previous.as_deref()).filter(|_| visit.page.refresh_error.is_none());
-        visit.page.change = change.filter(|_| {
-            db.totals().refreshes > 0
-                || is_foreign
-                    && draft
-                        .task
-                        .earlier
-                        .as_ref()
-                        .is_some_and(|earlier| earlier.is_success())
-        });
+        let is_refresh = db.totals().refreshes > 0
+            || is_foreign && previous.as_ref().is_some_and(|theirs| theirs.is_success());
+        visit.page.change = change(visit, previous.as_deref())
+            .filter(|_| is_refresh && visit.page.refresh_error.is_none());
         visit.change_log = change_log(db, visit, previous.as_deref())?;
         if is_foreign {
             *previous = own;
@@ -220,7 +191,7 @@ impl Draft {
         page.error = answer
             .cut
             .map(|cut| cut.to_string())
-            .or(answer.shortfall.map(|shortfall| shortfall.message))
+            .or(answer.render_fault.map(|render_fault| render_fault.message))
             .or(problem);
         page.rendered = answer.is_rendered;
         self.redirect = answer.redirect;
@@ -241,6 +212,25 @@ impl Draft {
         visit.says_not_found = document.says_not_found;
         page.fields = std::mem::take(&mut document.fields);
         (visit.signature, visit.validators) = (document.signature, answer.validators);
+    }
+}
+
+/// A 304 confirms the page before it. A failure says nothing of a page, so it never replaces one that was good.
+fn keep_last_good(visit: &mut Visit, previous: &Visit, is_cut: bool, is_redirect: bool) {
+    let has_failed = visit.is_inconclusive() || is_cut && !is_redirect;
+    if visit.page.status == Some(304) && previous.is_success() {
+        repeat(visit, previous, None);
+    } else if has_failed
+        && matches!(previous.effective_status, Some(200..400))
+        && previous.page.error.is_none()
+    {
+        let status = visit
+            .page
+            .status
+            .filter(|_| !is_cut)
+            .map(|status| format!("status {status}"));
+        let why = status.or(visit.page.error.take());
+        repeat(visit, previous, why);
     }
 }
 
@@ -274,12 +264,13 @@ fn change(visit: &Visit, previous: Option<&Visit>) -> Option<Change> {
     let Some(previous) = previous else {
         return Some(Change::New);
     };
-    let was_there = previous.page.change == Some(Change::Gone)
-        || !matches!(previous.effective_status, Some(404 | 410));
-    match visit.effective_status {
-        Some(404 | 410) if was_there => Some(Change::Gone),
-        _ if visit.says_the_same_as(previous) => Some(Change::Unchanged),
-        _ => (!visit.is_inconclusive()).then_some(Change::Changed),
+    let was_there = previous.page.change == Some(Change::Gone) || !previous.is_missing();
+    if visit.is_missing() && was_there {
+        Some(Change::Gone)
+    } else if visit.says_the_same_as(previous) {
+        Some(Change::Unchanged)
+    } else {
+        (!visit.is_inconclusive()).then_some(Change::Changed)
     }
 }
 
@@ -290,7 +281,7 @@ fn change_log(
 ) -> Result<Option<ChangeLog>, StoreError> {
     // What comes after a pass was complete must reach a reader who has already had that pass.
     let (totals, now) = (db.totals(), visit.page.fetched_at.0);
-    let (pass, has_read_dates) = (totals.complete_pass() + 1, totals.upkeep.only_due);
+    let (pass, has_read_dates) = (totals.complete_pass() + 1, totals.resume.only_due);
     let Some(previous) = previous else {
         return Ok((pass > 1).then(|| ChangeLog::new(pass)));
     };

@@ -16,7 +16,7 @@ use refusals::Parked;
 
 use super::CrawlError;
 use super::config::Config;
-use super::job::{Attempt, Content, Job, Outcome, Shortfall, Work};
+use super::job::{Attempt, Content, Job, Outcome, RenderFault, Work};
 use crate::canon::Parts;
 use crate::crawldb::{CrawlDb, Index, Task, UrlState};
 use crate::fetch::{Cause, Connection, Cut, Failure, FetchError};
@@ -24,7 +24,7 @@ use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
 use crate::output::Change;
 use crate::page::{Barrier, Citations, Document, Format, Links, Session};
-use crate::scope::{Legacy, Policy, Reason, Role, repeats_name};
+use crate::scope::{ParentSignals, Policy, Reason, Role, repeats_name};
 use crate::store::{Moment, Offset, StoreError};
 
 const MOST_MENTIONED: usize = 5;
@@ -38,7 +38,7 @@ pub(super) enum Found {
     Links {
         task: Task,
         document: Document,
-        legacy: Legacy,
+        parent: ParentSignals,
         is_css: bool,
     },
     /// A redirect's target. The task's key is still that of the hop before.
@@ -145,7 +145,7 @@ impl Recorder {
                         );
                         (Ok(reply), error)
                     }
-                    Err(error) => (Err(Shortfall::transient(error)), None),
+                    Err(error) => (Err(RenderFault::transient(error)), None),
                 };
                 db.frontier_mut().resource_ended(origin, error, now);
                 keep_asked_backoff(db, origin, error)?;
@@ -322,7 +322,7 @@ impl Recorder {
             .as_ref()
             .filter(|_| reply.visit.previous.is_none());
         let is_barren = finding.is_some_and(|finding| finding.brought != Yield::Content);
-        let legacy = Legacy {
+        let parent = ParentSignals {
             likeness: document.fingerprint.as_ref().map(|text| text.masked),
             is_barren,
             is_new_mix: finding.is_some_and(|finding| finding.is_new_mix),
@@ -362,7 +362,7 @@ impl Recorder {
         Ok(Found::Links {
             task,
             document,
-            legacy,
+            parent,
             is_css,
         })
     }
@@ -426,13 +426,13 @@ fn retryable_error(attempt: &Attempt) -> Option<(RetryableError, String)> {
                     && answer.redirect.is_none()
                     && !answer.was_flowing
             });
-            let shortfall = answer
-                .shortfall
+            let render_fault = answer
+                .render_fault
                 .as_ref()
-                .filter(|shortfall| shortfall.is_transient);
+                .filter(|render_fault| render_fault.is_transient);
             let why = cut
                 .map(|cut| cut.to_string())
-                .or(shortfall.map(|shortfall| shortfall.message.clone()));
+                .or(render_fault.map(|render_fault| render_fault.message.clone()));
             why.map(|why| (RetryableError::CutBody, why))
         }),
         Err(error) => match error.kind {

@@ -79,7 +79,7 @@ impl Worker {
 
 /// Judges a link as far as that needs no state.
 fn intent(decider: &Decider, task: &Task, skip: Option<Reason>) -> Intent {
-    let reason = skip.or_else(|| decider.policy.hold(&task.url, task.way()));
+    let reason = skip.or_else(|| decider.policy.hold(&task.url, task.context()));
     reason.map_or(Intent::Fetch, Intent::NotFetched)
 }
 
@@ -124,7 +124,11 @@ impl Route for Worker {
         // The chain may go on in another worker, so its hops cannot wait for its end.
         if let Some(chain) = &mut task.chain {
             decider.db.record_hops_early(chain)?;
-            intent = self::intent(&decider, &task, decider.skip_reason(&task.url, task.way()));
+            intent = self::intent(
+                &decider,
+                &task,
+                decider.skip_reason(&task.url, task.context()),
+            );
         }
         self.mailbox.forward(
             decider.db,

@@ -15,7 +15,7 @@ use super::CrawlError;
 use super::command::Commands;
 use super::config::Config;
 use super::job::Attempt;
-use super::job::{Answer, Content, Shortfall, Unrendered};
+use super::job::{Answer, Content, RenderFault, Unrendered};
 use super::reader::Reader;
 use crate::browser::{Browser, BrowserSettings, Load, RenderError};
 use crate::fetch::{Failure, FetchError, Reply};
@@ -123,7 +123,7 @@ impl Renderer {
             Ok(Err(_)) if is_optional => {}
             Ok(Err(error)) => {
                 let message = format!("it could not be rendered: {error}");
-                answer.shortfall = Some(Shortfall {
+                answer.render_fault = Some(RenderFault {
                     message,
                     is_transient: error == RenderError::BrowserGone,
                 });
@@ -147,7 +147,8 @@ impl Renderer {
                         answer,
                     )
                 });
-                answer.shortfall = failure.filter(|failure| matters(failure, answer, has_gained));
+                answer.render_fault =
+                    failure.filter(|failure| matters(failure, answer, has_gained));
                 if let Err(error) = read {
                     attempt.answer = Err(FetchError::new(Failure::Local, error));
                 }
@@ -163,6 +164,6 @@ impl Renderer {
 
 /// A request that was refused is an error only for a page that stays empty. One that failed is, unless
 /// the page was only a sample that showed nothing new.
-fn matters(failure: &Shortfall, answer: &Answer, has_gained: Option<bool>) -> bool {
+fn matters(failure: &RenderFault, answer: &Answer, has_gained: Option<bool>) -> bool {
     answer.barrier == Some(Barrier::Shell) || failure.is_transient && has_gained != Some(false)
 }

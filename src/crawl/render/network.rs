@@ -11,7 +11,7 @@ use super::cache::{Key, Slot, is_lasting};
 use crate::browser::{Answered, Network, ResourceKind, Wanted};
 use crate::canon::{Parts, request_url};
 use crate::crawl::command::Command;
-use crate::crawl::job::{Resource, Shortfall};
+use crate::crawl::job::{RenderFault, Resource};
 use crate::fetch::Reply;
 use crate::scope::domain;
 
@@ -20,7 +20,7 @@ pub(super) struct PageNetwork<'a> {
     page: &'a str,
     slots: Mutex<Vec<Arc<Slot>>>,
     /// The worst that has befallen a request of the page.
-    failure: Mutex<Option<Shortfall>>,
+    failure: Mutex<Option<RenderFault>>,
 }
 
 impl<'a> PageNetwork<'a> {
@@ -33,7 +33,7 @@ impl<'a> PageNetwork<'a> {
         }
     }
 
-    pub fn into_failure(self) -> Option<Shortfall> {
+    pub fn into_failure(self) -> Option<RenderFault> {
         self.failure
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
@@ -44,7 +44,7 @@ impl<'a> PageNetwork<'a> {
         url: &str,
         headers: HeaderMap,
         is_same_site: bool,
-    ) -> Result<Arc<Reply>, Shortfall> {
+    ) -> Result<Arc<Reply>, RenderFault> {
         let (key, replies) = (Key::of(url, &headers, is_same_site), &self.renderer.replies);
         let slot = replies.slot(key);
         self.slots
@@ -68,14 +68,14 @@ impl<'a> PageNetwork<'a> {
                 .ok();
             let reply = answer
                 .await
-                .unwrap_or_else(|_| Err(Shortfall::transient("its host is down")));
+                .unwrap_or_else(|_| Err(RenderFault::transient("its host is down")));
             slot.waits_for_turn.store(false, Relaxed);
             match reply? {
                 reply if is_lasting(&reply) => {
                     replies.count(key, &reply);
                     Ok(Arc::new(reply))
                 }
-                reply => Err(Shortfall::transient(
+                reply => Err(RenderFault::transient(
                     reply
                         .cut
                         .map_or(format!("status {}", reply.head.status), |cut| {
@@ -119,7 +119,7 @@ impl Network for PageNetwork<'_> {
                 body: reply.body.bytes().ok()?.into_owned(),
             }),
             Err(_) if kind == ResourceKind::Media => None,
-            Err(Shortfall {
+            Err(RenderFault {
                 message,
                 is_transient,
             }) => {
@@ -137,7 +137,7 @@ impl Network for PageNetwork<'_> {
                         to.origin(),
                         to.path()
                     );
-                    *worst = Some(Shortfall {
+                    *worst = Some(RenderFault {
                         message,
                         is_transient,
                     });

@@ -84,7 +84,8 @@ impl Content {
     }
 
     fn of_markup(source: &Source, url: &str) -> Option<Self> {
-        let (tree, built) = build_tree(&without_code(&source.text), Instant::now() + MAX_TIME);
+        let (tree, built) =
+            build_tree(&without_code(&source.text), None, Instant::now() + MAX_TIME);
         built.ok()?;
         let outline = Outline::of(&tree);
         let html = clean::html(&outline, &choice::kept(&outline), url, source.encoding);

@@ -1,6 +1,6 @@
 //! What was found and what to do about it, the most pressing first.
 
-use super::words::counted;
+use crate::numbers::counted;
 use crate::report::findings::{TOPICS, Weight};
 use crate::report::{Survey, Table};
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::words::{count, counted, percent};
 use crate::bloom::LayerSize;
+use crate::numbers::{counted, percent, thousands as count};
 use crate::report::Survey;
 use crate::report::survey::Sample;
 

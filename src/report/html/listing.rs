@@ -4,7 +4,7 @@ use std::io;
 
 use bytesize::ByteSize;
 
-use super::words::{count, percent};
+use crate::numbers::{percent, thousands as count};
 use crate::report::Table;
 use crate::report::table::{Columns, Kind, Sink};
 use crate::report::writers::is_active;

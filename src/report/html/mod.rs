@@ -7,7 +7,6 @@ mod listing;
 mod spool;
 #[cfg(feature = "service")]
 mod view;
-mod words;
 
 use std::io::Write;
 
@@ -18,6 +17,8 @@ use super::findings::{TOPICS, Topic};
 use super::survey::{Sample, Timeline};
 use super::{Crawls, ReportError, Survey, Table, shell_word};
 use crate::canon::Parts;
+use crate::numbers::counted;
+use crate::numbers::{percent, thousands as count};
 use crate::output::Timestamp;
 use advice::Advice;
 use chart::{Chart, FilterError};
@@ -26,8 +27,6 @@ use listing::{Listing, MOST_ROWS, PAGE_ROWS, Row, shown};
 pub(crate) use spool::Query;
 #[cfg(feature = "service")]
 pub(crate) use view::View;
-pub use words::counted;
-use words::{count, percent};
 
 #[derive(Template)]
 #[template(path = "report.html")]

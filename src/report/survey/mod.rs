@@ -80,6 +80,8 @@ pub(super) struct Lists {
     /// The last reading of each, if that had a problem.
     pub bad_sitemaps: Vec<EventId>,
     pub changed: EnumMap<Change, Vec<EventId>>,
+    /// How many of those their last check found. A page stays gone, but that is news only once.
+    pub news: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -325,6 +327,11 @@ impl Gathered {
             self.lists.sitemap_only.push(id);
         }
         if let Some(change) = page.change.filter(|&change| change != Change::Unchanged) {
+            self.lists.news += usize::from(
+                visit
+                    .change_log
+                    .is_none_or(|log| log.changed_in == log.checked_in),
+            );
             self.lists.changed[change].push(id);
         }
         Ok(())

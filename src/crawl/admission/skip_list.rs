@@ -10,10 +10,10 @@ use crate::store::{Directory, StoreError};
 
 const BATCH: usize = 16_384;
 
-pub(crate) struct SkipList(Option<(Mutex<Shard>, Seed)>);
+pub(in crate::crawl) struct SkipList(Option<(Mutex<Shard>, Seed)>);
 
 impl SkipList {
-    /// Adds URLs, before the crawl is opened.
+    /// Adds URLs, before the list is opened.
     pub fn extend<E: From<StoreError>>(
         directory: &Directory,
         settings: &Settings,
@@ -29,7 +29,7 @@ impl SkipList {
         }
     }
 
-    pub(super) fn open(directory: &Directory) -> Result<Self, StoreError> {
+    pub fn open(directory: &Directory) -> Result<Self, StoreError> {
         let open =
             |list: Directory| Ok((Mutex::new(Shard::open(list.path())?), list.identity.seed));
         Directory::find(&directory.skip_list())?

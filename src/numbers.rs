@@ -1,12 +1,18 @@
 //! Numbers as a reader wants them.
 
-pub(super) use crate::bloom::thousands as count;
+/// A number with commas between its thousands.
+pub fn thousands(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
 
 /// A number with a noun whose plural takes an s.
 pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
     let plural = if number == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", count(number))
+    format!("{} {noun}{plural}", thousands(number))
 }
 
 /// A share from 0 to 1, with two digits that say something.

@@ -1,4 +1,4 @@
-//! How the service says no.
+//! How a server says no.
 
 use std::borrow::Cow;
 

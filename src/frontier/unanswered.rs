@@ -14,8 +14,8 @@ use crate::store::Moment;
 pub(super) const FEW_ORIGINS: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Strangers {
-    trials: HashMap<OriginId, Trial>,
+pub(super) struct Unanswered {
+    attempts: HashMap<OriginId, Attempts>,
     /// Some origin has answered, in this run or an earlier one.
     pub any_has_answered: bool,
     pub last_answer: Moment,
@@ -24,27 +24,27 @@ pub(super) struct Strangers {
     pub waiting: VecDeque<OriginId>,
 }
 
-struct Trial {
+struct Attempts {
     first: Moment,
     latest: Moment,
     may_use_http: bool,
     verdict: Option<FetchError>,
 }
 
-impl Strangers {
+impl Unanswered {
     pub fn begin_attempt(&mut self, id: OriginId, may_use_http: bool, now: Moment) {
-        let trial = self.trials.entry(id).or_insert(Trial {
+        let attempts = self.attempts.entry(id).or_insert(Attempts {
             first: now,
             latest: now,
             may_use_http,
             verdict: None,
         });
-        trial.latest = now;
+        attempts.latest = now;
     }
 
     /// When the attempt that has just failed began.
     pub fn attempt_began(&self, id: OriginId) -> Option<Moment> {
-        self.trials.get(&id).map(|trial| trial.latest)
+        self.attempts.get(&id).map(|attempts| attempts.latest)
     }
 
     /// Takes a failure, and says whether the origin is given up.
@@ -55,18 +55,18 @@ impl Strangers {
         is_last_attempt: bool,
         are_few: bool,
     ) -> bool {
-        let Some(trial) = self.trials.get_mut(&id) else {
+        let Some(attempts) = self.attempts.get_mut(&id) else {
             return false;
         };
-        let network_works = self.last_answer >= trial.first
+        let network_works = self.last_answer >= attempts.first
             || match error.cause {
                 Cause::Unknown => false,
                 Cause::Silent => self.any_has_answered,
                 Cause::Refused | Cause::NoHttps => self.any_has_answered || are_few,
             };
-        let is_given_up =
-            is_last_attempt && network_works || trial.may_use_http && error.cause == Cause::NoHttps;
-        trial.verdict = is_given_up.then(|| FetchError {
+        let is_given_up = is_last_attempt && network_works
+            || attempts.may_use_http && error.cause == Cause::NoHttps;
+        attempts.verdict = is_given_up.then(|| FetchError {
             kind: Failure::GivenUp,
             ..error.clone()
         });
@@ -74,12 +74,12 @@ impl Strangers {
     }
 
     pub fn verdict(&self, id: OriginId) -> Option<&FetchError> {
-        self.trials.get(&id)?.verdict.as_ref()
+        self.attempts.get(&id)?.verdict.as_ref()
     }
 
-    /// It has answered, or has no URL left. A later one gets a new trial.
+    /// It has answered, or has no URL left. A later one starts afresh.
     pub fn forget(&mut self, id: OriginId) {
-        self.trials.remove(&id);
+        self.attempts.remove(&id);
     }
 }
 
@@ -97,19 +97,19 @@ mod tests {
             Moment::default() + Duration::from_secs(9),
         );
         let is_given_up = |cause, any_has_answered, last_answer, are_few| {
-            let mut strangers = Strangers {
+            let mut unanswered = Unanswered {
                 any_has_answered,
                 last_answer,
-                ..Strangers::default()
+                ..Unanswered::default()
             };
-            strangers.begin_attempt(id, false, start);
+            unanswered.begin_attempt(id, false, start);
             let error = FetchError {
                 kind: Failure::Unreachable,
                 cause,
                 message: String::new(),
             };
-            !strangers.judge(id, &error, false, are_few)
-                && strangers.judge(id, &error, true, are_few)
+            !unanswered.judge(id, &error, false, are_few)
+                && unanswered.judge(id, &error, true, are_few)
         };
         let (causes, earlier) = (
             [Cause::Unknown, Cause::Silent, Cause::Refused],
