@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(
     // sled answers some damage with a panic, which the store catches, so a panic must not abort.
     init: drop(std::panic::take_hook()),
     |patches: Vec<(u8, u16, u8)>| {
-        let dir = fixture::crawl();
+        let dir = fixture::copy_of("format-2/crawl");
         let mut files: Vec<_> = fs::read_dir(dir.path().join("checkpoint")).unwrap().map(|entry| entry.unwrap().path()).collect();
         files.retain(|file| file.is_file());
         files.sort();
@@ -21,6 +21,6 @@ libfuzzer_sys::fuzz_target!(
             fs::write(file, bytes).unwrap();
         }
         let urls = (0..200).map(|page| format!("http://fixture.test/{page}"));
-        assert_eq!(bloomcrawl::crawl::forget(dir.path(), urls).unwrap(), 60);
+        assert_eq!(bloomcrawl::crawl::forget(dir.path(), urls).unwrap(), 20);
     }
 );
