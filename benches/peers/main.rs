@@ -3,6 +3,7 @@
 //! `cargo bench --bench peers -- --help` lists the options. It needs Linux, nginx, wget, wget2,
 //! curl, Scrapy, redis-server, GNU time, unshare, and the Debian manuals named in `sites.rs`.
 
+mod commands;
 mod crawlers;
 mod domains;
 mod fresh;
@@ -40,7 +41,7 @@ use race::Race;
 #[derive(Parser)]
 struct Options {
     /// Run the cases that match: a whole name, or else a part of names. The cases are requests, manuals,
-    /// held-out, small, https, warc, warc-small, scale, wide, queued, domains, troublesome, fresh and workers
+    /// held-out, small, long-manuals, long-small, https, warc, warc-small, commands, scale, wide, queued, domains, troublesome, fresh and workers
     filters: Vec<String>,
     /// Runs of each crawler on each site; the median counts
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
@@ -54,7 +55,7 @@ struct Options {
     /// How long the wide and queued cases crawl
     #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u64).range(5..))]
     seconds: u64,
-    /// Of the troublesome case, run only the rows whose names have this in them
+    /// Of the troublesome and commands cases, run only the rows whose names have this in them
     #[arg(long)]
     row: Option<String>,
     /// The binary to measure
@@ -73,14 +74,19 @@ struct Options {
 
 type Case = fn(&Options) -> Result<()>;
 
-const CASES: [(&str, Case); 14] = [
+const CASES: [(&str, Case); 17] = [
     ("requests", requests::run),
     ("manuals", |o| Race::Http.run(&sites::manuals()?, o)),
     ("held-out", |o| Race::Http.run(&sites::held_out()?, o)),
     ("small", |o| Race::Http.run(&sites::small()?, o)),
+    ("long-manuals", |o| {
+        Race::Http.run(&sites::many_manuals()?, o)
+    }),
+    ("long-small", |o| Race::Http.run(&sites::many_small()?, o)),
     ("https", |o| Race::Https.run(&sites::manuals()?, o)),
     ("warc", |o| Race::Warc.run(&sites::manuals()?, o)),
     ("warc-small", |o| Race::Warc.run(&sites::small()?, o)),
+    ("commands", |o| isolated("commands", o, commands::run)),
     ("scale", scale::run),
     ("wide", wide::politeness),
     ("queued", wide::queued_hosts),

@@ -1,5 +1,6 @@
 //! Whether ten times the pages take ten times as long, in the same memory.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -17,7 +18,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut costs = [Vec::new(), Vec::new()];
     for _ in 0..options.rounds {
         for (pages, costs) in sizes.into_iter().zip(&mut costs) {
-            costs.push(crawl(pages, options)?);
+            let dir = tempfile::tempdir_in(work_dir()?)?;
+            costs.push(crawl_into(dir.path(), pages, options)?.1);
         }
     }
     let seconds = |costs: &[Cost]| median(costs.iter().map(|cost| cost.seconds));
@@ -36,7 +38,8 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn crawl(pages: usize, options: &Options) -> Result<Cost> {
+/// Crawls a generated site into `dir/crawl`, and returns its seed.
+pub fn crawl_into(dir: &Path, pages: usize, options: &Options) -> Result<(String, Cost)> {
     let hits: Arc<[AtomicU32]> = (0..pages).map(|_| AtomicU32::new(0)).collect();
     let counted = Arc::clone(&hits);
     let server = Generated::start(move |_, target| {
@@ -47,17 +50,12 @@ fn crawl(pages: usize, options: &Options) -> Result<Cost> {
         });
         Answer::page(html, Duration::ZERO)
     })?;
-    let dir = tempfile::tempdir_in(work_dir()?)?;
     let seed = format!("http://127.0.0.1:{}/index.html", server.port);
-    let cost = measure(
-        &full_speed_crawl(&seed, dir.path(), options),
-        dir.path(),
-        &[0],
-    )?;
+    let cost = measure(&full_speed_crawl(&seed, dir, options), dir, &[0])?;
     let wrong = hits.iter().filter(|hits| hits.load(Relaxed) != 1).count();
     ensure!(
         wrong == 0,
         "{wrong} of {pages} pages were missed or repeated"
     );
-    Ok(cost)
+    Ok((seed, cost))
 }

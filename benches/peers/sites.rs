@@ -46,7 +46,7 @@ pub fn held_out() -> Result<Site> {
 
 /// One site that links to the manuals of several Debian packages.
 fn shelf(name: &str, packages: &[(&str, &str)]) -> Result<Site> {
-    site(name, |root| {
+    let root = folder(name, |root| {
         let mut index = String::from("<!doctype html><title>Manuals</title>\n");
         for (package, dir) in packages {
             ensure!(Path::new(dir).is_dir(), "install the package {package}");
@@ -54,17 +54,50 @@ fn shelf(name: &str, packages: &[(&str, &str)]) -> Result<Site> {
             writeln!(index, "<a href=\"{package}/index.html\">{package}</a>")?;
         }
         Ok(fs::write(root.join("index.html"), index)?)
+    })?;
+    let pages = reachable_pages(&root)?;
+    Ok(Site { root, pages })
+}
+
+/// Ten copies of [`manuals`], for a run of some seconds.
+pub fn many_manuals() -> Result<Site> {
+    let one = manuals()?;
+    let root = folder("long-manuals", |root| {
+        let mut index = String::from("<!doctype html><title>Copies</title>\n");
+        for copy in 0..10 {
+            symlink(&one.root, root.join(copy.to_string()))?;
+            writeln!(index, "<a href=\"{copy}/index.html\">Copy {copy}</a>")?;
+        }
+        Ok(fs::write(root.join("index.html"), index)?)
+    })?;
+    let copies =
+        (0..10).flat_map(|copy| one.pages.iter().map(move |page| format!("/{copy}{page}")));
+    Ok(Site {
+        root,
+        pages: copies.chain(["/index.html".into()]).collect(),
     })
 }
 
 pub fn small() -> Result<Site> {
-    site("small", |root| {
+    generated("small", SMALL_PAGES)
+}
+
+pub fn many_small() -> Result<Site> {
+    generated("long-small", SMALL_PAGES * 10 + 1)
+}
+
+fn generated(name: &str, pages: usize) -> Result<Site> {
+    let root = folder(name, |root| {
         fs::create_dir(root.join("p"))?;
-        for number in 0..SMALL_PAGES {
+        for number in 0..pages {
             let file = root.join(&small_page_path(number)[1..]);
-            fs::write(file, small_page(number, SMALL_PAGES))?;
+            fs::write(file, small_page(number, pages))?;
         }
         Ok(())
+    })?;
+    Ok(Site {
+        root,
+        pages: (0..pages).map(small_page_path).collect(),
     })
 }
 
@@ -101,15 +134,14 @@ pub fn small_page(number: usize, site_pages: usize) -> String {
 }
 
 /// Makes the site's folder with `fill`, unless an earlier run did.
-fn site(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Site> {
+fn folder(name: &str, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let root = work_dir()?.join(name);
     if !root.exists() {
         let draft = tempfile::tempdir_in(work_dir()?)?;
         fill(draft.path())?;
         fs::rename(draft.keep(), &root)?;
     }
-    let pages = reachable_pages(&root)?;
-    Ok(Site { root, pages })
+    Ok(root)
 }
 
 /// Follows `<a href>` through the files with a full HTML parser, and none of bloomcrawl's code.

@@ -276,3 +276,12 @@ fn a_crawl_of_format_2_is_read_and_finished() {
         20
     );
 }
+
+/// Only the journal and the settings of the demo's crawl are kept. It has redirects, merges, holds and a sitemap.
+#[test]
+fn a_journal_of_format_2_reads_the_same_before_and_after_a_rebuild() {
+    let dir = fixture("format-2/demo");
+    assert_eq!(exported_besides(&dir, "format-2/demo"), 0);
+    expect(0, &dir.run(&["compact"]));
+    assert_eq!(exported_besides(&dir, "format-2/demo"), 0);
+}

@@ -141,3 +141,15 @@ fn lookup_reads_past_a_stale_or_damaged_filter() {
             .contains("in use")
     );
 }
+
+/// It was given the pages 0 to 99 of `fixture.test`, and then forgot page 7.
+#[test]
+fn a_set_of_format_2_opens() {
+    let (scratch, page) = (Scratch::new(), |n| format!("https://fixture.test/{n}\n"));
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-2/set");
+    crate::copy::copy_folder(fixture.as_ref(), &scratch.path("seen"));
+    assert_eq!(
+        scratch.ok("dedup --dir seen", String::from_iter((0..=100).map(page))),
+        page(7) + &page(100)
+    );
+}

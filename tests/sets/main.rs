@@ -1,5 +1,7 @@
 //! `dedup`, `lookup`, `forget`, `plan` and `serve`, through the real binary.
 
+#[path = "../support/copy.rs"]
+mod copy;
 mod crawls;
 mod dedup;
 mod directories;
