@@ -1,4 +1,4 @@
-//! A web crawler and URL deduplicator that loses no page and fetches none twice.
+//! A web crawler and URL deduplicator that needs few requests and survives `kill -9`.
 //!
 //! | to | use | cargo feature |
 //! |---|---|---|

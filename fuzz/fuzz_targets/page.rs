@@ -5,7 +5,8 @@ use bloomcrawl::fetch::Robots;
 use bloomcrawl::page::{self, Content, Wants, sitemap};
 
 const URL: &str = "http://a.test/d/p?q=1";
-const TYPES: [Option<&str>; 5] = [
+const TYPES: [Option<&str>; 6] = [
+    Some("text/xml"),
     Some("text/html"),
     Some("application/xhtml+xml"),
     Some("text/css"),
@@ -25,6 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         routes: true,
         signature: true,
         fingerprint: true,
+        data_wording: true,
         extractors: fields.into(),
         ..Wants::default()
     };

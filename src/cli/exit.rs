@@ -15,6 +15,7 @@ pub enum Exit {
     /// `--fail-on` has found something.
     Findings = 4,
     Interrupted = 130,
+    #[cfg(unix)]
     Terminated = 143,
 }
 

@@ -16,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use exit::Exit;
 
-/// A web crawler and URL deduplicator that loses no page and fetches none twice
+/// A web crawler and URL deduplicator that needs few requests and survives kill -9
 #[derive(Parser)]
 #[command(
     name = "bloomcrawl",

@@ -129,6 +129,7 @@ pub(super) struct Answer {
     pub barrier: Option<Barrier>,
     /// It is looked for only where the user is signed in.
     pub session: Session,
+    pub is_login_form: bool,
     pub capture: Option<Capture>,
     pub main_content: Option<PackedContent>,
     pub took: Duration,

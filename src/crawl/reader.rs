@@ -48,6 +48,7 @@ impl Reader {
             head, body, cut, ..
         } = reply;
         let (mut content, mut session) = (Content::Unread, Session::Unknown);
+        let mut is_login_form = false;
         let redirect = redirect_of(&task.url, head, self.wants.routes);
         let mut barrier = barrier_of(head, redirect.as_ref());
         let may_list = !task.is_page() || task.role.rights().may_list_urls && may_list_urls(head);
@@ -67,6 +68,9 @@ impl Reader {
             {
                 barrier =
                     barrier.or_else(|| Barrier::of_page(&bytes, head.content_type(), document));
+                is_login_form = document.noindex
+                    && is_login_url(&task.url)
+                    && Session::of_page(&bytes) == Session::AsksPassword;
                 session = if reading.is_signed_in {
                     Session::of_page(&bytes)
                 } else {
@@ -102,6 +106,7 @@ impl Reader {
             redirect,
             barrier,
             session,
+            is_login_form,
             content_type: head.content_type().map(Into::into),
             bytes: body.len(),
             digest: Digest(body.digest()),
@@ -203,6 +208,7 @@ impl Reader {
         let wants = Wants {
             fingerprint: reading.wants_text
                 && (Format::of(content_type) != Format::Other || body.len() <= LARGEST_TEXT),
+            data_wording: task.hints.is_alternate,
             ..self.wants.clone()
         };
         let mut document = page::read(body, url, content_type, &wants);

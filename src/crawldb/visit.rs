@@ -57,6 +57,8 @@ pub struct Visit {
     #[n(20)] pub(crate) change_log: Option<ChangeLog>,
     /// Its body is in the archive under another URL.
     #[cbor(default)] #[n(21)] pub(crate) shares_capture: bool,
+    /// It asks for a password at an address such as `/login`, and has `noindex`.
+    #[cbor(default)] #[n(22)] pub(crate) is_login_form: bool,
 }
 
 impl Visit {
@@ -80,7 +82,7 @@ impl Visit {
         self.page.status == Some(304) || self.page.refresh_error.is_some() || self.is_amendment
     }
 
-    /// Whether it has the status, the target, and the text and links of `other`. What is not HTML goes by its bytes.
+    /// Whether it has the status, the target, and the text and links of `other`. What has no wording goes by its bytes.
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
         let wordings = self
             .rendered_wording

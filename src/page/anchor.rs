@@ -51,7 +51,7 @@ pub(super) fn read<'a>(tag: &impl StartTag<'a>) -> Option<(&'a str, Hints)> {
         // Whatever else it says is about that method, and a GET of the same URL may be a page.
         hints.action = Action::OtherMethod;
     } else if action::takes_label(href) {
-        let text = inner_text(tag.after());
+        let text = inner_text(tag.after(), b"a");
         let has_words = text.contains(char::is_alphanumeric);
         let label = htmlize::unescape(if has_words {
             &text

@@ -15,7 +15,7 @@ const MOST_PARAGRAPHS: usize = 12;
 const MOST_CHALLENGE_WORDS: usize = 120;
 const MOST_SHELL_WORDS: usize = 20;
 const MOST_SHELL_LINKS: usize = 2;
-pub(super) const LONGEST_NOTICE: usize = 120;
+const LONGEST_NOTICE: usize = 120;
 
 /// What a reply gives in place of content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]

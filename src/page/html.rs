@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use lol_html::Selector;
 
-use super::barrier::{LONGEST_NOTICE, says_not_found};
+use super::barrier::says_not_found;
 use super::directives::{
     header_says_nofollow, header_says_noindex, is_instant, lists_any, refresh_target, srcset_urls,
 };
@@ -74,7 +74,7 @@ pub(super) fn read<'a>(
         .title
         .as_deref()
         .into_iter()
-        .chain(reader.heading)
+        .chain(reader.heading.as_deref())
         .any(says_not_found);
     reader
         .citations
@@ -93,7 +93,7 @@ struct Reader<'a> {
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     language: Option<&'a str>,
-    heading: Option<&'a str>,
+    heading: Option<Cow<'a, str>>,
     citations: Option<Citations>,
     description: Option<&'a str>,
     social_description: Option<&'a str>,
@@ -172,7 +172,7 @@ impl<'a> Reader<'a> {
             names.for_each(|name| citations.add_anchor(&name));
             if href.is_some() && matches!(name, b"a" | b"area") {
                 self.hrefs
-                    .label_next(citations::label(&inner_text(tag.after())));
+                    .label_next(citations::label(&inner_text(tag.after(), b"a")));
             }
         }
         if let Some(href) = href {
@@ -194,10 +194,7 @@ impl<'a> Reader<'a> {
                     .or(tag.raw_attribute("lang"))
                     .or(tag.raw_attribute("xml:lang"))
             }
-            b"h1" if self.heading.is_none() => {
-                let start = &tag.after()[..tag.after().floor_char_boundary(LONGEST_NOTICE)];
-                self.heading = Some(start.split_once('<').map_or("", |(words, _)| words));
-            }
+            b"h1" if self.heading.is_none() => self.heading = Some(inner_text(tag.after(), b"h1")),
             b"base" if self.hrefs.base.is_none() && !self.is_in_template(tag) => {
                 self.hrefs.base = tag.attribute("href")
             }

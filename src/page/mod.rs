@@ -15,6 +15,7 @@ mod brackets;
 mod citations;
 mod content;
 mod css;
+mod data;
 mod directives;
 mod extract;
 mod fingerprint;
@@ -76,6 +77,8 @@ pub struct Wants {
     pub signature: bool,
     /// A fingerprint of all its text, which only a crawl has use for.
     pub fingerprint: bool,
+    /// With a fingerprint, also a [`Document::wording`] of JSON or XML.
+    pub data_wording: bool,
     /// The user's fields.
     pub extractors: Arc<[Extractor]>,
 }
@@ -198,6 +201,10 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
             let is_data = !format::essence(content_type).eq_ignore_ascii_case("text/plain");
             let text = decode(body, content_type);
             document.fingerprint = Some(fingerprint::Fingerprinter::of_text(url, &text, is_data));
+            document.wording = wants
+                .data_wording
+                .then(|| data::wording(&text, url, content_type))
+                .flatten();
         }
         Format::Css | Format::Unknown | Format::Other => {}
     }

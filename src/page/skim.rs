@@ -113,14 +113,14 @@ fn next_that_matters<'html>(
     }
 }
 
-/// The text of a short link, given what follows its start tag. An image counts by its `alt`.
-pub(super) fn inner_text(after: &str) -> Cow<'_, str> {
+/// The text of a short element of this name, given what follows its start tag. An image counts by its `alt`.
+pub(super) fn inner_text<'html>(after: &'html str, name: &[u8]) -> Cow<'html, str> {
     const MOST_MARKUP: usize = 1024;
     let mut text = Cow::Borrowed("");
     for tag in Tokenizer::of(&after[..after.floor_char_boundary(MOST_MARKUP)]) {
         text += tag.text();
         match tag.name(&mut NameBuffer::default()) {
-            b"a" => return text,
+            own if own == name => return text,
             b"img" if !tag.is_end => text += tag.raw_attribute("alt").unwrap_or_default(),
             _ => {}
         }

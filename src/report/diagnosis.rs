@@ -29,6 +29,8 @@ struct Evidence {
     seed_pages: u64,
     found_pages: u64,
     shells: u64,
+    /// The browser has tried some of those.
+    was_rendered: bool,
     /// The first seed that was turned away, and by what.
     barrier: Option<(String, Barrier)>,
     /// A seed, and the URL out of scope that it redirects to.
@@ -67,7 +69,10 @@ impl Diagnosis {
             let is_page = visit.role != Role::Asset
                 && Format::of(visit.page.content_type.as_deref()) != Format::Css;
             match visit.barrier {
-                Some(Barrier::Shell) => all.shells += 1,
+                Some(Barrier::Shell) => {
+                    all.shells += 1;
+                    all.was_rendered |= visit.page.rendered || visit.page.error.is_some();
+                }
                 Some(barrier) if visit.page.depth == 0 && is_page => {
                     _ = all.barrier.get_or_insert((visit.page.url.clone(), barrier))
                 }
@@ -105,7 +110,10 @@ impl Evidence {
         let (cause, remedy) = match (self.barrier, self.moved) {
             _ if self.shells > pages => (
                 format!("{} had no content until JavaScript has run", counted(self.shells, "page")),
-                "Run it again with --render --refresh, which needs Chromium or Chrome. If it was rendered, `export` has each page's error".into(),
+                match self.was_rendered {
+                    true => "They stayed empty in the browser too. `export` has each page's error".into(),
+                    false => "Run it again with --render --refresh, which needs Chromium or Chrome".into(),
+                },
             ),
             // A login page has links of its own, to a few pages such as one for a lost password.
             (Some((url, Barrier::Login)), _) if self.seed_pages <= 1 && self.found_pages <= 5 => (

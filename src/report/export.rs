@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::crawls::{Record, effective_page};
 use super::writers::{Sheet, or_empty, write_json_line};
 use super::{Crawls, ReportError, unique};
-use crate::crawldb::{ChangeLog, Event, History};
+use crate::crawldb::{ChangeLog, Event, History, Progress};
 use crate::output::{Change, Page, Timestamp};
 use crate::page::{Content, ContentFormat, Format, decode, readable_text};
 use crate::scope::Role;
@@ -128,6 +128,20 @@ impl Export {
         {
             return Err(ReportError::NotKept("content", "--content"));
         }
+        if let Some(since) = self.since {
+            let passes = crawls
+                .histories
+                .iter()
+                .map(|history| Progress::read(&history.directory).map(|now| now.totals.pass()));
+            let last = passes
+                .collect::<Result<Vec<_>, _>>()?
+                .into_iter()
+                .max()
+                .unwrap_or(0);
+            if since > last {
+                return Err(ReportError::NoSuchPass { since, last });
+            }
+        }
         if self.format == ExportFormat::Csv {
             return self.write_csv(crawls, out);
         }
@@ -208,7 +222,9 @@ impl Export {
                     self.line(crawls, chosen)
                 }) {
                     let line = line?;
-                    if !(self.unique && line.content == Some(None)) {
+                    if !(self.unique && line.content == Some(None))
+                        || line.page.change == Some(Change::Gone)
+                    {
                         write(line)?;
                     }
                 }
@@ -227,6 +243,13 @@ impl Export {
                         Some(others.collect::<Result<_, _>>()?),
                     )),
                 )?;
+            }
+            // A page that is gone has no content, but the reader of a feed must hear of it.
+            if self.since.is_some() {
+                crawls.each_page(|crawls, record| match record.1.page.change {
+                    Some(Change::Gone) => take(crawls, Some((record, Some(Vec::new())))),
+                    _ => Ok(()),
+                })?;
             }
         } else {
             crawls.each_page(|crawls, record| take(crawls, Some((record, None))))?;

@@ -27,7 +27,7 @@ pub(super) const TOPICS: [Topic; 24] = {
         Topic { table, title, intro, advice }
     }
     [
-        topic(Table::Broken, "Broken links", "URLs that gave an error or no reply, with the pages that link them. Without --links, only the first such page is known.",
+        topic(Table::Broken, "Broken links", "URLs that gave an error or no reply, with the pages that link them. A crawl with neither --links nor --check-links knows only the first such page.",
             Some((Fix, "broken URL", "", "Correct or remove the links, or redirect each URL to the page that replaced it."))),
         topic(Table::BrokenSources, "Pages with broken links", "Mending the first of these mends the most.", None),
         topic(Table::Anchors, "Missing anchors", "Links to a part of a page that the page does not have.",
@@ -48,7 +48,7 @@ pub(super) const TOPICS: [Topic; 24] = {
             Some((Improve, "duplicate page", " without a canonical", "Link the URL to keep, and redirect the others to it or name it as their canonical."))),
         topic(Table::Suggestions, "Suggested settings", "Pages that differed only in these parameters were always the same.",
             Some((Improve, "parameter", " that never changed a page", "Take each out of the site's links, or ignore it in the next crawl."))),
-        topic(Table::Similar, "Near-duplicate pages", "Each page shares most of its main text with another in its group.",
+        topic(Table::Similar, "Near-duplicate pages", "Each page shares most of its main text with another in its group. A group whose pages name one canonical needs no fix.",
             Some((Improve, "group", " of nearly equal pages", "Merge them, tell them apart, or name the one to keep as the canonical."))),
         topic(Table::Titles, "Titles", "Pages that may be indexed, and have no title or that of another page.",
             Some((Improve, "page", " with a missing or duplicate title", "Give each a title of its own."))),

@@ -59,6 +59,8 @@ pub enum ReportError {
     NoArchive(PathBuf),
     #[error("the crawl kept no {0}; crawl it again with --refresh {1}")]
     NotKept(&'static str, &'static str),
+    #[error("there is no pass {since} to start after; the crawl is at pass {last}")]
+    NoSuchPass { since: u32, last: u32 },
     #[error("cannot write the output")]
     Write(#[from] io::Error),
 }

@@ -33,7 +33,11 @@ pub(super) fn groups(crawls: &mut Crawls) -> Result<Vec<Vec<EventId>>, StoreErro
     let (mut pages, mut digests, mut similar) =
         (Vec::new(), Vec::<(Digest, u32)>::new(), Vec::new());
     crawls.each_page::<StoreError>(|crawls, (id, visit)| {
-        if visit.may_be_duplicate() && visit.role != Role::Asset && !visit.says_not_found {
+        if visit.may_be_duplicate()
+            && visit.role != Role::Asset
+            && !visit.says_not_found
+            && !visit.is_login_form
+        {
             let index = pages.len() as u32;
             digests.extend(
                 visit

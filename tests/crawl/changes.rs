@@ -85,6 +85,13 @@ fn the_feed_loses_nothing_for_a_reader_who_missed_passes() {
         ),
         (vec!["/5 changed".into()], 0, 11)
     );
+    let unique = dir.export(&["--since", "1", "--unique", "--content"]);
+    assert!(
+        unique
+            .iter()
+            .any(|record| path_of(record) == "/9" && record["change"] == "gone")
+    );
+    assert!(expect(1, &dir.run(&["export", "--since", "9"])).contains("at pass 4"));
     assert!(
         dir.export(&["--since", "2", "--content"])[0]["content"]
             .as_str()
@@ -190,4 +197,38 @@ fn dates_that_always_or_never_move_give_way_to_each_pages_history() {
         assert!(asked[0] == "/30" && asked.len() < 25, "{asked:?}");
         assert_eq!(run_due(&server, &dir, &["--max-pages", "1"]), ["/30"]);
     }
+}
+
+#[test]
+fn html_inside_another_format_of_a_page_counts_by_its_text_and_links() {
+    let requests = AtomicU64::new(0);
+    let targets = ["/json?same", "/xml?same", "/json?edited", "/xml?edited"];
+    let server = site(move |target| {
+        let n = requests.fetch_add(1, SeqCst);
+        let words = if target.ends_with("same") { 0 } else { n };
+        let html = format!(
+            "<p data-secret=\"{n}\">{words}</p><iframe src=\"/embed#secret={n}\"></iframe>"
+        );
+        Some(match target.split_once('?') {
+            Some(("/json", _)) => {
+                Response::bytes("application/json", json!({"html": html}).to_string())
+            }
+            Some(_) => Response::bytes(
+                "text/xml",
+                format!("<embed><html>{}</html></embed>", html.replace('<', "&lt;")),
+            ),
+            None => Response::html(
+                targets
+                    .map(|target| format!("<link rel=alternate type=text/other href={target}>"))
+                    .concat(),
+            ),
+        })
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/"), "--no-sitemaps"]);
+    dir.crawl(&["--refresh"]);
+    assert_eq!(
+        feed(&dir, "1"),
+        ["/json?edited changed", "/xml?edited changed"]
+    );
 }

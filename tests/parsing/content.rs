@@ -85,3 +85,14 @@ fn a_paragraph_may_end_in_the_name_of_a_button() {
     ));
     assert!(page.text.contains("send us an email"), "{}", page.text);
 }
+
+#[test]
+fn a_post_starts_with_its_heading_whatever_its_length() {
+    for body in ["<p>Short.".into(), format!("<p>{PROSE}").repeat(5)] {
+        let page = content(&format!(
+            "<div id=page><a class=skip-link href=#content>Skip to content</a><header id=masthead><p class=site-title><a href=/>Blog</a></header>
+            <main id=content><article><header class=entry-header><h1 class=entry-title>Oak</h1></header><div class=entry-content>{body}</div></article></main></div>"
+        ));
+        assert!(page.markdown.starts_with("# Oak\n\n"), "{}", page.markdown);
+    }
+}

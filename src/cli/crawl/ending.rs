@@ -169,10 +169,21 @@ fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
         requests = run.ending.requests, new = changes[Change::New], changed = changes[Change::Changed], unchanged = changes[Change::Unchanged],
         gone = changes[Change::Gone], refresh_errors = stats.refresh_errors, seconds = run.took.as_secs_f64(), "counts"
     );
-    if let Some(changes) = &stats.refresh {
+    let checked: u64 = changes.values().sum();
+    if checked > 0 {
         info!(
             "Last refresh: {}",
             list(changes.iter().map(|(change, &count)| (change, count)))
+        );
+    }
+    let unchecked = stats.pages.saturating_sub(checked + stats.refresh_errors);
+    if run.ending.progress.totals.is_refresh_partial()
+        && run.ending.end == End::Finished
+        && unchecked > 0
+    {
+        info!(
+            "It left out {} that had probably not changed. --refresh without --due checks all",
+            counted(unchecked, "page")
         );
     }
     if stats.refresh_errors > 0 {

@@ -31,7 +31,9 @@ pub struct CrawlFlags {
     /// Go at most this many links from a seed; `none` lifts a stored limit
     #[arg(long, help_heading = WHERE, value_name = "N")]
     max_depth: Option<Limit>,
-    /// Stop when the directory has this many pages; with --due, when this run has asked for so many
+    /// Stop when the directory has this many pages
+    ///
+    /// With --due, stop when this run has asked for so many.
     #[arg(long, help_heading = WHERE, value_name = "N")]
     pub max_pages: Option<Limit>,
     /// Hold a host's other URLs back once it has this many pages
@@ -116,7 +118,7 @@ pub struct CrawlFlags {
     /// Also check outside links, assets and anchors, without crawling on from them; implies --links
     #[arg(long, help_heading = KEEP)]
     check_links: Option<bool>,
-    /// Sign each page's text, so that reports find near-duplicates
+    /// Compare the pages' texts, so that reports find near-duplicates
     #[arg(long, help_heading = KEEP)]
     similar: Option<bool>,
     /// Keep each page's main content, as Markdown and as text, for `export --content`
@@ -135,8 +137,8 @@ pub struct CrawlFlags {
     #[arg(long, help_heading = KEEP)]
     assets: Option<bool>,
 
-    /// Run pages in Chromium or Chrome: those that need it, or all [default value: auto]
-    #[arg(long, help_heading = BROWSER, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true)]
+    /// Run pages in Chromium or Chrome: alone, those that need it; =always, every page
+    #[arg(long, help_heading = BROWSER, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true, hide_possible_values = true)]
     render: Option<RenderMode>,
     /// The browser's program [default: chromium or chrome on the PATH]
     #[arg(long, help_heading = BROWSER, value_name = "PATH")]
@@ -153,7 +155,7 @@ fn as_switch(flag: clap::Arg) -> clap::Arg {
     {
         return flag;
     }
-    flag.value_name("false")
+    flag.value_name("BOOL")
         .num_args(0..=1)
         .require_equals(true)
         .default_missing_value("true")

@@ -174,6 +174,7 @@ impl Draft {
             .barrier
             .or((answer.session == Session::AsksPassword).then_some(Barrier::Login));
         visit.shows_session = answer.session == Session::SignedIn;
+        visit.is_login_form = answer.is_login_form;
         let mut problem = None;
         match answer.content {
             Content::Page {

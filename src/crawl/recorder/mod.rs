@@ -313,7 +313,10 @@ impl Recorder {
         let is_read = !reply.visit.repeats_previous();
         // Changed links are always kept, so that a broken link that was removed is known to be.
         let keeps_links = self.keeps_links
-            || reply.visit.page.change == Some(Change::Changed)
+            || matches!(
+                reply.visit.page.change,
+                Some(Change::Changed | Change::Gone)
+            )
             || reply.previous.is_some() && db.has_links(&task.url)?;
         let is_whole = reply.visit.has_content() && reply.visit.barrier.is_none() && !is_partial;
         let finding = reply

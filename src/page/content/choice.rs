@@ -50,14 +50,25 @@ pub(super) fn kept(outline: &Outline) -> Vec<bool> {
     }
     let main = outline
         .elements()
-        .find(|(element, _)| element.name() == "main" || element.attr("role") == Some("main"));
+        .find(|(element, _)| element.name() == "main" || element.attr("role") == Some("main"))
+        .map(|(_, range)| range);
     match kept
         .iter()
         .position(|&kept| kept)
         .zip(kept.iter().rposition(|&kept| kept))
     {
         Some((first, last)) => restore_structure(outline, first..last + 1, &mut kept),
-        None => kept[main.map_or(0..outline.items.len(), |(_, range)| range)].fill(true),
+        None => kept[main.clone().unwrap_or(0..outline.items.len())].fill(true),
+    }
+    // Where a page says little, the extractor also takes the site's name and a link that skips to the content.
+    if let Some(main) = main
+        && kept[main.clone()].contains(&true)
+        && prose_bytes(outline, |index| kept[index] && index < main.start) == 0
+    {
+        let links = outline
+            .elements()
+            .filter(|(element, range)| element.name() == "a" && range.end <= main.start);
+        links.for_each(|(_, range)| kept[range].fill(false));
     }
     kept
 }
@@ -91,16 +102,16 @@ fn prose_bytes(outline: &Outline, is_wanted: impl Fn(usize) -> bool) -> usize {
 /// The extractor is made for articles, and drops parts that a manual cannot do without.
 fn restore_structure(outline: &Outline, chosen: Range<usize>, kept: &mut [bool]) {
     let holds = |outer: &Range<usize>| outer.start <= chosen.start && chosen.end <= outer.end;
-    let is_container = |name| {
-        matches!(
-            name,
-            "html" | "body" | "main" | "article" | "section" | "div"
-        )
+    let innermost = |is_wanted: fn(&str) -> bool| {
+        outline
+            .elements()
+            .filter(|(element, range)| is_wanted(element.name()) && holds(range))
+            .last()
     };
-    let around = outline
-        .elements()
-        .filter(|(element, range)| is_container(element.name()) && holds(range));
-    let around = around.last().map_or(chosen.clone(), |(_, range)| range);
+    // An article's heading is often in a header, beside the element that has its text.
+    let around = innermost(|name| matches!(name, "article" | "main"))
+        .or_else(|| innermost(|name| matches!(name, "html" | "body" | "section" | "div")));
+    let around = around.map_or(chosen.clone(), |(_, range)| range);
     let marked = Tally::of(kept.iter().copied());
     for (element, range) in outline.elements() {
         let is_whole = match element.name() {
