@@ -72,8 +72,14 @@ impl Due {
             _ => log.rate(),
         };
         let steps = log.steps_since(fetched_at, (db.totals().pass(), self.now));
-        // Pages that were fetched together should not all fall due together.
+        // Pages that were fetched together should not all fall due together. That must not put off one that keeps changing.
+        let has_just_changed = log.changed_in == log.checked_in && log.checked_in > log.new_in;
         let spread = 0.25 + 1.5 * f32::from(visit.key.0 as u16) / f32::from(u16::MAX);
+        let spread = if has_just_changed {
+            spread.min(1.0)
+        } else {
+            spread
+        };
         let is_old = self
             .now
             .duration_since(fetched_at.0)

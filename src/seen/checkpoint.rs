@@ -1,6 +1,7 @@
 //! Saving a [`Seen`] together with the state around it.
 
 use std::fs::File;
+use std::thread;
 
 use minicbor::Encode;
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::published::publish_filter;
 use super::{Seen, SeenSnapshot, Value};
 use crate::bloom::ScalableBloom;
-use crate::store::{Checkpoints, ChunkRef, Save, Store, StoreError};
+use crate::store::{At, Checkpoints, ChunkRef, Save, Store, StoreError};
 
 impl<V: Value> Seen<V> {
     /// Saves the state at the last commit. `outputs` are the files that the journal vouches for. A
@@ -38,27 +39,29 @@ impl<V: Value> Seen<V> {
             ..
         } = self;
         // Nothing else is going on, so the files are written beside sled.
-        let (saved, runs) = std::thread::scope(|scope| {
-            let files = scope.spawn(|| {
+        let runs = thread::scope(|scope| {
+            let write_files = || {
                 let runs = exact.persist(committed)?;
                 if save == Save::Close {
                     publish_filter(filter, &store.directory, committed)?;
                 }
                 Ok(runs)
-            });
+            };
+            let files = thread::Builder::new()
+                .spawn_scoped(scope, write_files)
+                .at(store.directory.path())?;
             let saved = save_chunks(filter, chunks, &mut store.checkpoints);
-            (
-                saved,
+            saved.and(
                 files
                     .join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             )
-        });
+        })?;
         let snapshot = SeenSnapshot {
             settings: self.settings,
             shape: self.filter.shape(),
             chunks: self.chunks.clone(),
-            runs: saved.and(runs)?,
+            runs,
         };
         store.checkpoint(totals, &(snapshot, rest()))?;
         // Readers learn of the new runs before the old ones go.
