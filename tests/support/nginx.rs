@@ -32,7 +32,7 @@ impl Nginx {
             .map(|module| format!("{module}_temp_path temp;"))
             .concat();
         let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log error.log;
+            "daemon off; master_process off; user root; pid nginx.pid; error_log error.log;
              events {{ worker_connections 8192; }}
              http {{
                  {temp_paths} include /etc/nginx/mime.types; access_log off;
