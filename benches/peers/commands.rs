@@ -71,7 +71,7 @@ pub fn run(options: &Options) -> Result<()> {
     let site = sites::held_out()?;
     let nginx = Nginx::start(&format!(
         "sendfile on; keepalive_requests 1000000; log_not_found off; access_log off;
-         server {{ listen {UNLINKED_HOST}:PORT; root \"{}\"; }}",
+         server {{ listen 127.0.0.1:PORT; listen {UNLINKED_HOST}:PORT; root \"{}\"; }}",
         site.root.display()
     ));
     let seed = |path| {
