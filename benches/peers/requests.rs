@@ -75,17 +75,21 @@ pub fn run(options: &Options) -> Result<()> {
             &app.origin,
         ]))?;
         let spider = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/follow_links.py");
-        let scrapy = app.crawl(Command::new("scrapy").args([
-            "runspider",
-            spider,
-            "--nolog",
-            "-s",
-            "ROBOTSTXT_OBEY=1",
-            "-s",
-            &format!("CLOSESPIDER_PAGECOUNT={MOST_FOR_SCRAPY}"),
-            "-a",
-            &format!("seed={}", app.origin),
-        ]))?;
+        let scrapy = || {
+            app.crawl(Command::new("scrapy").args([
+                "runspider",
+                spider,
+                "--nolog",
+                "-s",
+                "ROBOTSTXT_OBEY=1",
+                "-s",
+                &format!("CLOSESPIDER_PAGECOUNT={MOST_FOR_SCRAPY}"),
+                "-a",
+                &format!("seed={}", app.origin),
+            ]))
+        };
+        // It takes most of the time.
+        let scrapy = options.only.is_empty().then(scrapy).transpose()?;
         let (middle, least, most) = (
             median(ours.iter().map(|&count| count as f64)),
             ours[0],
@@ -96,7 +100,7 @@ pub fn run(options: &Options) -> Result<()> {
             "{name:12} {:7} {middle:8} ({least} to {most}) {wget:>12} {scrapy:>12} {ratio:12.1}",
             app.content()?.len(),
             wget = wget.describe(),
-            scrapy = scrapy.describe()
+            scrapy = scrapy.map_or("not run".into(), |count| count.describe())
         );
         product *= ratio;
         are_within_limits &= most <= limit;
