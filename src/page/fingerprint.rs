@@ -118,6 +118,8 @@ impl Fingerprinter {
             b"span" | b"b" | b"i" | b"em" | b"strong" | b"code" | b"ins" | b"del" | b"mark"
             | b"font" | b"u" | b"wbr" => return,
             b"pre" => self.in_pre = !is_end,
+            // In a drawing these have no text, and a search for each one's end would go through the whole page.
+            b"title" | b"textarea" | b"noscript" | b"script" if tag.is_self_closing() => {}
             b"title" if !is_end => {
                 self.detail(xxh3_64_with_seed(tag.raw_text("title").as_bytes(), 1))
             }

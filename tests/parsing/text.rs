@@ -57,3 +57,16 @@ fn pages_that_differ_only_in_their_diagrams_are_not_near() {
     };
     assert!(signature(1).is_near(signature(1)) && !signature(1).is_near(signature(2)));
 }
+
+#[test]
+fn countless_empty_titles_in_a_drawing_hide_no_later_text() {
+    let wants = Wants {
+        fingerprint: true,
+        ..Wants::default()
+    };
+    let wording = |end: &str| {
+        let html = format!("<svg>{}</svg>{end}", "<title/>".repeat(50_000));
+        read(html.as_bytes(), "http://a.test/", HTML, &wants).wording
+    };
+    assert_ne!(wording("One"), wording("Two"));
+}
