@@ -108,7 +108,10 @@ impl Crawl {
         self.temporary = None;
         let ending = ending.map_err(of_crawl)?;
         let trouble = match &ending.end {
-            End::Stalled { hosts, reasons } => Some(format!("URLs are left on {hosts} host(s): {}", reasons.join("; "))),
+            End::Stalled { hosts, reasons } => Some(format!(
+                "URLs are left on {hosts} host(s): {}",
+                reasons.join("; ")
+            )),
             _ => ending.fruitless().map(|why| why.to_string()),
         };
         if let Some(message) = trouble {
