@@ -15,6 +15,8 @@ use super::IDLE_TIMEOUT;
 /// After a body this large on the wire, a connection's buffer counts as large.
 pub(super) const LARGE_BODY: u64 = 128 << 10;
 const LARGEST_BUFFER: usize = 408 << 10;
+/// While a chunk of one buffer is being copied, its connection may already read into another.
+const MOST_IN_USE: usize = 2 * LARGEST_BUFFER;
 const FEWEST_REQUESTS: usize = 4;
 
 pub(super) struct ReadBuffers {
@@ -30,7 +32,7 @@ impl ReadBuffers {
     pub fn new(budget: u64) -> Self {
         Self {
             budget: budget.min(1 << 30) as usize,
-            usual: LARGEST_BUFFER.into(),
+            usual: MOST_IN_USE.into(),
             kept: Mutex::default(),
         }
     }
@@ -43,7 +45,7 @@ impl ReadBuffers {
     /// A buffer grows to twice what has come through it.
     pub fn note_page(&self, wire_bytes: u64) {
         self.usual.update(Relaxed, Relaxed, |usual| {
-            (usual * 7 + (wire_bytes * 2).min(LARGEST_BUFFER as u64) as usize) / 8
+            (usual * 7 + (wire_bytes * 2).min(MOST_IN_USE as u64) as usize) / 8
         });
     }
 
