@@ -288,7 +288,7 @@ fn referer(task: &Task) -> Option<HeaderValue> {
     let page = Parts::of(
         task.referrer
             .as_deref()
-            .filter(|_| task.role == Role::Asset)?,
+            .filter(|_| task.role.rights().is_embedded)?,
     );
     (domain(page) == domain(Parts::of(&task.url)))
         .then(|| format!("{}/", page.origin()).try_into().ok())?

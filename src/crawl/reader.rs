@@ -1,5 +1,6 @@
 //! Reading a reply: its links, its text, and what stands in the way. No network.
 
+use std::cell::LazyCell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -12,7 +13,6 @@ use crate::crawldb::Task;
 use crate::fetch::{Head, Reply, is_transient};
 use crate::output::{Digest, PackedContent};
 use crate::page::{self, Barrier, Document, Format, Session, Wants, sitemap};
-use crate::scope::Role;
 use crate::warc::Capture;
 
 /// A larger file that is not HTML is told from others by its digest alone.
@@ -32,7 +32,7 @@ pub(super) struct Reader {
 
 impl Reader {
     pub fn only_checks(&self, task: &Task) -> bool {
-        task.role == Role::Asset
+        task.role.rights().is_embedded
             && self.wants.citations
             && (task.hints.is_outside || !self.keeps_assets)
     }
@@ -68,20 +68,17 @@ impl Reader {
             {
                 barrier =
                     barrier.or_else(|| Barrier::of_page(&bytes, head.content_type(), document));
-                is_login_form = document.noindex
-                    && is_login_url(&task.url)
-                    && Session::of_page(&bytes) == Session::AsksPassword;
-                session = if reading.is_signed_in {
-                    Session::of_page(&bytes)
-                } else {
-                    session
-                };
+                let shown = LazyCell::new(|| Session::of_page(&bytes));
+                is_login_form =
+                    document.noindex && is_login_url(&task.url) && *shown == Session::AsksPassword;
+                if reading.is_signed_in {
+                    session = *shown;
+                }
             }
         }
         let has_content = self.wants_content
             && is_success(head)
-            && task.is_page()
-            && task.role != Role::Asset
+            && task.role.rights().is_document
             && !matches!(content, Content::Sitemap(_));
         let main_content = if has_content {
             page::Content::of(&body.bytes()?, &task.url, head.content_type())

@@ -189,7 +189,7 @@ impl Retriever {
     /// With a renderer, an asset or the shell of a route is fetched once for all who need it.
     async fn get(&self, task: &Task, request: Request<'_>) -> Result<Arc<Reply>, FetchError> {
         let is_shared =
-            task.chain.is_none() && (task.role == Role::Asset || task.url.contains('#'));
+            task.chain.is_none() && (task.role.rights().is_embedded || task.url.contains('#'));
         let Some(renderer) = self
             .renderer
             .as_ref()

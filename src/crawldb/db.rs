@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::notable::Notable;
-use super::outputs::Outputs;
+use super::sinks::{LineSink, Sink, Sinks};
 use super::state::{CrawlState, StateSettings};
 use super::{
     Entry, Event, Index, KeyState, Keys, Progress, ResumeState, Task, Totals, Update, UrlState,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::bloom::Fingerprint;
 use crate::frontier::{Candidate, Frontier};
-use crate::output::{Appended, Page};
+use crate::output::Page;
 use crate::scope::Roots;
 use crate::store::{At, Directory, Moment, Offset, Save, Scan, Store, StoreError, Unread, files};
 use crate::warc::Warcinfo;
@@ -24,7 +24,7 @@ const LARGE_COMMIT: usize = 1 << 20;
 
 pub(crate) struct CrawlDb {
     pub(super) state: CrawlState,
-    pub(super) outputs: Outputs,
+    pub(super) sinks: Sinks,
     /// When the oldest change that is not committed was made.
     dirty_since: Option<Moment>,
     uncommitted_replies: u32,
@@ -44,7 +44,7 @@ impl CrawlDb {
     ) -> Result<Self, StoreError> {
         let (store, state) = Store::open::<CrawlState>(directory, settings)?;
         let mut db = Self {
-            outputs: Outputs::open(&store.directory, &state.totals, warcinfo)?,
+            sinks: Sinks::open(&store.directory, &state.totals, warcinfo)?,
             state,
             dirty_since: None,
             uncommitted_replies: 0,
@@ -55,7 +55,7 @@ impl CrawlDb {
         };
         // A compaction that was stopped may have left the new lines beside the old journal.
         let leftovers = db.directory().compacting();
-        if db.outputs.lines.flush()? < db.totals().pages_length || leftovers.exists() {
+        if db.sinks.lines.0.flush()? < db.totals().pages_length || leftovers.exists() {
             db.rewrite_lines()?;
             files::if_present(std::fs::remove_dir_all(&leftovers)).at(&leftovers)?;
         }
@@ -110,13 +110,12 @@ impl CrawlDb {
     }
 
     pub fn stream_pages(&mut self) {
-        self.outputs.stream = Some(Default::default());
+        (self.sinks.stream.is_wanted, self.sinks.content.reads_back) = (true, true);
     }
 
     /// The pages that were committed since the last call, if they are streamed.
     pub fn take_pages(&mut self) -> Vec<Page> {
-        let committed = self.outputs.stream.as_mut().map(|[_, committed]| committed);
-        committed.map(std::mem::take).unwrap_or_default()
+        std::mem::take(&mut self.sinks.stream.committed)
     }
 
     pub fn state_of(&mut self, key: Fingerprint) -> Result<Option<KeyState>, StoreError> {
@@ -231,10 +230,7 @@ impl CrawlDb {
             entry.event,
             Event::Recorded(_) | Event::Redirected { .. }
         ));
-        match entry.event {
-            Event::Recorded(visit) => self.outputs.push(visit.page),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     /// Asks for a commit soon, though no entry may have been written.
@@ -265,7 +261,7 @@ impl CrawlDb {
             .map_or(Ok(false), |save| self.save(save).map(|()| true))
     }
 
-    /// Outputs first: a commit must never vouch for bytes that a kill could take.
+    /// Sinks first: a commit must never vouch for bytes that a kill could take.
     pub fn commit(&mut self) -> Result<(), StoreError> {
         if self.dirty_since.is_none() {
             return Ok(());
@@ -279,9 +275,11 @@ impl CrawlDb {
             self.uncommitted_replies,
             self.dirty_since,
         ) = (at, 0, None);
-        self.outputs.flush(&mut self.state.totals)?;
+        self.sinks
+            .each()
+            .try_for_each(|sink| sink.flush(&mut self.state.totals))?;
         self.store.commit(&self.state.totals)?;
-        self.outputs.committed();
+        self.sinks.each().for_each(Sink::committed);
         self.state
             .maintain(self.store.journal.committed(), &mut self.store.checkpoints)
     }
@@ -290,7 +288,7 @@ impl CrawlDb {
     pub fn close(&mut self) -> Result<(), StoreError> {
         self.commit()?;
         self.save(Save::Close)?;
-        self.outputs.finish()
+        self.sinks.each().try_for_each(Sink::finish)
     }
 
     /// Closes sled and every file, and keeps the lock.
@@ -299,23 +297,26 @@ impl CrawlDb {
     }
 
     fn save(&mut self, save: Save) -> Result<(), StoreError> {
-        self.state
-            .save(&mut self.store, save, self.outputs.files_to_sync()?)
+        let mut files = Vec::new();
+        for sink in self.sinks.each() {
+            files.extend(sink.files_to_sync()?);
+        }
+        self.state.save(&mut self.store, save, files)
     }
 
     fn rewrite_lines(&mut self) -> Result<(), StoreError> {
         tracing::warn!(
             "pages.jsonl may not be as the crawl left it; writing it again from the journal"
         );
-        self.outputs.lines = Appended::open(self.store.directory.pages(), 0)?;
+        self.sinks.lines = LineSink::open(&self.store.directory, 0)?;
         let mut scan = self.scan(Offset(0))?;
         while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
             for (_, entry) in commit.events {
                 if let Event::Recorded(visit) = entry.event {
-                    self.outputs.lines.push_line(&visit.page)?;
+                    self.sinks.lines.0.push_line(&visit.page)?;
                 }
             }
-            self.outputs.lines.flush()?;
+            self.sinks.lines.0.flush()?;
         }
         self.touch();
         self.commit()

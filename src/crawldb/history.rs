@@ -31,6 +31,8 @@ pub struct History {
     pub(crate) content: Option<File>,
     archive: OnceLock<WarcFiles>,
     end: Offset,
+    /// The number of its last pass.
+    pub(crate) pass: u32,
     /// No URL has a second record, so none needs looking up.
     has_only_latest: bool,
 }
@@ -41,7 +43,6 @@ impl History {
         let directory = Directory::read(path)?;
         directory.expect(Kind::Crawl)?;
         let _unchanged = directory.hold_files(Hold::Shared);
-        let content = directory.content(Progress::read(&directory)?.totals.generation);
         let (exact, end) =
             Summary::<Totals>::exact_set(&directory, |exact, offset, entry: Entry| {
                 for update in entry.updates {
@@ -55,6 +56,7 @@ impl History {
         // This is read after the end was found, and so is not older. Format 1 did not count such
         // records, and a worker may not know that it has fetched a URL before.
         let totals = Progress::read(&directory)?.totals;
+        let content = directory.content(totals.generation);
         let has_only_latest =
             totals.superseded == 0 && totals.worker.is_none() && !journal.starts_in_format_1()?;
         let settings = Layers::default()
@@ -69,6 +71,7 @@ impl History {
             content: files::if_present(File::open(&content)).at(&content)?,
             archive: OnceLock::new(),
             end,
+            pass: totals.pass(),
             has_only_latest,
         })
     }

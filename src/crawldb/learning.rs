@@ -98,12 +98,11 @@ impl Learning {
 impl CrawlDb {
     /// Whether the text of a task's reply is worth a fingerprint.
     pub fn wants_text(&self, task: &Task) -> bool {
-        let (learning, is_asset) = (&self.state.learning, task.role == crate::scope::Role::Asset);
+        let learning = &self.state.learning;
         let lead = learning.of_task(task);
         let suspects = u64::from(learning.learner.suspects(&lead));
         let are_many = || suspects * PAGES_A_SUSPECT > self.frontier().pages_of_host(lead.url);
-        task.is_page()
-            && !is_asset
+        task.role.rights().is_document
             && (suspects > 0 && are_many() || Learning::is_suspect(task, &lead))
     }
 

@@ -11,8 +11,8 @@ mod keys;
 mod learning;
 mod moves;
 mod notable;
-mod outputs;
 mod records;
+mod sinks;
 mod state;
 mod task;
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! The moves of a URL that has had a reply. A redirect's record is pending until its chain ends.
 
+use super::sinks::Attachments;
 use super::{Chain, ChangeLog, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
 use crate::output::{PackedContent, Page};
 use crate::page::{Citations, Links};
 use crate::store::{At, Moment, Offset, StoreError};
-use crate::warc::{Capture, Original};
+use crate::warc::Capture;
 
 /// A redirect's capture waits for its record in the journal, unless its body is larger than this.
 const LARGEST_WAITING_BODY: u64 = 1 << 20;
@@ -47,7 +48,7 @@ impl CrawlDb {
         );
         let (visit, mut capture) = (reply.visit, reply.capture.filter(|_| is_pending));
         if let Some(large) = capture.take_if(|_| visit.page.bytes > LARGEST_WAITING_BODY) {
-            self.outputs.archive(large, None)?;
+            self.sinks.warc.append(large)?;
         }
         let capture = capture.map(Capture::into_bytes).transpose();
         let capture = capture.at(self.directory().path())?.map(Into::into);
@@ -90,7 +91,7 @@ impl CrawlDb {
     /// Archives an exchange that has no record.
     pub fn archive(&mut self, capture: Capture) -> Moved {
         self.touch();
-        self.outputs.archive(capture, None).map(drop)
+        self.sinks.warc.append(capture)
     }
 
     pub fn change_log_of(&self, visit: &Visit) -> Result<ChangeLog, StoreError> {
@@ -179,7 +180,7 @@ impl CrawlDb {
             });
         }
         self.state.totals.superseded += 1;
-        self.write_visit(visit, updates, None)
+        self.write_visit(visit, updates, Attachments::default())
     }
 
     /// The redirect whose record is pending under this `Index::Record`.
@@ -254,10 +255,10 @@ impl CrawlDb {
         self.write_record(reply, Vec::new())
     }
 
-    /// Writes one line of `pages.jsonl`, and the capture that goes with it.
+    /// Counts and indexes a record, and writes it.
     fn write_record(&mut self, reply: Reply, mut updates: Vec<Update>) -> Moved {
         let Reply {
-            mut visit,
+            visit,
             previous,
             capture,
             content,
@@ -282,57 +283,29 @@ impl CrawlDb {
             self.state.totals.counts.duplicate_bodies +=
                 u64::from(is_news && is_copy && visit.may_be_duplicate());
         }
-        if let Some(capture) = capture {
-            let earlier = if is_confirmed {
-                previous
-            } else {
-                twin.as_deref()
-            };
-            let original = earlier.and_then(|Visit { page, stored, .. }| {
-                Some(Original {
-                    url: page.url.clone(),
-                    at: page.fetched_at.0,
-                    stored: (*stored)?,
-                })
-            });
-            let stored = self.outputs.archive(capture, original.as_ref())?;
-            if visit.page.refresh_error.is_none() {
-                visit.stored = stored;
-                visit.shares_capture |= twin
-                    .is_some_and(|twin| twin.stored == stored && twin.page.url != visit.page.url);
-            }
-        }
         updates.push(Update::index(self.keys().record(&visit.page.url)));
         self.state.totals.counts.record(&visit, previous);
         self.state.totals.superseded += u64::from(previous.is_some() || visit.previous.is_some());
-        if let Some(packed) = content.as_ref().filter(|_| !is_confirmed) {
-            let same = previous
-                .filter(|previous| previous.says_the_same_as(&visit))
-                .and_then(|previous| previous.content)
-                .filter(|kept| kept.digest == packed.kept.digest);
-            visit.content = Some(
-                same.map_or_else(|| self.outputs.keep_content(packed.kept, &packed.frame), Ok)?,
-            );
-        }
-        self.write_visit(visit, updates, content.filter(|_| !is_confirmed))
+        let attachments = Attachments {
+            previous,
+            twin: twin.as_deref(),
+            capture,
+            content,
+            markdown: None,
+        };
+        self.write_visit(visit, updates, attachments)
     }
 
-    /// Journals a record, and streams it with its content: what is `fresh`, or else what it had.
-    fn write_visit(
+    /// Gives a record to each sink, and journals it.
+    pub(super) fn write_visit(
         &mut self,
-        visit: Box<Visit>,
+        mut visit: Box<Visit>,
         updates: Vec<Update>,
-        fresh: Option<PackedContent>,
+        mut attachments: Attachments,
     ) -> Moved {
-        let markdown = match (fresh, visit.content) {
-            (Some(fresh), _) => Some(fresh.markdown),
-            (None, Some(kept)) => self.outputs.content_to_stream(kept)?,
-            (None, None) => None,
-        };
-        self.write(Event::Recorded(visit), updates)?;
-        markdown
-            .into_iter()
-            .for_each(|markdown| self.outputs.stream_content(markdown));
-        Ok(())
+        self.sinks
+            .each()
+            .try_for_each(|sink| sink.take(&mut visit, &mut attachments))?;
+        self.write(Event::Recorded(visit), updates)
     }
 }

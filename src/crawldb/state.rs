@@ -7,7 +7,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 use super::learning::Learning;
-use super::outputs::content_files;
+use super::sinks::content_files;
 use super::{Entry, Event, KeyState, Keys, Totals};
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;

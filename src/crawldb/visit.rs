@@ -59,6 +59,8 @@ pub struct Visit {
     #[cbor(default)] #[n(21)] pub(crate) shares_capture: bool,
     /// It asks for a password at an address such as `/login`, and has `noindex`.
     #[cbor(default)] #[n(22)] pub(crate) is_login_form: bool,
+    /// It failed because this machine had no route to it.
+    #[cbor(default)] #[n(23)] pub(crate) lacked_route: bool,
 }
 
 impl Visit {

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use hickory_resolver::TokioResolver;
 use hickory_resolver::config::LookupIpStrategy;
+use hickory_resolver::net::NetError;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use super::guard::{self, Reach};
@@ -26,7 +27,14 @@ pub(super) struct NoSuchName;
 
 #[derive(Debug, thiserror::Error)]
 #[error("DNS failed: {0}")]
-struct LookupFailed(String);
+pub(super) struct LookupFailed(NetError);
+
+impl LookupFailed {
+    /// Whether this machine could not even ask a name server.
+    pub fn is_offline(&self) -> bool {
+        matches!(self.0, NetError::Io(_) | NetError::NoConnections)
+    }
+}
 
 /// It is set up by the first lookup, which a crawl of an address never makes.
 #[derive(Clone, Default)]
@@ -83,7 +91,7 @@ impl Dns {
                 found.valid_until(),
             ),
             Err(error) if error.is_no_records_found() => (Box::default(), Instant::now()),
-            Err(error) => return Err(LookupFailed(error.to_string())),
+            Err(error) => return Err(LookupFailed(error)),
         };
         let [newer, older] = &mut *cache();
         if newer.len() >= GENERATION {

@@ -6,7 +6,7 @@ use std::{io, iter};
 
 use http::HeaderName;
 
-use super::dns::NoSuchName;
+use super::dns::{LookupFailed, NoSuchName};
 use super::guard::NotPublic;
 use super::tls;
 
@@ -51,6 +51,8 @@ pub struct FetchError {
     pub cause: Cause,
     /// The root cause in one short line, with no URL or secret.
     pub message: String,
+    /// This machine has no way there, as when it is offline or lacks IPv6.
+    pub(crate) lacks_route: bool,
 }
 
 /// The kinds of [`FetchError`].
@@ -91,6 +93,13 @@ const MAX_MESSAGE_CHARS: usize = 200;
 /// `ENFILE` and `EMFILE`, for which `io::ErrorKind` has no name.
 const OUT_OF_DESCRIPTORS: [i32; 2] = [23, 24];
 
+/// `HostUnreachable` is not among these, since a router near the host sends it.
+const NO_ROUTE: [io::ErrorKind; 3] = [
+    io::ErrorKind::NetworkUnreachable,
+    io::ErrorKind::NetworkDown,
+    io::ErrorKind::AddrNotAvailable,
+];
+
 impl FetchError {
     pub(crate) fn new(kind: Failure, message: impl ToString) -> Self {
         let message = message.to_string();
@@ -100,6 +109,7 @@ impl FetchError {
             kind,
             cause: Cause::Unknown,
             message,
+            lacks_route: false,
         }
     }
 
@@ -118,11 +128,19 @@ impl FetchError {
         };
         let is_refusal = causes(error).any(|cause| cause.is::<NoSuchName>())
             || has_kind(error, &[io::ErrorKind::ConnectionRefused]);
-        Self::new(kind, causes(error).last().unwrap_or(error)).because(if is_refusal {
-            Cause::Refused
-        } else {
-            Cause::Unknown
-        })
+        let lacks_route = has_kind(error, &NO_ROUTE)
+            || causes(error)
+                .filter_map(|cause| cause.downcast_ref())
+                .any(LookupFailed::is_offline);
+        Self {
+            cause: if is_refusal {
+                Cause::Refused
+            } else {
+                Cause::Unknown
+            },
+            lacks_route,
+            ..Self::new(kind, causes(error).last().unwrap_or(error))
+        }
     }
 
     pub(super) fn of_request(error: reqwest::Error) -> Self {

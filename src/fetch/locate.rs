@@ -112,9 +112,9 @@ async fn connect_or_find_http(found: &[SocketAddr], time: Duration) -> Result<()
     })
 }
 
-/// Tries the addresses in turn, each for its share of the time. The error is that of the first.
+/// Tries the addresses in turn, each for its share of the time. The error is that of the first that there is a route to.
 async fn connect(found: &[SocketAddr], port: u16, time: Duration) -> Result<(), FetchError> {
-    let (found, mut first_error) = (&found[..found.len().min(MOST_ADDRESSES)], None);
+    let (found, mut errors) = (&found[..found.len().min(MOST_ADDRESSES)], Vec::new());
     for address in found {
         let error = match timeout(
             time / found.len() as u32,
@@ -126,7 +126,10 @@ async fn connect(found: &[SocketAddr], port: u16, time: Duration) -> Result<(), 
             Ok(Err(error)) => FetchError::caused_by(&error, Failure::Unreachable),
             Err(_) => FetchError::new(Failure::Unreachable, "timed out while connecting"),
         };
-        first_error.get_or_insert(error);
+        errors.push(error);
     }
-    first_error.map_or(Ok(()), Err)
+    errors
+        .into_iter()
+        .min_by_key(|error| error.lacks_route)
+        .map_or(Ok(()), Err)
 }

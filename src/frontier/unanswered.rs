@@ -104,9 +104,8 @@ mod tests {
             };
             unanswered.begin_attempt(id, false, start);
             let error = FetchError {
-                kind: Failure::Unreachable,
                 cause,
-                message: String::new(),
+                ..FetchError::new(Failure::Unreachable, "")
             };
             !unanswered.judge(id, &error, false, are_few)
                 && unanswered.judge(id, &error, true, are_few)

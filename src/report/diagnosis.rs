@@ -66,7 +66,7 @@ impl Diagnosis {
             if !crawls.is_latest(id, &visit)? {
                 return Ok(());
             }
-            let is_page = visit.role != Role::Asset
+            let is_page = visit.role.rights().is_document
                 && Format::of(visit.page.content_type.as_deref()) != Format::Css;
             match visit.barrier {
                 Some(Barrier::Shell) => {

@@ -7,12 +7,12 @@ use std::sync::Mutex;
 use serde::Serialize;
 
 use super::crawls::{Record, effective_page};
+use super::unique::Unique;
 use super::writers::{Sheet, or_empty, write_json_line};
-use super::{Crawls, ReportError, unique};
-use crate::crawldb::{ChangeLog, Event, History, Progress};
+use super::{Crawls, ReportError};
+use crate::crawldb::{ChangeLog, Event, History};
 use crate::output::{Change, Page, Timestamp};
 use crate::page::{Content, ContentFormat, Format, decode, readable_text};
-use crate::scope::Role;
 use crate::store::StoreError;
 
 /// How pages are written.
@@ -129,13 +129,10 @@ impl Export {
             return Err(ReportError::NotKept("content", "--content"));
         }
         if let Some(since) = self.since {
-            let passes = crawls
+            let last = crawls
                 .histories
                 .iter()
-                .map(|history| Progress::read(&history.directory).map(|now| now.totals.pass()));
-            let last = passes
-                .collect::<Result<Vec<_>, _>>()?
-                .into_iter()
+                .map(|history| history.pass)
                 .max()
                 .unwrap_or(0);
             if since > last {
@@ -232,7 +229,8 @@ impl Export {
             Ok(())
         };
         if self.unique {
-            for group in unique::groups(crawls)? {
+            let Unique { groups, gone } = Unique::of(crawls)?;
+            for group in groups {
                 let others = group[1..]
                     .iter()
                     .map(|&id| crawls.visit(id).map(|visit| visit.page.url));
@@ -245,11 +243,8 @@ impl Export {
                 )?;
             }
             // A page that is gone has no content, but the reader of a feed must hear of it.
-            if self.since.is_some() {
-                crawls.each_page(|crawls, record| match record.1.page.change {
-                    Some(Change::Gone) => take(crawls, Some((record, Some(Vec::new())))),
-                    _ => Ok(()),
-                })?;
+            for id in gone.into_iter().filter(|_| self.since.is_some()) {
+                take(crawls, Some(((id, crawls.visit(id)?), Some(Vec::new()))))?;
             }
         } else {
             crawls.each_page(|crawls, record| take(crawls, Some((record, None))))?;
@@ -262,7 +257,7 @@ impl Export {
         let must_extract = self.content.is_some()
             && visit.content.is_none()
             && visit.is_success()
-            && visit.role != Role::Asset
+            && visit.role.rights().is_document
             && Content::is_document(visit.page.content_type.as_deref());
         let stored = visit
             .stored

@@ -58,7 +58,7 @@ pub(super) const TOPICS: [Topic; 24] = {
             Some((Improve, "slow page", "", "Cache each, or make it smaller."))),
         topic(Table::Redirects, "Redirects", "Each URL that redirects, the longest chains first.",
             Some((Improve, "redirect chain", "", "Link and redirect straight to the last URL."))),
-        topic(Table::Unchecked, "Unchecked links", "Outside links that may well work, but whose sites turn robots away or may not be asked.",
+        topic(Table::Unchecked, "Unchecked links", "Outside links that may well work, but whose sites turn robots away, may not be asked, or cannot be reached from the crawling machine.",
             Some((Note, "outside link", " that could not be checked", "Try them in a browser."))),
         topic(Table::SitemapOnly, "Only in a sitemap", "Pages that a sitemap lists and no crawled page links.",
             Some((Note, "page", " that only a sitemap names", "Link each from the site, or take it out of the sitemap."))),

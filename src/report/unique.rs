@@ -8,9 +8,8 @@ use super::crawls::EventId;
 use crate::bloom::Fingerprint;
 use crate::canon::Parts;
 use crate::crawldb::Visit;
-use crate::output::Digest;
+use crate::output::{Change, Digest};
 use crate::page::{Groups, Signature, near_groups};
-use crate::scope::Role;
 use crate::store::StoreError;
 
 /// As many as a crawl follows.
@@ -28,76 +27,88 @@ struct Candidate {
     plainness: (usize, usize, u64),
 }
 
-/// Each group with the page to keep first, in the order of their first records.
-pub(super) fn groups(crawls: &mut Crawls) -> Result<Vec<Vec<EventId>>, StoreError> {
-    let (mut pages, mut digests, mut similar) =
-        (Vec::new(), Vec::<(Digest, u32)>::new(), Vec::new());
-    crawls.each_page::<StoreError>(|crawls, (id, visit)| {
-        if visit.may_be_duplicate()
-            && visit.role != Role::Asset
-            && !visit.says_not_found
-            && !visit.is_login_form
-        {
-            let index = pages.len() as u32;
-            digests.extend(
-                visit
-                    .page
-                    .digest
-                    .into_iter()
-                    .chain(visit.content.map(|kept| kept.digest))
-                    .map(|digest| (digest, index)),
+pub(super) struct Unique {
+    /// Each group with the page to keep first, in the order of their first records.
+    pub groups: Vec<Vec<EventId>>,
+    /// The pages that a refresh has found to be gone.
+    pub gone: Vec<EventId>,
+}
+
+impl Unique {
+    pub fn of(crawls: &mut Crawls) -> Result<Self, StoreError> {
+        let mut gone = Vec::new();
+        let (mut pages, mut digests, mut similar) =
+            (Vec::new(), Vec::<(Digest, u32)>::new(), Vec::new());
+        crawls.each_page::<StoreError>(|crawls, (id, visit)| {
+            gone.extend((visit.page.change == Some(Change::Gone)).then_some(id));
+            if visit.may_be_duplicate()
+                && visit.role.rights().is_document
+                && !visit.says_not_found
+                && !visit.is_login_form
+            {
+                let index = pages.len() as u32;
+                digests.extend(
+                    visit
+                        .page
+                        .digest
+                        .into_iter()
+                        .chain(visit.content.map(|kept| kept.digest))
+                        .map(|digest| (digest, index)),
+                );
+                similar.extend(visit.signature.map(|signature| (signature, index)));
+                pages.push(Candidate::of(crawls, id, &visit)?);
+            }
+            Ok(())
+        })?;
+        let mut groups = Groups::new(pages.len());
+        digests.sort_unstable();
+        for pair in digests.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            groups.join(pair[0].1, pair[1].1);
+        }
+        for near in near_groups(&Vec::from_iter(
+            similar.iter().map(|&(signature, _)| signature),
+        )) {
+            near.windows(2).for_each(|pair| {
+                groups.join(similar[pair[0] as usize].1, similar[pair[1] as usize].1)
+            });
+        }
+        // A canonical that was not crawled is stood for by the first page that names it.
+        let named = HashSet::from_iter(pages.iter().filter_map(|page| page.canonical));
+        let own_keys = pages
+            .iter()
+            .zip(0..)
+            .filter_map(|(page, index)| Some((page.key.filter(|key| named.contains(key))?, index)));
+        let mut holders = HashMap::from_iter(own_keys);
+        for (page, index) in pages.iter().zip(0..) {
+            if let Some(holder) = page
+                .canonical
+                .map(|key| *holders.entry(key).or_insert(index))
+                && page.is_twin_of(&pages[holder as usize])
+            {
+                groups.join(index, holder);
+            }
+        }
+        let in_order = |mut group: Vec<u32>| {
+            let named = HashSet::from_iter(
+                group
+                    .iter()
+                    .filter_map(|&index| pages[index as usize].canonical),
             );
-            similar.extend(visit.signature.map(|signature| (signature, index)));
-            pages.push(Candidate::of(crawls, id, &visit)?);
-        }
-        Ok(())
-    })?;
-    let mut groups = Groups::new(pages.len());
-    digests.sort_unstable();
-    for pair in digests.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
-        groups.join(pair[0].1, pair[1].1);
-    }
-    for near in near_groups(&Vec::from_iter(
-        similar.iter().map(|&(signature, _)| signature),
-    )) {
-        near.windows(2)
-            .for_each(|pair| groups.join(similar[pair[0] as usize].1, similar[pair[1] as usize].1));
-    }
-    // A canonical that was not crawled is stood for by the first page that names it.
-    let named = HashSet::from_iter(pages.iter().filter_map(|page| page.canonical));
-    let own_keys = pages
-        .iter()
-        .zip(0..)
-        .filter_map(|(page, index)| Some((page.key.filter(|key| named.contains(key))?, index)));
-    let mut holders = HashMap::from_iter(own_keys);
-    for (page, index) in pages.iter().zip(0..) {
-        if let Some(holder) = page
-            .canonical
-            .map(|key| *holders.entry(key).or_insert(index))
-            && page.is_twin_of(&pages[holder as usize])
-        {
-            groups.join(index, holder);
-        }
-    }
-    let in_order = |mut group: Vec<u32>| {
-        let named = HashSet::from_iter(
+            group.sort_by_key(|&index| {
+                let page = &pages[index as usize];
+                (
+                    !page.key.is_some_and(|key| named.contains(&key)),
+                    page.plainness,
+                )
+            });
             group
-                .iter()
-                .filter_map(|&index| pages[index as usize].canonical),
-        );
-        group.sort_by_key(|&index| {
-            let page = &pages[index as usize];
-            (
-                !page.key.is_some_and(|key| named.contains(&key)),
-                page.plainness,
-            )
-        });
-        group
-            .into_iter()
-            .map(|index| pages[index as usize].id)
-            .collect()
-    };
-    Ok(groups.into_lists(1).into_iter().map(in_order).collect())
+                .into_iter()
+                .map(|index| pages[index as usize].id)
+                .collect()
+        };
+        let groups = groups.into_lists(1).into_iter().map(in_order).collect();
+        Ok(Self { groups, gone })
+    }
 }
 
 /// Of two URLs, the lower is the plainer.

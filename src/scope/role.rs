@@ -34,6 +34,10 @@ pub(crate) struct Rights {
     pub is_judged: bool,
     /// It gets a record, and counts against the limits on pages.
     pub is_page: bool,
+    /// It is one of the site's own pages, whose text is learned from, rendered, compared and kept.
+    pub is_document: bool,
+    /// It is needed to show the page that links it, and is requested as a browser would request it.
+    pub is_embedded: bool,
     /// Its body may turn out to be a sitemap.
     pub may_list_urls: bool,
     /// The role of its redirect's target, unless that is still a seed.
@@ -43,14 +47,15 @@ pub(crate) struct Rights {
 impl Role {
     #[rustfmt::skip]
     pub(crate) const fn rights(self) -> Rights {
-        let (rank, needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, may_list_urls, redirects_to) = match self {
-            Self::Seed =>    (2, false, false, false, false, true,  true,  Self::Link),
-            Self::Link =>    (1, true,  true,  true,  true,  true,  false, Self::Link),
-            Self::Listed =>  (1, true,  true,  false, false, true,  false, Self::Link),
-            Self::Asset =>   (0, false, true,  true,  false, true,  false, Self::Asset),
-            Self::Sitemap => (0, false, false, false, false, false, true,  Self::Sitemap),
+        let (rank, redirects_to, [needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, is_document, is_embedded, may_list_urls]) = match self {
+            //                                   scope  depth  trap   judged page   doc    embed  lists
+            Self::Seed =>    (2, Self::Link,    [false, false, false, false, true,  true,  false, true]),
+            Self::Link =>    (1, Self::Link,    [true,  true,  true,  true,  true,  true,  false, false]),
+            Self::Listed =>  (1, Self::Link,    [true,  true,  false, false, true,  true,  false, false]),
+            Self::Asset =>   (0, Self::Asset,   [false, true,  true,  false, true,  false, true,  false]),
+            Self::Sitemap => (0, Self::Sitemap, [false, false, false, false, false, false, false, true]),
         };
-        Rights { rank, needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, may_list_urls, redirects_to }
+        Rights { rank, needs_scope, obeys_depth, may_be_trapped, is_judged, is_page, is_document, is_embedded, may_list_urls, redirects_to }
     }
 
     pub(crate) fn outranks(self, other: Self) -> bool {

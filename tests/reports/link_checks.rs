@@ -1,6 +1,7 @@
 //! `--check-links`, `--fail-on`, and the findings about single pages.
 
 use crate::run::{Site, not_found, page, texts};
+use crate::support::namespace::isolated;
 use crate::support::port::free_port;
 use crate::support::server::{Response, Server};
 
@@ -213,4 +214,33 @@ fn a_trap_shows_its_start_and_its_cost() {
             && on_the_way > 15,
         "{row} {on_the_way}"
     );
+}
+
+#[test]
+#[ignore = "needs Linux, iproute2 and the right to make a network namespace"]
+fn a_link_that_this_machine_has_no_route_to_is_unchecked_and_not_broken() {
+    isolated(|| {
+        let dead = format!("http://127.0.0.1:{}/", free_port());
+        let home = format!(
+            "<a href=http://192.0.2.1/></a><a href=http://[2001:db8::1]/></a><a href=http://name.example/></a><a href={dead}></a><a href=/next></a>"
+        );
+        let site = Site::new(move |target| match target {
+            "/" => Response::html(home.clone()),
+            // A later answer shows that the network is not down as a whole.
+            "/next" => Response::html("<p>Next"),
+            _ => not_found(),
+        });
+        site.ok("crawl ~/ --check-links --allow-private --rate 0 --retries 1");
+        let mut unchecked = site.table("unchecked", "url");
+        unchecked.sort();
+        assert_eq!(
+            unchecked,
+            [
+                "http://192.0.2.1/",
+                "http://[2001:db8::1]/",
+                "http://name.example/"
+            ]
+        );
+        assert_eq!(site.table("broken", "url"), [dead]);
+    });
 }

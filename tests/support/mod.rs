@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod copy;
+pub mod namespace;
 pub mod nginx;
 pub mod port;
 pub mod redis;

@@ -62,7 +62,7 @@ impl Decider<'_> {
         let location = event.visit().and_then(|visit| visit.page.location.clone());
         let Some(task) = event
             .into_task()
-            .filter(|task| task.depth > depth && task.role != Role::Asset)
+            .filter(|task| task.depth > depth && !task.role.rights().is_embedded)
         else {
             return Ok(());
         };

@@ -93,7 +93,10 @@ impl Draft {
         });
         match answer {
             Ok(answer) => draft.fill_in(answer),
-            Err(error) => draft.reply.visit.page.error = Some(error.message),
+            Err(error) => {
+                let visit = &mut draft.reply.visit;
+                (visit.page.error, visit.lacked_route) = (Some(error.message), error.lacks_route)
+            }
         }
         let Reply {
             visit, previous, ..

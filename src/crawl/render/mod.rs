@@ -20,7 +20,6 @@ use super::reader::Reader;
 use crate::browser::{Browser, BrowserSettings, Load, RenderError};
 use crate::fetch::{Failure, FetchError, Reply};
 use crate::page::{Barrier, Format};
-use crate::scope::Role;
 use crate::settings::RenderMode;
 
 pub(super) struct Renderer {
@@ -76,7 +75,7 @@ impl Renderer {
             is_markup
                 && answer.status == 200
                 && answer.cut.is_none()
-                && attempt.task.role != Role::Asset
+                && attempt.task.role.rights().is_document
                 && matches!(answer.content, Content::Page { .. })
                 && matches!(answer.barrier, None | Some(Barrier::Shell))
                 && (self.sampler.is_none() || sampler::has_script(body))

@@ -287,7 +287,9 @@ impl Gathered {
             Some(host) => host,
             None => self.hosts.entry(name.into()).or_default(),
         };
-        host.first = host.first.or((visit.role != Role::Asset).then_some(id));
+        host.first = host
+            .first
+            .or((visit.role.rights().is_document).then_some(id));
         host.pages += 1;
         host.bytes += page.bytes;
         self.pages.take(crawls, id, visit)?;
@@ -347,9 +349,10 @@ fn is_broken(visit: &Visit) -> bool {
     }
 }
 
-/// Whether a site outside the crawl has turned the crawler away, which says nothing of the link.
+/// Whether a site outside the crawl has turned the crawler away or is out of this machine's reach, which says nothing of the link.
 fn is_unchecked(visit: &Visit) -> bool {
-    visit.page.outside && (visit.is_refusal() || visit.effective_status == Some(429))
+    visit.page.outside
+        && (visit.is_refusal() || visit.lacked_route || visit.effective_status == Some(429))
 }
 
 /// A CDN puts such links in place of mail addresses, and its script turns them back.

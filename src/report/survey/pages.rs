@@ -47,7 +47,7 @@ impl PageFindings {
             self.soft_404.push(id);
             return Ok(());
         }
-        if visit.role == Role::Asset || !visit.may_be_duplicate() {
+        if !visit.role.rights().is_document || !visit.may_be_duplicate() {
             return Ok(());
         }
         self.slow.extend(

@@ -4,19 +4,19 @@
 //! the place of the old. All but the journal and the content can be made again from the journal, so its
 //! rename is the one step that decides between the old and the new.
 
+mod current;
+
 use std::fs::{self, File};
 use std::path::Path;
 
-use foldhash::HashMap;
+use current::Current;
 
+use super::sinks::Attachments;
 use super::{
     CrawlDb, Entry, Event, Index, KeyState, StateSettings, Totals, Update, UrlState, Visit,
 };
-use crate::bloom::Fingerprint;
 use crate::output::Page;
-use crate::store::{
-    At, DERIVED, Directory, Hold, JOURNAL, Kind, Offset, PAGES, StoreError, Unread, files,
-};
+use crate::store::{At, DERIVED, Directory, Hold, JOURNAL, Kind, Offset, PAGES, StoreError, files};
 
 /// The report's charts go by commits, so some are kept: one for so many bytes.
 const COMMIT_BYTES: u64 = 64 << 10;
@@ -71,15 +71,15 @@ fn build(old: &mut CrawlDb, settings: &StateSettings, generation: u32) -> Result
         identity.seed,
     )?;
     let mut new = CrawlDb::open(directory, settings, None)?;
-    new.outputs.content_path = new.directory().content(generation);
+    new.sinks.content.path = new.directory().content(generation);
     let content =
-        files::if_present(File::open(&old.outputs.content_path)).at(&old.outputs.content_path)?;
+        files::if_present(File::open(&old.sinks.content.path)).at(&old.sinks.content.path)?;
     let last = Totals {
         generation,
         ..old.totals().clone()
     };
     let mut copy = Copy {
-        newest: newest_without_index(old)?,
+        current: Current::of(old)?,
         old,
         new,
         content,
@@ -131,38 +131,9 @@ struct Copy<'a> {
     old: &'a mut CrawlDb,
     new: CrawlDb,
     content: Option<File>,
-    /// By [`subject`]: the newest event.
-    newest: HashMap<Fingerprint, Offset>,
+    current: Current,
     /// The records that were kept for a key, though their URL has a later one.
     superseded: u64,
-}
-
-/// What an event is about, if a later one replaces it without the exact set knowing.
-fn subject(db: &CrawlDb, entry: &Entry) -> Option<Fingerprint> {
-    let of = |kind: &str, name: &str| Some(db.keys().spelling(&format!("{kind} {name}")));
-    match &entry.event {
-        Event::Backoff { origin, .. } => of("backoff", origin),
-        Event::Pace { origin, .. } => of("pace", origin),
-        Event::Sitemap { task, .. } => of("sitemap", &task.url),
-        // Earlier releases did not index these.
-        Event::Links { from, .. } if entry.updates.is_empty() => {
-            Some(Index::Links.on(db.keys().spelling(from)))
-        }
-        _ => None,
-    }
-}
-
-fn newest_without_index(db: &mut CrawlDb) -> Result<HashMap<Fingerprint, Offset>, StoreError> {
-    let (mut newest, mut scan) = (HashMap::default(), db.scan(Offset(0))?);
-    while let Some(commit) = scan.next_commit::<Entry, Unread>()? {
-        newest.extend(
-            commit
-                .events
-                .iter()
-                .filter_map(|(offset, entry)| Some((subject(db, entry)?, *offset))),
-        );
-    }
-    Ok(newest)
 }
 
 impl Copy<'_> {
@@ -175,18 +146,15 @@ impl Copy<'_> {
     }
 
     fn take(&mut self, offset: Offset, entry: Entry) -> Result<(), StoreError> {
-        let is_newest =
-            subject(self.old, &entry).map(|subject| self.newest.get(&subject) == Some(&offset));
+        let is_newest = self.current.is_newest(self.old, offset, &entry);
         let Entry { mut event, updates } = entry;
-        let mut live = self.still_pointing(offset, &event, &updates)?;
+        let mut live = self.still_pointing(&event, &updates);
         self.keep_finding(&mut event, &live)?;
         let is_kept = match &mut event {
             Event::Recorded(_) => return self.take_record(offset, event, live),
             Event::Root { .. } | Event::Granted { .. } | Event::Judged(_) => true,
-            Event::Backoff { .. } | Event::Pace { .. } => is_newest == Some(true),
-            Event::Sitemap { task, .. } => {
-                is_newest == Some(true) || task.is_page() && !live.is_empty()
-            }
+            Event::Backoff { .. } | Event::Pace { .. } => is_newest,
+            Event::Sitemap { task, .. } => is_newest || task.is_page() && !live.is_empty(),
             // They are copied after their page's record.
             Event::Links { .. } => false,
             // The others say that a chain has ended or that a key is free, as no entry at all does.
@@ -232,12 +200,7 @@ impl Copy<'_> {
     }
 
     /// The updates that no later entry has replaced. A page's key goes into the filter with its last entry.
-    fn still_pointing(
-        &mut self,
-        offset: Offset,
-        event: &Event,
-        updates: &[Update],
-    ) -> Result<Vec<Update>, StoreError> {
+    fn still_pointing(&mut self, event: &Event, updates: &[Update]) -> Vec<Update> {
         let (key, body) = match event {
             Event::Queued { task, .. }
             | Event::NotFetched { task, .. }
@@ -249,11 +212,9 @@ impl Copy<'_> {
             _ => (None, None),
         };
         let mut live = Vec::new();
-        for update in updates.iter().filter(|update| Some(update.key) != body) {
-            if self
-                .old
-                .state_of(update.key)?
-                .is_some_and(|known| known.offset() == offset)
+        for update in updates {
+            if self.current.next_update()
+                && Some(update.key) != body
                 && (update.status.state != UrlState::Done
                     || Some(update.key) == key
                     || matches!(event, Event::Sitemap { .. }))
@@ -265,7 +226,7 @@ impl Copy<'_> {
                 });
             }
         }
-        Ok(live)
+        live
     }
 
     /// What a page's first record taught stays, even if the record goes. Later ones mostly teach nothing.
@@ -327,12 +288,13 @@ impl Copy<'_> {
         if let Some((kept, file)) = visit.content.zip(self.content.as_ref()) {
             visit.content = Some(
                 self.new
-                    .outputs
-                    .keep_content(kept, &kept.frame(file).at(&self.old.outputs.content_path)?)?,
+                    .sinks
+                    .content
+                    .append(kept, &kept.frame(file).at(&self.old.sinks.content.path)?)?,
             );
         }
         let index = Index::Links.on(self.new.keys().spelling(&visit.page.url));
-        self.new.write(Event::Recorded(visit), live)?;
+        self.new.write_visit(visit, live, Attachments::default())?;
         links.map_or(Ok(()), |links| {
             self.new.write(links, vec![Update::index(index)])
         })
@@ -345,12 +307,7 @@ impl Copy<'_> {
         visit: &Visit,
     ) -> Result<Option<Event>, StoreError> {
         let index = Index::Links.on(self.old.keys().spelling(&visit.page.url));
-        let Some(listed_at) = self
-            .old
-            .state_of(index)?
-            .map(KeyState::offset)
-            .or(self.newest.get(&index).copied())
-        else {
+        let Some(listed_at) = self.current.links(self.old, index)? else {
             return Ok(None);
         };
         let mut earlier = visit.previous.filter(|_| visit.repeats_previous());
