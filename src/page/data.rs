@@ -4,16 +4,17 @@
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::format::Syntax;
 use super::tokenizer::Tokenizer;
-use super::{Wants, format, read};
+use super::{Wants, read};
 
 /// `None` for other types, and for JSON that does not parse.
-pub(super) fn wording(text: &str, url: &str, content_type: Option<&str>) -> Option<u64> {
-    let essence = format::essence(content_type).to_ascii_lowercase();
-    if essence.ends_with("json") {
-        return Some(of_json(0, &serde_json::from_str(text).ok()?, url));
+pub(super) fn wording(text: &str, url: &str, syntax: Syntax) -> Option<u64> {
+    match syntax {
+        Syntax::Json => Some(of_json(0, &serde_json::from_str(text).ok()?, url)),
+        Syntax::Xml => Some(of_xml(text, url)),
+        Syntax::Plain | Syntax::Markdown => None,
     }
-    essence.ends_with("xml").then(|| of_xml(text, url))
 }
 
 /// serde_json limits the depth.

@@ -10,7 +10,7 @@ use memchr::memmem::Finder;
 use regex::{Captures, Regex};
 
 use super::markup;
-use super::skim::{Wanted, skim};
+use super::skim::skim_tags;
 use super::tag::StartTag;
 use crate::canon::strip_prefix_any_case;
 
@@ -81,6 +81,26 @@ impl Format {
             Some(found) if found.get(1).is_some() => Self::Xhtml,
             Some(_) => Self::Html,
             None => Self::Unknown,
+        }
+    }
+}
+
+/// A type that is not HTML, and has words in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    Plain,
+    Markdown,
+    Json,
+    Xml,
+}
+
+impl Syntax {
+    pub fn of(content_type: Option<&str>) -> Option<Self> {
+        match &*essence(content_type).to_ascii_lowercase() {
+            "text/plain" => Some(Self::Plain),
+            "text/markdown" => Some(Self::Markdown),
+            name if name.ends_with("json") => Some(Self::Json),
+            name => (name.ends_with("xml") && !name.starts_with("image/")).then_some(Self::Xml),
         }
     }
 }
@@ -192,13 +212,9 @@ fn meta_encoding(body: &[u8]) -> Option<&'static Encoding> {
             found.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         };
         let html = String::from_utf8_lossy(bytes);
-        let rest = skim(
-            &html,
-            Wanted::Few,
-            None,
-            &mut Default::default(),
-            |name, tag, _| note((name == b"meta").then(|| named_by(tag)).flatten()),
-        );
+        let rest = skim_tags(&html, |name, tag| {
+            note((name == b"meta").then(|| named_by(tag)).flatten())
+        });
         markup::each_tag(rest, &META, |tag| note(named_by(&tag)));
         found.map(Encoding::output_encoding)
     })

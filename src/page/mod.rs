@@ -55,7 +55,7 @@ pub(crate) use signature::Groups;
 pub use signature::{Signature, near_groups};
 pub use text::readable_text;
 
-use format::Source;
+use format::{Source, Syntax};
 use links::Hrefs;
 
 /// The type of the HTML that a browser gives back.
@@ -164,11 +164,7 @@ pub fn read_headers(links: &[&str], refresh: Option<&str>, url: &str, document: 
 
 /// Whether a type that is not HTML has words in it.
 pub(crate) fn is_text(content_type: Option<&str>) -> bool {
-    let essence = format::essence(content_type).to_ascii_lowercase();
-    essence == "text/plain"
-        || essence == "text/markdown"
-        || essence.ends_with("json")
-        || essence.ends_with("xml") && !essence.starts_with("image/")
+    Syntax::of(content_type).is_some()
 }
 
 /// Reads the `body` that `url` answered with. No body is an error: some just hold nothing.
@@ -197,13 +193,19 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
             css::find_assets(&decode(body, content_type), &mut hrefs);
             hrefs.resolve(url, encoding_rs::UTF_8, &mut document);
         }
-        Format::Unknown | Format::Other if wants.fingerprint && is_text(content_type) => {
-            let is_data = !format::essence(content_type).eq_ignore_ascii_case("text/plain");
+        Format::Unknown | Format::Other
+            if wants.fingerprint
+                && let Some(syntax) = Syntax::of(content_type) =>
+        {
             let text = decode(body, content_type);
-            document.fingerprint = Some(fingerprint::Fingerprinter::of_text(url, &text, is_data));
+            document.fingerprint = Some(fingerprint::Fingerprinter::of_text(
+                url,
+                &text,
+                syntax != Syntax::Plain,
+            ));
             document.wording = wants
                 .data_wording
-                .then(|| data::wording(&text, url, content_type))
+                .then(|| data::wording(&text, url, syntax))
                 .flatten();
         }
         Format::Css | Format::Unknown | Format::Other => {}

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use super::fingerprint::Fingerprinter;
 use super::sidebars::Sidebars;
-use super::tag::{NameBuffer, StartTag, raw_text_name};
+use super::tag::{NameBuffer, StartTag};
 use super::tokenizer::{Token, Tokenizer};
 use super::wording::Wording;
 
@@ -86,16 +86,28 @@ pub(super) fn skim<'html>(
         {
             return "";
         }
-        if let Some(name) = raw_text_name(name)
-            && (unread.is_empty() || !tag.is_self_closing())
-        {
-            tokens.pass(tag.raw_text(name));
+        if unread.is_empty() || !tag.is_self_closing() {
+            tokens.pass_raw_text(name, &tag);
         }
     }
     let last_text = tokens.last_text();
     wording.add_around_comments(tokens.rest(), &last_text);
     text.into_iter().for_each(|text| text.add_text(&last_text));
     unread
+}
+
+/// As [`skim`], for a caller who wants only the tags that [`may_matter`].
+pub(super) fn skim_tags<'html>(
+    html: &'html str,
+    mut on_tag: impl FnMut(&[u8], &Token<'html>) -> ControlFlow<()>,
+) -> &'html str {
+    skim(
+        html,
+        Wanted::Few,
+        None,
+        &mut Wording::default(),
+        |name, tag, _| on_tag(name, tag),
+    )
 }
 
 /// This is where most of a page is passed, so it is a loop of its own.
@@ -128,7 +140,7 @@ pub(super) fn inner_text<'html>(after: &'html str, name: &[u8]) -> Cow<'html, st
     Cow::Borrowed("")
 }
 
-/// What follows `</svg>`, if the drawing is only shapes and a title, as an icon is.
+/// What follows `</svg>`, if the drawing is only shapes, labels and a title, as an icon or a diagram is.
 fn after_plain_drawing<'html>(svg: &Token<'html>) -> Option<&'html str> {
     if svg.is_self_closing() {
         return Some(svg.after());
@@ -144,7 +156,8 @@ fn after_plain_drawing<'html>(svg: &Token<'html>) -> Option<&'html str> {
             _ if in_title => return None,
             b"svg" if tag.is_end => return Some(tag.after()),
             b"path" | b"g" | b"circle" | b"ellipse" | b"rect" | b"line" | b"polyline"
-            | b"polygon" | b"defs" | b"symbol" | b"use" => {}
+            | b"polygon" | b"defs" | b"symbol" | b"use" | b"text" | b"tspan" | b"clippath"
+            | b"mask" | b"marker" | b"stop" => {}
             _ => return None,
         }
     }

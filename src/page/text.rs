@@ -2,7 +2,7 @@
 
 use super::directives::lists_any;
 use super::format::{Format, Source, decode, essence};
-use super::tag::{NameBuffer, StartTag, raw_text_name};
+use super::tag::{NameBuffer, StartTag};
 use super::tokenizer::{Token, Tokenizer, attributes};
 use super::words::{push_words, words};
 use crate::canon::strip_prefix_any_case;
@@ -100,9 +100,8 @@ fn collect(html: &str, keep: Keep) -> String {
             if name == b"plaintext" {
                 collector.add_text(&tag.after().replace('&', "&amp;"));
                 tokens.pass(tag.after());
-            } else if let Some(name) = raw_text_name(name) {
-                tokens.pass(tag.raw_text(name));
             }
+            tokens.pass_raw_text(name, &tag);
         }
         tokens.is_in_foreign = collector.zone.foreign;
     }

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use super::brackets::{Brackets, is, mask};
-use super::tag::{StartTag, ends_name};
+use super::tag::{StartTag, ends_name, raw_text_name};
 
 pub(super) struct Tokenizer<'html> {
     html: &'html str,
@@ -48,6 +48,14 @@ impl<'html> Tokenizer<'html> {
     /// Passes over the start of [`rest`](Self::rest).
     pub fn pass(&mut self, raw_text: &str) {
         self.seek(self.at + raw_text.len());
+    }
+
+    /// Given the last token and its name, passes over its element's content if that is only text, and returns it.
+    #[inline(always)]
+    pub fn pass_raw_text(&mut self, name: &[u8], tag: &Token<'html>) -> Option<&'html str> {
+        let raw_text = tag.raw_text(raw_text_name(name)?);
+        self.pass(raw_text);
+        Some(raw_text)
     }
 
     /// The text after the last tag, once there are no more tokens.

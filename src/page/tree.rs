@@ -15,7 +15,7 @@ use html5ever::{Attribute, LocalName, QualName, ns};
 use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use super::Limit;
-use super::tag::{NameBuffer, StartTag, find_tag, raw_text_name};
+use super::tag::{NameBuffer, StartTag, find_tag};
 use super::tokenizer::{Token, Tokenizer, attributes};
 
 const MAX_HTML_BYTES: usize = 8 << 20;
@@ -45,19 +45,16 @@ impl Interest<'_> {
             if (self.in_tag)(&tag) {
                 after = tag.after().len();
             }
+            let mut buffer = NameBuffer::default();
+            let name = tag.name(&mut buffer);
+            // In a drawing, raw text is markup after all.
             if !tag.is_end
-                && let Some(name) = raw_text_name(tag.name(&mut NameBuffer::default()))
-                && name != "noscript"
+                && name != b"noscript"
+                && let Some(raw_text) = tokens.pass_raw_text(name, &tag)
+                && raw_text.contains('<')
+                && (name != b"script" || Tokenizer::of(raw_text).any(|inner| (self.in_tag)(&inner)))
             {
-                let raw_text = tag.raw_text(name);
-                tokens.pass(raw_text);
-                // In a drawing this is markup after all.
-                if raw_text.contains('<')
-                    && (name != "script"
-                        || Tokenizer::of(raw_text).any(|inner| (self.in_tag)(&inner)))
-                {
-                    after = tokens.rest().len();
-                }
+                after = tokens.rest().len();
             }
         }
         after

@@ -13,8 +13,8 @@ use std::time::Instant;
 
 use outline::Outline;
 
-use super::format::{Format, Source, essence};
-use super::skim::{Wanted, skim};
+use super::format::{Format, Source, Syntax};
+use super::skim::skim_tags;
 use super::tag::StartTag;
 use super::tree::{MAX_TIME, build_tree};
 use super::{readable_text, text};
@@ -71,8 +71,11 @@ impl Content {
 
     /// Whether a body of this type may have content.
     pub fn is_document(content_type: Option<&str>) -> bool {
-        let is = |name: &&str| essence(content_type).eq_ignore_ascii_case(name);
-        Format::of(content_type).may_be_html() || ["text/plain", "text/markdown"].iter().any(is)
+        Format::of(content_type).may_be_html()
+            || matches!(
+                Syntax::of(content_type),
+                Some(Syntax::Plain | Syntax::Markdown)
+            )
     }
 
     /// One of its two forms.
@@ -113,28 +116,20 @@ impl Content {
 /// Scripts, styles and icons are often most of a page, and a skim passes them far faster than a tree is built.
 fn without_code(html: &str) -> String {
     let (mut lean, mut rest) = (String::new(), html);
-    skim(
-        html,
-        Wanted::Few,
-        None,
-        &mut Default::default(),
-        |name, tag, _| {
-            let inside = match name {
-                b"script" if !tag.attribute_is("type", "application/ld+json") => {
-                    tag.raw_text("script")
-                }
-                b"style" => tag.raw_text("style"),
-                b"svg" => Some(tag.raw_text("svg"))
-                    .filter(|drawing| !drawing.contains("<text"))
-                    .unwrap_or_default(),
-                _ => "",
-            };
-            if let Some(before) = rest.len().checked_sub(tag.after().len()) {
-                lean += &rest[..before];
-                rest = &tag.after()[inside.len()..];
-            }
-            ControlFlow::Continue(())
-        },
-    );
+    skim_tags(html, |name, tag| {
+        let inside = match name {
+            b"script" if !tag.attribute_is("type", "application/ld+json") => tag.raw_text("script"),
+            b"style" => tag.raw_text("style"),
+            b"svg" => Some(tag.raw_text("svg"))
+                .filter(|drawing| !drawing.contains("<text"))
+                .unwrap_or_default(),
+            _ => "",
+        };
+        if let Some(before) = rest.len().checked_sub(tag.after().len()) {
+            lean += &rest[..before];
+            rest = &tag.after()[inside.len()..];
+        }
+        ControlFlow::Continue(())
+    });
     lean + rest
 }
