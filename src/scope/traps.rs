@@ -212,7 +212,7 @@ pub(crate) fn is_dated(url: Parts) -> bool {
         .split(|c: char| !c.is_ascii_alphanumeric())
         .any(|word| {
             let is_whole_id = || {
-                target
+                without_extension(target)
                     .strip_suffix(word)
                     .is_some_and(|before| before.ends_with(['/', '=']) && !before.contains('&'))
             };
@@ -224,6 +224,11 @@ pub(crate) fn is_dated(url: Parts) -> bool {
                     _ => false,
                 }
         })
+}
+
+fn without_extension(target: &str) -> &str {
+    let before = target.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    before.strip_suffix('.').unwrap_or(target)
 }
 
 /// How often the commonest path segment or parameter comes.
@@ -270,4 +275,22 @@ pub(crate) fn masked(text: &str, seed: u64) -> u64 {
             };
             xxh3_64_with_seed(kept.as_bytes(), hash ^ u64::from(has_digit))
         })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_that_is_all_of_a_pages_name_is_no_year() {
+        let is = |target| is_dated(Parts::of(&format!("http://a.test{target}")));
+        assert_eq!(
+            ["/item/2019", "/item/2019.html", "/item?id=2019"].map(is),
+            [false; 3]
+        );
+        assert_eq!(
+            ["/2019/may.html", "/cal/2019-05.html", "/cal/201905.html"].map(is),
+            [true; 3]
+        );
+    }
 }
