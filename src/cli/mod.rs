@@ -34,13 +34,13 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Write messages to standard error as JSON lines
-    #[arg(long, global = true, help_heading = "Messages")]
+    #[arg(long, global = true, hide_short_help = true, help_heading = "Messages")]
     json_logs: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Crawl from seed URLs, or resume a crawl
+    /// Crawl from seed URLs; the same command resumes, and so does --dir alone
     Crawl(Box<crawl::Args>),
     /// Crawl a messy little site on this machine and print the stats; needs no network
     Demo(demo::Args),

@@ -154,12 +154,13 @@ pub fn tell_findings(kinds: &[Table], dir: &Path) -> anyhow::Result<Option<Exit>
 fn summarise(stats: &Stats, counts: &Counts, run: &Run) {
     let broken: u64 = stats.statuses.range(400..).map(|(_, count)| count).sum();
     info!(
-        "{} ({} with status 400 or more, {} with an error); {}, {:.0}% duplicate; this run took {:.1} s",
+        "{} ({} with status 400 or more, {} with an error); {}, {:.0}% duplicate. This run: {} in {:.1} s",
         counted(stats.pages, "page"),
         HumanCount(broken),
         HumanCount(stats.errors),
         counted(stats.links.found, "link"),
         stats.duplicate_share() * 100.0,
+        counted(run.ending.requests, "request"),
         run.took.as_secs_f64(),
     );
     let changes = stats.refresh.unwrap_or_default();

@@ -19,7 +19,7 @@ const KEEP: &str = "What to keep";
 #[command(mut_args = as_switch)]
 #[serde(rename_all = "kebab-case")]
 pub struct CrawlFlags {
-    /// Which hosts to stay on [default: host]
+    /// Where to stay [default: host]
     #[arg(long, help_heading = WHERE, ignore_case = true)]
     scope: Option<ScopeKind>,
     /// Follow only links that match one of these regular expressions
@@ -115,13 +115,15 @@ pub struct CrawlFlags {
     /// Keep the link graph, so that reports name every source of a broken link
     #[arg(long, help_heading = KEEP)]
     links: Option<bool>,
-    /// Also check outside links, assets and anchors, without crawling on from them; implies --links
+    /// Also check outside links, assets and anchors
+    ///
+    /// Nothing is crawled on from them. It implies --links.
     #[arg(long, help_heading = KEEP)]
     check_links: Option<bool>,
     /// Compare the pages' texts, so that reports find near-duplicates
     #[arg(long, help_heading = KEEP)]
     similar: Option<bool>,
-    /// Keep each page's main content, as Markdown and as text, for `export --content`
+    /// Keep each page's main content, for `export --content`
     #[arg(long, help_heading = KEEP)]
     content: Option<bool>,
     /// Keep every request and reply in WARC files
@@ -137,7 +139,7 @@ pub struct CrawlFlags {
     #[arg(long, help_heading = KEEP)]
     assets: Option<bool>,
 
-    /// Run pages in Chromium or Chrome: alone, those that need it; =always, every page
+    /// Run the pages that need it in Chromium or Chrome; =always runs all
     #[arg(long, help_heading = BROWSER, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true, hide_possible_values = true)]
     render: Option<RenderMode>,
     /// The browser's program [default: chromium or chrome on the PATH]

@@ -51,8 +51,6 @@ pub fn with_short_help(command: clap::Command) -> clap::Command {
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Settings are stored in the directory. The same command resumes, and so does --dir alone.
-
 Examples:
   bloomcrawl crawl example.org --dir audit --check-links
   bloomcrawl crawl --seeds seeds.csv --dir archive --warc --assets
@@ -69,7 +67,7 @@ pub struct Args {
     /// Do not fetch what this list holds, or what this crawl's directory has fetched
     #[arg(long, value_name = "LIST|DIR")]
     skip: Vec<PathBuf>,
-    /// Where the crawl is kept [default: crawl]
+    /// Where the crawl and its settings are kept [default: crawl]
     #[arg(long)]
     dir: Option<PathBuf>,
     /// Check every known page again, with conditional requests
