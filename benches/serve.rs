@@ -1,4 +1,4 @@
-//! `serve` on loopback: 5 million URLs in batches of 1,000, each under an idempotency key.
+//! `serve` on loopback: batches of several sizes, each under an idempotency key.
 //!
 //! `cargo bench --bench serve` runs it with one client and with four. The clients share the
 //! machine with the service, and the answers must hold each page exactly once.
@@ -12,10 +12,8 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 
-const BATCHES: usize = 5_000;
-const BATCH_URLS: usize = 1_000;
-/// URLs are drawn from this many pages, so that about 57% are repeats.
-const PAGES: u64 = 2_500_000;
+/// How many batches are sent, and how many URLs each has.
+const SIZES: [(usize, usize); 3] = [(5_000, 1), (5_000, 1_000), (100, 50_000)];
 
 struct Server(Child);
 
@@ -47,7 +45,7 @@ async fn client(
     Ok((new, times))
 }
 
-async fn measure(bodies: &[Bytes], pages: usize, clients: usize) -> Result<()> {
+async fn measure(bodies: &[Bytes], batch_urls: usize, pages: usize, clients: usize) -> Result<()> {
     let dir = tempfile::tempdir()?;
     let mut command = Command::new(env!("CARGO_BIN_EXE_bloomcrawl"));
     command
@@ -68,7 +66,7 @@ async fn measure(bodies: &[Bytes], pages: usize, clients: usize) -> Result<()> {
     let started = Instant::now();
     let results =
         try_join_all((0..clients).map(|first| client(&url, bodies, first, clients))).await?;
-    let rate = (BATCHES * BATCH_URLS) as f64 / started.elapsed().as_secs_f64();
+    let rate = (bodies.len() * batch_urls) as f64 / started.elapsed().as_secs_f64();
     ensure!(
         results.iter().map(|(new, _)| new).sum::<usize>() == pages,
         "the new URLs are not the distinct ones"
@@ -76,9 +74,9 @@ async fn measure(bodies: &[Bytes], pages: usize, clients: usize) -> Result<()> {
     let mut times: Vec<_> = results.into_iter().flat_map(|(_, times)| times).collect();
     times.sort();
     let [median, high, worst] =
-        [BATCHES / 2, BATCHES * 99 / 100, BATCHES - 1].map(|rank| times[rank]);
+        [times.len() / 2, times.len() * 99 / 100, times.len() - 1].map(|rank| times[rank]);
     println!(
-        "{clients} client(s): {rate:.0} URLs/s; a batch takes {median:.2?}, 99% within {high:.2?}, all within {worst:.0?}"
+        "batches of {batch_urls}, {clients} client(s): {rate:.0} URLs/s; a batch takes {median:.2?}, 99% within {high:.2?}, all within {worst:.0?}"
     );
     Ok(())
 }
@@ -90,20 +88,23 @@ async fn main() -> Result<()> {
         reason = "the client needs a provider, though it speaks no TLS here"
     )]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let (mut random, mut pages) = (fastrand::Rng::with_seed(1), HashSet::new());
-    let mut url = |_| {
-        let page = random.u64(..PAGES);
-        pages.insert(page);
-        format!(
-            "https://www.host{}.example.org/news/press-releases/2024/a-title-of-usual-length-{page}\n",
-            page % 997
-        )
-    };
-    let bodies: Vec<Bytes> = (0..BATCHES)
-        .map(|_| (0..BATCH_URLS).map(&mut url).collect::<String>().into())
-        .collect();
-    for clients in [1, 4] {
-        measure(&bodies, pages.len(), clients).await?;
+    for (batches, batch_urls) in SIZES {
+        let (mut random, mut pages) = (fastrand::Rng::with_seed(1), HashSet::new());
+        let mut url = |_| {
+            // With half as many pages as URLs, about 57% are repeats.
+            let page = random.usize(..batches * batch_urls / 2);
+            pages.insert(page);
+            format!(
+                "https://www.host{}.example.org/news/press-releases/2024/a-title-of-usual-length-{page}\n",
+                page % 997
+            )
+        };
+        let bodies: Vec<Bytes> = (0..batches)
+            .map(|_| (0..batch_urls).map(&mut url).collect::<String>().into())
+            .collect();
+        for clients in [1, 4] {
+            measure(&bodies, batch_urls, pages.len(), clients).await?;
+        }
     }
     Ok(())
 }

@@ -9,8 +9,8 @@ use bloomcrawl::dedup::SeenSet;
 use bloomcrawl::page::{self, Wants};
 use bloomcrawl::settings::Settings;
 
-const KEYS: usize = 100_000;
-const LINKS: usize = 500;
+/// How many keys a batch has, and how many links a page.
+const SIZES: [(usize, usize); 3] = [(100, 5), (100_000, 500), (1_000_000, 50_000)];
 const ROUNDS: usize = 21;
 
 /// Prints the median time for one of `count` items. Each round's `input` is made off the clock.
@@ -27,17 +27,17 @@ fn time<I, O>(name: &str, count: usize, input: impl Fn() -> I, mut work: impl Fn
     );
 }
 
-fn urls(tail: &str) -> Vec<String> {
+fn urls(keys: usize, tail: &str) -> Vec<String> {
     let url = |n| {
         format!(
             "https://www.example{}.org/section/article-{n}.html{tail}",
             n % 100
         )
     };
-    (0..KEYS).map(url).collect()
+    (0..keys).map(url).collect()
 }
 
-fn normalising() {
+fn normalising(keys: usize) {
     let normalizer = Normalizer::new(&KeyRules::default());
     for (name, tail) in [
         ("plain", ""),
@@ -45,58 +45,58 @@ fn normalising() {
         ("tracking", "?z=%7e&utm_source=mail&a=1#top"),
         ("parser", "/../a b"),
     ] {
-        let urls = urls(tail);
+        let urls = urls(keys, tail);
         let normalise = |(): &mut ()| {
             urls.iter()
                 .for_each(|url| drop(black_box(normalizer.key(url))))
         };
-        time(&format!("normalise, {name}"), KEYS, || (), normalise);
+        time(&format!("normalise, {name}"), keys, || (), normalise);
     }
 }
 
-fn filter() {
-    let (present, absent) = (urls(""), urls("?absent"));
+fn filter(keys: usize) {
+    let (present, absent) = (urls(keys, ""), urls(keys, "?absent"));
     let settings = FilterSettings {
         capacity: 10_000,
         ..FilterSettings::default()
     };
     let empty = || ScalableBloom::new(settings, Seed(1)).unwrap();
-    time("filter, insert", KEYS, empty, |filter| {
+    time("filter, insert", keys, empty, |filter| {
         filter.insert_batch(&present)
     });
     let mut full = empty();
     full.insert_batch(&present);
     time(
         "filter, query",
-        KEYS,
+        keys,
         || (),
         |()| full.contains_batch(&absent),
     );
 }
 
-fn seen_set() {
-    let urls = urls("");
+fn seen_set(keys: usize) {
+    let urls = urls(keys, "");
     let empty = || SeenSet::temporary(&Settings::default()).unwrap();
-    time("seen-set, new", KEYS, empty, |set| {
+    time("seen-set, new", keys, empty, |set| {
         set.insert(&urls).unwrap().len()
     });
     let mut full = empty();
     full.insert(&urls).unwrap();
     time(
         "seen-set, repeat",
-        KEYS,
+        keys,
         || (),
         |()| full.insert(&urls).unwrap().len(),
     );
 }
 
-fn links() {
+fn links(count: usize) {
     let item = |n| {
         format!(
             "<li class=\"item\"><a href=\"../p/{n}.html#top\">Item {n}</a><p>Some <em>words</em> about it.</p></li>\n"
         )
     };
-    let html: String = (0..LINKS).map(item).collect();
+    let html: String = (0..count).map(item).collect();
     let plain = Wants::default;
     for (name, wants) in [
         ("a link and its text", plain()),
@@ -130,15 +130,19 @@ fn links() {
                 &wants,
             )
         };
-        time(name, LINKS, || (), read);
+        time(name, count, || (), read);
     }
 }
 
 fn main() {
     // `cargo test --all-targets` runs this too, without the flag.
     if std::env::args().any(|word| word == "--bench") {
-        [normalising, filter, seen_set, links]
-            .iter()
-            .for_each(|stage| stage());
+        for (keys, link_count) in SIZES {
+            println!("{keys} keys, {link_count} links");
+            [normalising, filter, seen_set]
+                .iter()
+                .for_each(|stage| stage(keys));
+            links(link_count);
+        }
     }
 }

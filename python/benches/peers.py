@@ -20,7 +20,7 @@ import rbloom
 import bloomcrawl
 
 BATCH = "bloomcrawl, in a batch"
-KEYS = 2_000_000
+KEY_COUNTS = (2_000, 2_000_000)
 FP_RATE = 0.001
 SET_URLS = 20_000_000
 
@@ -51,13 +51,13 @@ def each_in(container: Any, items: list[str]) -> None:
         _ = item in container
 
 
-def race_filters(urls: list[str]) -> None:
-    keys, others = ([f"{urls[n % len(urls)]}/{mark}{n}" for n in range(KEYS)] for mark in "ab")
+def race_filters(urls: list[str], count: int) -> None:
+    keys, others = ([f"{urls[n % len(urls)]}/{mark}{n}" for n in range(count)] for mark in "ab")
     makers: dict[str, Callable[[], Any]] = {
         # It starts at a twentieth of what it has to hold. The peers cannot grow, and are told the size.
-        "bloomcrawl": lambda: bloomcrawl.BloomFilter(capacity=KEYS // 20, fp_rate=FP_RATE),
-        "rbloom": lambda: rbloom.Bloom(KEYS, FP_RATE),
-        "abloom": lambda: abloom.BloomFilter(KEYS, FP_RATE),
+        "bloomcrawl": lambda: bloomcrawl.BloomFilter(capacity=count // 20, fp_rate=FP_RATE),
+        "rbloom": lambda: rbloom.Bloom(count, FP_RATE),
+        "abloom": lambda: abloom.BloomFilter(count, FP_RATE),
     }
 
     def adding(name: str) -> Callable[[list[str]], object]:
@@ -71,7 +71,7 @@ def race_filters(urls: list[str]) -> None:
     def asking(name: str) -> Callable[[list[str]], object]:
         return partial(each_in, filled(name))
 
-    race("add", {**{name: partial(adding, name) for name in makers}, BATCH: lambda: makers["bloomcrawl"]().update}, keys)
+    race(f"add, {count:,} keys", {**{name: partial(adding, name) for name in makers}, BATCH: lambda: makers["bloomcrawl"]().update}, keys)
     race(
         "in, with half of the keys present",
         {**{name: partial(asking, name) for name in makers}, BATCH: lambda: filled("bloomcrawl").contains_many},
@@ -103,7 +103,8 @@ def main() -> None:
         },
         urls,
     )
-    race_filters(urls)
+    for count in KEY_COUNTS:
+        race_filters(urls, count)
     for make in ("bloomcrawl.SeenSet('seen')", "set()"):
         measure_set(make, str(path))
 
