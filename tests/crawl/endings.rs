@@ -52,17 +52,15 @@ fn a_list_of_seeds_that_was_read_in_part_is_asked_for_again() {
         .args(["crawl", "--seeds", "-", "--max-pages", "0"])
         .stdin(std::process::Stdio::piped());
     let mut child = command.spawn().unwrap();
+    // If the list seems to pause, the run reaches its limit and ends before it has read all.
     child
         .stdin
         .as_mut()
         .unwrap()
         .write_all(list.as_bytes())
-        .unwrap();
-    wait_until(|| {
-        dir.file("journal")
-            .metadata()
-            .is_ok_and(|journal| journal.len() > 0)
-    });
+        .ok();
+    // A journal that has begun to grow may not have its first commit yet.
+    wait_until(|| dir.file("summary.json").exists() && dir.stats()["queued"] != 0);
     kill(child);
     assert!(dir.crawl_to(1, &[]).contains("give the list again"));
     dir.crawl(&["--seeds", &dir.beside("list", list)]);
