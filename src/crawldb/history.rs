@@ -9,6 +9,7 @@ use std::thread::{self, JoinHandle};
 use super::{Entry, Event, Index, KeyState, Keys, Progress, Totals, UrlState};
 use crate::bloom::Fingerprint;
 use crate::canon::{UrlError, page_url};
+use crate::fetch::is_transient;
 use crate::output::KeptContent;
 use crate::page::Content;
 use crate::seen::{ExactSet, Summary};
@@ -31,8 +32,8 @@ pub struct History {
     pub(crate) content: Option<File>,
     archive: OnceLock<WarcFiles>,
     end: Offset,
-    /// The number of its last pass.
-    pub(crate) pass: u32,
+    /// As of about the same moment.
+    pub(crate) progress: Progress,
     /// No URL has a second record, so none needs looking up.
     has_only_latest: bool,
 }
@@ -55,7 +56,8 @@ impl History {
         );
         // This is read after the end was found, and so is not older. Format 1 did not count such
         // records, and a worker may not know that it has fetched a URL before.
-        let totals = Progress::read(&directory)?.totals;
+        let progress = Progress::read(&directory)?;
+        let totals = &progress.totals;
         let content = directory.content(totals.generation);
         let has_only_latest =
             totals.superseded == 0 && totals.worker.is_none() && !journal.starts_in_format_1()?;
@@ -71,7 +73,7 @@ impl History {
             content: files::if_present(File::open(&content)).at(&content)?,
             archive: OnceLock::new(),
             end,
-            pass: totals.pass(),
+            progress,
             has_only_latest,
         })
     }
@@ -126,7 +128,7 @@ impl History {
                     && visit
                         .page
                         .status
-                        .is_some_and(|status| status < 500 && status != 429) =>
+                        .is_some_and(|status| status < 500 && !is_transient(status)) =>
             {
                 Some(Ok(visit.page.url))
             }

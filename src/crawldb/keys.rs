@@ -84,6 +84,11 @@ impl Keys {
         Index::Record.on(self.spelling(url))
     }
 
+    /// The [`Index::Links`] of a request URL.
+    pub fn links(&self, url: &str) -> Fingerprint {
+        Index::Links.on(self.spelling(url))
+    }
+
     /// The [`Index::Body`] of a digest.
     pub fn body(&self, digest: Digest) -> Fingerprint {
         Index::Body.on(self.seed.fingerprint(&digest.0.to_le_bytes()))

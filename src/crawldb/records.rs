@@ -1,7 +1,7 @@
 //! The moves of a URL that has had a reply. A redirect's record is pending until its chain ends.
 
 use super::sinks::Attachments;
-use super::{Chain, ChangeLog, CrawlDb, Event, Index, Task, Update, UrlState, Visit};
+use super::{Chain, ChangeLog, CrawlDb, Event, Task, Update, UrlState, Visit};
 use crate::bloom::Fingerprint;
 use crate::output::{PackedContent, Page};
 use crate::page::{Citations, Links};
@@ -99,9 +99,7 @@ impl CrawlDb {
     }
 
     pub fn has_links(&mut self, url: &str) -> Result<bool, StoreError> {
-        Ok(self
-            .state_of(Index::Links.on(self.keys().spelling(url)))?
-            .is_some())
+        Ok(self.state_of(self.keys().links(url))?.is_some())
     }
 
     pub fn record_links(
@@ -133,7 +131,7 @@ impl CrawlDb {
                 (later.link, &later.fragment) == (first.link, &first.fragment)
             });
         }
-        let index = Index::Links.on(self.keys().spelling(&from));
+        let index = self.keys().links(&from);
         self.write(
             Event::Links {
                 from,
@@ -146,7 +144,7 @@ impl CrawlDb {
 
     /// The keys that a page links, if they were recorded.
     pub fn links_of(&mut self, url: &str) -> Result<Vec<Fingerprint>, StoreError> {
-        let known = self.state_of(Index::Links.on(self.keys().spelling(url)))?;
+        let known = self.state_of(self.keys().links(url))?;
         Ok(
             match known.map(|known| self.event(known.offset())).transpose()? {
                 Some(Event::Links { to, .. }) => to,

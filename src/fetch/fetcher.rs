@@ -244,7 +244,12 @@ impl Fetcher {
             // reqwest does not pass on the reason of an HTTP/2 reset, so this goes by wording.
             let wants_http_1 =
                 causes(&error).any(|cause| cause.to_string().contains("requires HTTP/1.1"));
-            let error = FetchError::of_request(error);
+            let mut error = FetchError::of_request(error);
+            if error.lacks_route && proxy.is_none() {
+                error = Box::pin(self.routed_failure(request))
+                    .await
+                    .unwrap_or(error);
+            }
             if mode == Mode::Resend
                 || !wants_http_1 && (has_connected || error.kind != Failure::NoReply)
             {

@@ -9,7 +9,7 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Cause, Failure, FetchError, Fetcher, Trust, site_of};
+use super::{Cause, Failure, FetchError, Fetcher, Request, Trust, site_of};
 
 /// Port 80 is tried too once port 443 has been silent for this part of its time.
 const HEAD_START: u32 = 5;
@@ -93,6 +93,16 @@ impl Fetcher {
         // The lowest, because resolvers rotate their answers.
         let address = found.iter().map(|address| address.ip()).min();
         Ok(address.map_or(id(host), |address| id(&address.to_canonical().to_string())))
+    }
+
+    /// How a host fails at those of its addresses that there is a route to. reqwest tells only of the last that it tried.
+    pub(super) async fn routed_failure(&self, request: &Request<'_>) -> Option<FetchError> {
+        let search = Search {
+            preconnect: Preconnect::Yes,
+            is_repeat: false,
+        };
+        let reached = self.reach(request.url, request.trust, search).await;
+        reached.err().filter(|error| !error.lacks_route)
     }
 }
 

@@ -3,7 +3,7 @@
 use enum_map::EnumMap;
 
 use super::{Crawls, ReportError, counted, shell_word};
-use crate::crawldb::{Counts, Event, Progress};
+use crate::crawldb::{Counts, Event};
 use crate::page::{Barrier, Format};
 use crate::scope::{Reason, Role};
 
@@ -49,8 +49,8 @@ impl Diagnosis {
     pub fn of(crawls: &mut Crawls) -> Result<Option<Self>, ReportError> {
         let mut all = Evidence::default();
         for history in &crawls.histories {
-            let counts = Progress::read(&history.directory)?.totals.counts;
-            if !Self::is_possible(&counts) {
+            let counts = &history.progress.totals.counts;
+            if !Self::is_possible(counts) {
                 return Ok(None);
             }
             counts

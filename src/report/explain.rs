@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::crawls::effective_page;
 use super::{Crawls, ReportError};
 use crate::canon::{KeyRules, Normalizer, Parts, Rule, UrlError, request_url, without_www};
-use crate::crawldb::{Event, Index, Progress, Task};
+use crate::crawldb::{Event, Index, Task};
 use crate::learn::Evidence;
 use crate::output::Page;
 use crate::scope::{Reason, Role};
@@ -161,8 +161,8 @@ impl Crawls {
         let (key, applied) = keys.of(url)?;
         let mut holder = self.event_of(dir, key)?;
         if holder.is_none() {
-            let totals = Progress::read(&self.histories[dir].directory)?.totals;
-            holder = self.event_of(dir, keys.sitemap(url, totals.refreshes))?;
+            let refreshes = self.histories[dir].progress.totals.refreshes;
+            holder = self.event_of(dir, keys.sitemap(url, refreshes))?;
         }
 
         let mut trace = Trace::default();

@@ -132,7 +132,7 @@ impl Export {
             let last = crawls
                 .histories
                 .iter()
-                .map(|history| history.pass)
+                .map(|history| history.progress.totals.pass())
                 .max()
                 .unwrap_or(0);
             if since > last {

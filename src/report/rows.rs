@@ -10,7 +10,7 @@ use super::table::Sink;
 use super::writers::or_empty;
 use super::{Crawls, ReportError, Survey, Table, link_rows};
 use crate::canon::Rule;
-use crate::crawldb::{Event, Progress, Task};
+use crate::crawldb::{Event, Task};
 use crate::output::Page;
 use crate::store::StoreError;
 
@@ -289,7 +289,7 @@ fn list_layers(crawls: &Crawls, sink: &mut impl Sink) -> Listed {
             _ => format!(" of {}", history.directory.path().display()),
         };
         let names = (1..).map(|number: u32| format!("{number}{of}"));
-        layers.extend(names.zip(Progress::read(&history.directory)?.layers));
+        layers.extend(names.zip(&history.progress.layers));
     }
     for (name, layer) in sink.rows(&layers) {
         let size = cells![name, layer.capacity, layer.count, layer.bits / 8];

@@ -129,7 +129,7 @@ impl PageCounts {
         all.totals.counts = self.counts;
         all.totals.resume.is_pass_complete = true;
         for history in &crawls.histories {
-            let Progress { totals, layers } = Progress::read(&history.directory)?;
+            let Progress { totals, layers } = history.progress.clone();
             all.layers.extend(layers);
             all.totals.later_passes = all.totals.later_passes.max(totals.later_passes);
             all.totals.resume.is_pass_complete &= totals.resume.is_pass_complete;

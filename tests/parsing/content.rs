@@ -38,6 +38,14 @@ fn structure_is_kept_and_the_surround_is_not() {
 }
 
 #[test]
+fn a_drawing_that_closes_itself_cuts_nothing_off() {
+    let page = content(&format!(
+        "<article><p>{PROSE}</p><svg class=icon /><p>{PROSE} The end.</article>"
+    ));
+    assert!(page.text.ends_with("The end."), "{}", page.text);
+}
+
+#[test]
 fn a_table_without_a_header_keeps_its_cells_apart() {
     let page = content(&format!(
         "<article><p>{PROSE}<table><tr><td>Red oak<td>28<tr><td>Cork oak<td>20</table><p>{PROSE} Again.</article>"

@@ -330,7 +330,7 @@ impl Decider<'_> {
         Ok(match self.db.event(known.offset())? {
             Event::Queued { task, .. } => role.outranks(task.role),
             Event::Redirected { visit, .. } => role.outranks(visit.role),
-            Event::Recorded(visit) if visit.role == Role::Asset && visit.is_success() => {
+            Event::Recorded(visit) if visit.role.rights().is_embedded && visit.is_success() => {
                 Format::of(visit.page.content_type.as_deref()).may_be_html()
             }
             _ => false,

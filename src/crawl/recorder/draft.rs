@@ -6,7 +6,6 @@ use crate::fetch::Cut;
 use crate::learn::{Observed, Yield};
 use crate::output::{Change, Page, Timestamp};
 use crate::page::{Barrier, Document, Feature, Format, Session};
-use crate::scope::Role;
 use crate::store::StoreError;
 
 pub(super) struct Draft {
@@ -52,7 +51,7 @@ impl Draft {
             depth: task.depth,
             referrer,
             fetched_at: Timestamp(at),
-            outside: task.hints.is_outside && task.role == Role::Asset,
+            outside: task.hints.is_outside && task.role.rights().is_embedded,
             pass: db.totals().pass().max(
                 previous
                     .as_ref()

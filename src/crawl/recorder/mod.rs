@@ -2,6 +2,7 @@
 //! recorder returns what that leads to, and does not admit it.
 
 mod draft;
+mod outside;
 mod redirects;
 mod refusals;
 mod robots;
@@ -24,7 +25,7 @@ use crate::frontier::{Fate, OriginId, Probed, RetryableError};
 use crate::learn::Yield;
 use crate::output::Change;
 use crate::page::{Barrier, Citations, Document, Format, Links, Session};
-use crate::scope::{ParentSignals, Policy, Reason, Role, repeats_name};
+use crate::scope::{ParentSignals, Policy, Reason, repeats_name};
 use crate::store::{Moment, Offset, StoreError};
 
 const MOST_MENTIONED: usize = 5;
@@ -95,7 +96,7 @@ impl Recorder {
                 let address = match unless_local(found)? {
                     Ok(address) => Ok(Some(address)),
                     Err(error) if error.kind == Failure::PrivateAddress => Ok(None),
-                    Err(error) => Err(error),
+                    Err(error) => Err(outside::blame(&self.policy, db, origin, error)),
                 };
                 db.frontier_mut().located(origin, address, now);
             }
@@ -263,17 +264,18 @@ impl Recorder {
         state: UrlState,
     ) -> Result<Found, StoreError> {
         // A link may have promoted it, or found a shorter path to it, while it was in flight.
-        if (attempt.task.role == Role::Asset || self.policy.max_depth.0.is_some())
+        if (attempt.task.role.rights().is_embedded || self.policy.max_depth.0.is_some())
             && let Some(known) = db.state_of(attempt.task.key)?
             && known.state().is_queued()
             && known.offset() != attempt.offset
         {
             let (task, newer) = (&mut attempt.task, db.task(known.offset())?);
-            if task.role == Role::Asset && newer.role != Role::Asset {
+            let is_document = newer.role.rights().is_document;
+            if task.role.rights().is_embedded && is_document {
                 task.hints = newer.hints;
                 (task.role, task.depth, task.trap_state) =
                     (newer.role, newer.depth, newer.trap_state);
-            } else if newer.depth < task.depth && newer.role != Role::Asset {
+            } else if newer.depth < task.depth && is_document {
                 (task.depth, task.referrer) = (newer.depth, newer.referrer);
             }
         }
@@ -307,7 +309,7 @@ impl Recorder {
         let is_css = Format::of(page.content_type.as_deref()) == Format::Css;
         // Another site's page, served in place of an image, must not lead on to its own assets.
         let is_foreign = task.hints.is_outside
-            || task.role == Role::Asset
+            || task.role.rights().is_embedded
                 && !is_css
                 && !db.roots().cover(Parts::of(&page.url), self.policy.scope);
         let is_read = !reply.visit.repeats_previous();

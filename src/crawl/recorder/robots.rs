@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::outside::{blame, is_only_checked};
 use super::{Found, keep_asked_backoff, sitemaps};
-use crate::canon::Parts;
 use crate::crawldb::CrawlDb;
 use crate::fetch::{Failure, FetchError, Robots};
 use crate::frontier::{OriginId, RetryableError, RobotsReply};
@@ -29,18 +29,11 @@ pub(super) fn conclude(
             RobotsReply::Failed(RetryableError::Broken, format!("it redirects, and {error}"))
         }
         Failure::BadRequest => RobotsReply::Rules(Robots::allow_all()),
-        _ => RobotsReply::Unreachable(error),
+        _ => RobotsReply::Unreachable(blame(policy, db, origin, error)),
     });
-    let is_only_checked = || {
-        policy.checks_links
-            && !db.roots().cover(
-                Parts::of(&format!("{}/", db.frontier().name(origin))),
-                policy.host_scope(),
-            )
-    };
     let reply = match reply {
         // A link check must not wait for somebody else's site.
-        RobotsReply::Failed(..) if is_only_checked() => RobotsReply::TurnedAway,
+        RobotsReply::Failed(..) if is_only_checked(policy, db, origin) => RobotsReply::TurnedAway,
         RobotsReply::Failed(RetryableError::Broken | RetryableError::Busy(None), _)
             if !policy.obeys_robots(db.frontier().name(origin), db.roots()) =>
         {

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use crate::bloom::Fingerprint;
-use crate::crawldb::{CrawlDb, Entry, Event, Index, KeyState};
+use crate::crawldb::{CrawlDb, Entry, Event, KeyState};
 use crate::store::{Offset, StoreError, Unread};
 
 /// The exact set reads neighbouring keys together, so a large batch costs far less than its keys would one by one.
@@ -42,7 +42,13 @@ impl Current {
 
     /// Whether the journal's next update still counts. Call it once for each, in their order.
     pub fn next_update(&mut self) -> bool {
-        self.updates.pop_front().unwrap_or(false)
+        self.updates
+            .pop_front()
+            .expect("the journal is locked, so both passes see the same updates")
+    }
+
+    pub fn is_used_up(&self) -> bool {
+        self.updates.is_empty()
     }
 
     /// Whether an event is the last about its [`subject`].
@@ -50,7 +56,7 @@ impl Current {
         subject(db, entry).is_some_and(|subject| self.newest.get(&subject) == Some(&offset))
     }
 
-    /// The newest list of links under this [`Index::Links`].
+    /// The newest list of links under this `Index::Links`.
     pub fn links(
         &self,
         db: &mut CrawlDb,
@@ -87,9 +93,7 @@ fn subject(db: &CrawlDb, entry: &Entry) -> Option<Fingerprint> {
         Event::Pace { origin, .. } => of("pace", origin),
         Event::Sitemap { task, .. } => of("sitemap", &task.url),
         // Earlier releases did not index these.
-        Event::Links { from, .. } if entry.updates.is_empty() => {
-            Some(Index::Links.on(db.keys().spelling(from)))
-        }
+        Event::Links { from, .. } if entry.updates.is_empty() => Some(db.keys().links(from)),
         _ => None,
     }
 }

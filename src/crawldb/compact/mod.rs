@@ -100,6 +100,7 @@ fn build(old: &mut CrawlDb, settings: &StateSettings, generation: u32) -> Result
             committed = copy.new.end().0;
         }
     }
+    assert!(copy.current.is_used_up(), "the second pass ended early");
     copy.commit(last)?;
     copy.new.close()
 }
@@ -293,7 +294,7 @@ impl Copy<'_> {
                     .append(kept, &kept.frame(file).at(&self.old.sinks.content.path)?)?,
             );
         }
-        let index = Index::Links.on(self.new.keys().spelling(&visit.page.url));
+        let index = self.new.keys().links(&visit.page.url);
         self.new.write_visit(visit, live, Attachments::default())?;
         links.map_or(Ok(()), |links| {
             self.new.write(links, vec![Update::index(index)])
@@ -306,7 +307,7 @@ impl Copy<'_> {
         mut read_at: Offset,
         visit: &Visit,
     ) -> Result<Option<Event>, StoreError> {
-        let index = Index::Links.on(self.old.keys().spelling(&visit.page.url));
+        let index = self.old.keys().links(&visit.page.url);
         let Some(listed_at) = self.current.links(self.old, index)? else {
             return Ok(None);
         };

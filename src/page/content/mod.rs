@@ -120,7 +120,7 @@ fn without_code(html: &str) -> String {
         let inside = match name {
             b"script" if !tag.attribute_is("type", "application/ld+json") => tag.raw_text("script"),
             b"style" => tag.raw_text("style"),
-            b"svg" => Some(tag.raw_text("svg"))
+            b"svg" if !tag.is_self_closing() => Some(tag.raw_text("svg"))
                 .filter(|drawing| !drawing.contains("<text"))
                 .unwrap_or_default(),
             _ => "",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::bloom::Fingerprint;
-use crate::crawldb::{Event, Index};
+use crate::crawldb::Event;
 use crate::page::Citations;
 use crate::report::Crawls;
 use crate::report::crawls::EventId;
@@ -106,7 +106,7 @@ fn anchors_at(crawls: &mut Crawls, url: &str) -> Result<Option<Vec<u32>>, StoreE
     }) else {
         return Ok(None);
     };
-    let index = Index::Links.on(crawls.histories[id.dir].keys.spelling(&visit.page.url));
+    let index = crawls.histories[id.dir].keys.links(&visit.page.url);
     Ok(match crawls.event_of(id.dir, index)? {
         Some((_, Event::Links { citations, .. })) => {
             citations.and_then(|citations| citations.anchors)

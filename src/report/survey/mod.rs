@@ -343,7 +343,7 @@ impl Gathered {
 /// Whether a visitor gets no page: no reply, an error status, or a redirect that leads nowhere.
 fn is_broken(visit: &Visit) -> bool {
     match visit.effective_status {
-        None | Some(400..) => true,
+        None | Some(400..) => !is_unchecked(visit),
         Some(300..=399) => visit.page.error.is_some(),
         Some(_) => false,
     }
