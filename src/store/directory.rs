@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,9 @@ const CHECKPOINT: &str = "checkpoint";
 const FILTER: &str = "filter";
 const SUMMARY: &str = "summary.json";
 const LOCK: &str = "bloomcrawl.lock";
+
+/// A writer that was just killed, or a child that was just forked, holds the lock a moment longer.
+const LOCK_PATIENCE: Duration = Duration::from_millis(500);
 
 /// These follow from the journal. The summary names the runs, so it comes after them.
 pub(crate) const DERIVED: [&str; 4] = [RUNS, CHECKPOINT, FILTER, SUMMARY];
@@ -288,10 +292,16 @@ fn refuse_foreign_files(path: &Path) -> Result<(), StoreError> {
 
 fn lock(path: &Path) -> Result<File, StoreError> {
     let file = File::create(path.join(LOCK)).at(path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(StoreError::Locked(path.into())),
-        Err(TryLockError::Error(cause)) => Err(cause).at(path),
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                std::thread::sleep(LOCK_PATIENCE / 50)
+            }
+            Err(TryLockError::WouldBlock) => return Err(StoreError::Locked(path.into())),
+            Err(TryLockError::Error(cause)) => return Err(cause).at(path),
+        }
     }
 }
 

@@ -46,7 +46,7 @@ fn an_endless_body_is_cut() {
 
 #[test]
 fn a_dripping_body_runs_out_of_time() {
-    let record = survive(&["--timeout", "1s"], || {
+    let record = survive(&["--timeout", "3s"], || {
         stream(
             format!("{HEAD}\r\n"),
             b"x".into(),

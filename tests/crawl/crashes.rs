@@ -111,10 +111,11 @@ fn five_stops_lose_nothing_and_repeat_nothing() {
 
 #[test]
 fn two_kills_in_one_request_leave_each_page_once() {
-    let server = site(|target| match target {
+    let asked = AtomicUsize::new(0);
+    let server = site(move |target| match target {
         "/" => Some(links((1..=100).map(|n| format!("/{n}")))),
-        "/50" => {
-            std::thread::sleep(Duration::from_millis(300));
+        "/50" if asked.fetch_add(1, Ordering::Relaxed) < 2 => {
+            std::thread::sleep(Duration::from_secs(25));
             None
         }
         _ => None,

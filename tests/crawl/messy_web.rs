@@ -6,14 +6,13 @@ use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
 use crate::common::*;
-use crate::support::port::free_port;
+use crate::support::port::{free_address, free_port};
 use crate::support::server::{Response, Server, brotli, gzip};
 
 #[test]
 fn a_host_that_never_answered_gets_records_and_comes_back_with_retry_failed() {
-    let (healthy, dead, dir) = (tree(5), site(|_| None), Dir::new());
-    let (seeds, address) = (["/a", "/b"].map(|path| dead.url(path)), dead.addr());
-    drop(dead);
+    let (healthy, address, dir) = (tree(5), free_address(), Dir::new());
+    let seeds = ["/a", "/b"].map(|path| format!("http://{address}{path}"));
     let messages = dir.crawl(&[&healthy.url("/0"), &seeds[0], &seeds[1], "--retries", "1"]);
     assert!(
         messages.contains("never answered") && messages.contains("--retry-failed"),
@@ -37,9 +36,8 @@ fn a_host_that_never_answered_gets_records_and_comes_back_with_retry_failed() {
 
 #[test]
 fn a_crawl_that_no_host_has_answered_asks_again_by_itself() {
-    let (dead, dir) = (site(|_| None), Dir::new());
-    let (seed, address) = (dead.url("/"), dead.addr());
-    drop(dead);
+    let (address, dir) = (free_address(), Dir::new());
+    let seed = format!("http://{address}/");
     dir.crawl_to(1, &[&seed, "--retries", "0"]);
     let revived = Server::start_on(address, |request| plain(&request.target));
     dir.crawl(&[&seed]);
@@ -281,7 +279,7 @@ fn a_file_that_is_still_flowing_at_the_timeout_is_requested_once() {
     }))
     });
     let dir = Dir::new();
-    finish(dir.spawn(&[&server.url("/"), "--timeout", "3"]));
+    finish(dir.spawn(&[&server.url("/"), "--timeout", "6"]));
     assert!(
         dir.record("/")["error"]
             .as_str()

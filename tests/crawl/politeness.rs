@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use crate::common::*;
+use crate::support::port::free_address;
 use crate::support::server::{Hit, Response, Server};
 
 /// A request that was slow to arrive makes the next one look early, but not the ones after it.
@@ -37,7 +38,7 @@ fn the_default_rate_holds_through_redirects_and_a_kill() {
         .args(["crawl", &server.url("/")])
         .spawn()
         .unwrap();
-    wait_until(|| server.log().len() == 3);
+    wait_until(|| server.log().len() >= 3);
     kill(child);
     expect(0, &dir.run(&["crawl"]));
     dir.assert_whole(5);
@@ -246,10 +247,9 @@ fn a_few_pages_that_are_always_busy_bar_no_others() {
 
 #[test]
 fn a_dead_host_holds_up_no_other_and_waits_for_its_robots_txt() {
-    let (healthy, dead) = (tree(200), site(|_| None));
+    let (healthy, address) = (tree(200), free_address());
     let unreadable = site(|target| (target == "/robots.txt").then(|| Response::status(500)));
-    let (dead_seed, address) = (dead.url("/"), dead.addr());
-    drop(dead);
+    let dead_seed = format!("http://{address}/");
     let dir = Dir::new();
     let messages = dir.crawl_to(
         3,

@@ -83,7 +83,7 @@ fn a_refresh_checks_every_page_and_finds_what_changed() {
 fn a_refresh_resumes_after_a_kill_and_within_the_page_limit() {
     let ((server, _), dir) = (editable(40), Dir::new());
     dir.crawl(&[&server.url("/0"), "--max-pages", "30"]);
-    let child = dir.spawn(&["--refresh", "--rate", "20"]);
+    let child = dir.spawn(&["--refresh", "--rate", "5"]);
     wait_until(|| page_hits(&server).len() >= 40);
     kill(child);
     dir.crawl(&["--refresh"]);

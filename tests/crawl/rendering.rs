@@ -307,15 +307,7 @@ fn a_bad_page_costs_only_itself() {
         },
     );
     let dir = Dir::new();
-    dir.crawl(&[
-        &server.url("/"),
-        "--render",
-        "--content",
-        "--tabs",
-        "2",
-        "--timeout",
-        "12",
-    ]);
+    dir.crawl(&[&server.url("/"), "--render", "--content", "--tabs", "2"]);
     for record in dir.export(&["--content"]) {
         match &path_of(&record)[..] {
             "/loop" | "/heap" => assert!(

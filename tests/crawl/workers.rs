@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::common::*;
 use crate::politeness::assert_paced;
+use crate::support::port::free_address;
 use crate::support::redis::Redis;
 use crate::support::server::{Response, Server};
 
@@ -285,11 +286,8 @@ fn a_redirect_loop_is_an_error_for_a_worker_too() {
 fn a_host_that_never_answered_is_recorded_and_one_that_did_is_kept_for_the_next_run() {
     let (redis, dir, healthy) = (Redis::start(&[]), Dir::new(), tree(50));
     let (down, dead) = (
-        Server::start(|_| Response::status(500)),
-        format!(
-            "http://127.0.0.1:{}/dead",
-            crate::support::port::free_port()
-        ),
+        Server::start_on(free_address(), |_| Response::status(500)),
+        format!("http://{}/dead", free_address()),
     );
     dir.crawl_to(
         3,
