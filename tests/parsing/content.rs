@@ -45,16 +45,93 @@ fn a_drawing_that_closes_itself_cuts_nothing_off() {
     assert!(page.text.ends_with("The end."), "{}", page.text);
 }
 
+/// The Markdown of some markup that lies in the middle of an article.
+fn in_article(html: &str) -> String {
+    let around = format!("<p>{PROSE}</p>").repeat(3);
+    let page = content(&format!("<article>{around}{html}{around}</article>"));
+    page.markdown.replace(PROSE, "").trim().into()
+}
+
 #[test]
-fn a_table_without_a_header_keeps_its_cells_apart() {
-    let page = content(&format!(
-        "<article><p>{PROSE}<table><tr><td>Red oak<td>28<tr><td>Cork oak<td>20</table><p>{PROSE} Again.</article>"
-    ));
+fn every_cell_of_a_table_stays_in_its_column() {
+    for (rows, expected) in [
+        (
+            "<tr><td>Red oak<td>28<tr><td>Cork oak<td>20",
+            "|   |   |\n| - | - |\n| Red oak | 28 |\n| Cork oak | 20 |",
+        ),
+        (
+            "<tr><th>Height<td>28<tr><th>Age<td>300",
+            "|   |   |\n| - | - |\n| Height | 28 |\n| Age | 300 |",
+        ),
+        (
+            "<tr><td><th>Oak<tr><th>Height<td>28",
+            "|   | Oak |\n| - | - |\n| Height | 28 |",
+        ),
+        (
+            "<thead><tr><th rowspan=2>Tree<th colspan=2>Height<th>Age<tr><th>Least<th>Most<th>Years</thead><tr><td>Oak<td>20<td>40<td>300",
+            "| Tree | Height |   | Age |\n| - | - | - | - |\n|   | Least | Most | Years |\n| Oak | 20 | 40 | 300 |",
+        ),
+    ] {
+        assert_eq!(in_article(&format!("<table>{rows}</table>")), expected);
+    }
+}
+
+#[test]
+fn a_table_with_one_wide_row_does_not_swell() {
+    let rows = "<td>a".repeat(250) + &"<tr><td>b".repeat(1000);
+    let markdown = in_article(&format!("<table><tr>{rows}</table>"));
     assert!(
-        page.markdown.contains("| Cork oak | 20 |"),
+        (2500..10_000).contains(&markdown.len()),
         "{}",
-        page.markdown
+        markdown.len()
     );
+}
+
+#[test]
+fn marks_that_carry_meaning_are_kept_and_line_numbers_are_not() {
+    for (html, expected) in [
+        (
+            "<p>It costs <del>ten </del>eight, and is <s>not</s> sold.",
+            "It costs ~~ten~~ eight, and is ~~not~~ sold.",
+        ),
+        (
+            "<ul><li><input type=checkbox checked> Sow<li><label><input type=checkbox></label>Fell</ul>",
+            "- [x] Sow\n- [ ] Fell",
+        ),
+        (
+            "<p><a href=big.png><img src=leaf.png alt='A leaf'></a></p>",
+            "![A leaf](https://a.test/trees/leaf.png)",
+        ),
+        (
+            "<div class=tabs><label for=a>Linux</label><label for=b>Windows</label></div><pre>a</pre>",
+            "Linux\n\nWindows\n\n```\na\n```",
+        ),
+        (
+            "<table><tr><td><pre>1<br>2</pre><td><pre>a<br>b</pre></table>",
+            "```\na\nb\n```",
+        ),
+        (
+            "<pre class=linenos><span class=ln>1</span>a\n<span class=ln>2</span>b</pre>",
+            "```\na\nb\n```",
+        ),
+    ] {
+        assert_eq!(in_article(html), expected);
+    }
+}
+
+#[test]
+fn a_section_is_kept_whatever_it_is_called_and_an_advert_is_not() {
+    let sentence = "Two trees may be joined at the root, and then feed each other.";
+    for html in [
+        format!("<section id=shared-memory><p>{sentence}</section>"),
+        format!("<div><a id=never-closed />{sentence}</a></div>"),
+        format!("<aside role=note><p>{sentence}</aside>"),
+    ] {
+        assert_eq!(in_article(&html), sentence, "{html}");
+    }
+    let boxed = format!("<div class=sharing><p>{sentence}</div>");
+    assert_eq!(in_article(&boxed), "");
+    assert!(in_article(&format!("{boxed}<pre>a</pre>")).starts_with(sentence));
 }
 
 #[test]
@@ -79,6 +156,10 @@ fn only_documents_have_content() {
     assert_eq!(
         (of("text/markdown"), of("text/css"), of("image/png")),
         (Some("# Oak".into()), None, None)
+    );
+    assert_eq!(
+        Content::of(b"RIFF\0\0WAVE", "https://a.test/", Some("text/plain")),
+        None
     );
     assert_eq!(
         Content::of(b"<script>x()</script>", "https://a.test/", HTML),

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use trafilatura::{HtmlDateMode, Options};
 
-use super::outline::{Item, Outline, Tally};
+use super::outline::{Item, Outline, Tally, is_link};
+use super::restore::restore;
 use crate::page::words;
 
 /// Each text starts with a private-use character that says which it is.
@@ -57,7 +58,7 @@ pub(super) fn kept(outline: &Outline) -> Vec<bool> {
         .position(|&kept| kept)
         .zip(kept.iter().rposition(|&kept| kept))
     {
-        Some((first, last)) => restore_structure(outline, first..last + 1, &mut kept),
+        Some((first, last)) => restore(outline, first..last + 1, &mut kept),
         None => kept[main.clone().unwrap_or(0..outline.items.len())].fill(true),
     }
     // Where a page says little, the extractor also takes the site's name and a link that skips to the content.
@@ -99,49 +100,6 @@ fn prose_bytes(outline: &Outline, is_wanted: impl Fn(usize) -> bool) -> usize {
     outline.items.iter().enumerate().filter_map(size).sum()
 }
 
-/// The extractor is made for articles, and drops parts that a manual cannot do without.
-fn restore_structure(outline: &Outline, chosen: Range<usize>, kept: &mut [bool]) {
-    let holds = |outer: &Range<usize>| outer.start <= chosen.start && chosen.end <= outer.end;
-    let innermost = |is_wanted: fn(&str) -> bool| {
-        outline
-            .elements()
-            .filter(|(element, range)| is_wanted(element.name()) && holds(range))
-            .last()
-    };
-    // An article's heading is often in a header, beside the element that has its text.
-    let around = innermost(|name| matches!(name, "article" | "main"))
-        .or_else(|| innermost(|name| matches!(name, "html" | "body" | "section" | "div")));
-    let around = around.map_or(chosen.clone(), |(_, range)| range);
-    let marked = Tally::of(kept.iter().copied());
-    for (element, range) in outline.elements() {
-        let is_whole = match element.name() {
-            "p" | "h2" | "h3" | "h4" | "h5" | "h6" | "td" | "th" | "tr" => {
-                marked.any(&range) && is_one_block(outline, &range)
-            }
-            "dt" => chosen.contains(&range.start),
-            _ => false,
-        };
-        if is_whole {
-            kept[range].fill(true);
-        }
-    }
-    let title = outline.elements().filter(|(element, range)| {
-        element.name() == "h1" && around.contains(&range.start) && range.start <= chosen.start
-    });
-    title
-        .last()
-        .into_iter()
-        .for_each(|(_, range)| kept[range].fill(true));
-    for (item, kept) in outline.items.iter().zip(kept) {
-        *kept |= matches!(item, Item::Code(..));
-    }
-}
-
-fn is_one_block(outline: &Outline, range: &Range<usize>) -> bool {
-    let is_layout = |item: &Item| matches!(item, Item::Element { element, .. } if matches!(element.name(), "div" | "table" | "ul" | "form"));
-    !outline.items[range.clone()].iter().any(is_layout)
-}
-
 /// A lean copy of the page, which is much quicker to extract from. `None` if it is too large even so.
 fn marked_html(outline: &Outline) -> Option<String> {
     let (mut html, mut open) = (String::from(HEAD), Vec::<(&str, usize)>::new());
@@ -176,16 +134,18 @@ fn marked_html(outline: &Outline) -> Option<String> {
                 index = end
             }
             Item::Element { element, end } => {
-                _ = write!(html, "<{}", element.name());
+                // An anchor that is never closed would make links of all that follows.
+                let name = if element.name() == "a" && !is_link(element) {
+                    "span"
+                } else {
+                    element.name()
+                };
+                _ = write!(html, "<{name}");
                 for (name, value) in element.attrs().filter(|(name, _)| TELLING.contains(name)) {
                     _ = write!(html, " {name}=\"{}\"", htmlize::escape_attribute(value));
                 }
-                html += if element.attr("href").is_some() {
-                    " href=x>"
-                } else {
-                    ">"
-                };
-                open.push((element.name(), end));
+                html += if is_link(element) { " href=x>" } else { ">" };
+                open.push((name, end));
                 elements += 1;
             }
         }

@@ -1,48 +1,20 @@
-//! Writes what is kept of a page as plain HTML, and that as Markdown.
+//! Writes what is kept of a page as plain HTML, which has only what Markdown can express.
 
 use std::fmt::Write;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use encoding_rs::Encoding;
-use htmd::HtmlToMarkdown;
-use htmd::element_handler::{Element, Handlers};
-use htmd::options::{BulletListMarker, HrStyle, Options};
 use scraper::ElementRef;
+use scraper::node::Element;
 use url::Url;
 
 use super::outline::{Item, Outline, Tally};
+use super::table::Grid;
 use crate::page::text;
 
-/// The elements that Markdown can express. Any other is a plain block, or only its text.
-const EXPRESSED: [&str; 26] = [
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "h5",
-    "h6",
-    "p",
-    "ul",
-    "ol",
-    "li",
-    "blockquote",
-    "br",
-    "hr",
-    "em",
-    "i",
-    "strong",
-    "b",
-    "code",
-    "sup",
-    "sub",
-    "table",
-    "caption",
-    "thead",
-    "tr",
-    "td",
-    "th",
-];
+/// The elements that Markdown can express as they are. Any other is a plain block, or only its text.
+#[rustfmt::skip]
+const EXPRESSED: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6", "p", "ul", "ol", "li", "blockquote", "br", "hr", "em", "i", "strong", "b", "code", "sup", "sub"];
 
 pub(super) fn html(
     outline: &Outline,
@@ -69,52 +41,8 @@ pub(super) fn html(
         encoding,
         html: String::new(),
     };
-    writer.write(0..outline.items.len(), false);
+    writer.write(0..outline.items.len());
     writer.html
-}
-
-pub(super) fn markdown(html: &str) -> Option<String> {
-    static CONVERTER: LazyLock<HtmlToMarkdown> = LazyLock::new(|| {
-        let options = Options {
-            bullet_list_marker: BulletListMarker::Dash,
-            hr_style: HrStyle::Dashes,
-            ul_bullet_spacing: 1,
-            ol_number_spacing: 1,
-            pad_table_cells: false,
-            ..Options::default()
-        };
-        // Markdown has no syntax of its own for these.
-        let as_html = |handlers: &dyn Handlers, element: &Element| {
-            let (name, inner) = (
-                element.tag,
-                handlers.walk_children_content(element.node, element.context),
-            );
-            Some(format!("<{name}>{inner}</{name}>").into())
-        };
-        // The library would put a backslash before each `&`, which only a Markdown parser undoes.
-        let link = |handlers: &dyn Handlers, element: &Element| {
-            let (words, href) = (
-                handlers.walk_children_content(element.node, element.context),
-                element.node.attr("href")?,
-            );
-            let href = href
-                .replace('(', "%28")
-                .replace(')', "%29")
-                .replace('\\', "%5C")
-                .replace(' ', "%20");
-            let (before, after) = (
-                &words[..words.len() - words.trim_start().len()],
-                &words[words.trim_end().len()..],
-            );
-            Some(format!("{before}[{}]({href}){after}", words.trim()).into())
-        };
-        HtmlToMarkdown::builder()
-            .add_handler(vec!["a"], link)
-            .options(options)
-            .add_handler(vec!["sup", "sub"], as_html)
-            .build()
-    });
-    CONVERTER.convert(html).ok()
 }
 
 struct Writer<'a> {
@@ -127,8 +55,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Writes a run of siblings. In a table that Markdown can express, every cell is written.
-    fn write(&mut self, mut siblings: Range<usize>, mut in_table: bool) {
+    fn write(&mut self, mut siblings: Range<usize>) {
         while !siblings.is_empty() {
             let start = siblings.start;
             let item = &self.outline.items[start];
@@ -137,20 +64,11 @@ impl Writer<'_> {
             } else {
                 start + 1
             };
-            let (has_kept, inside) = (
-                self.kept.any(&(start..siblings.start)),
-                start + 1..siblings.start,
-            );
-            let element = match item {
-                Item::Text(text) => {
-                    self.html += &if has_kept {
-                        htmlize::escape_text(*text)
-                    } else {
-                        " ".into()
-                    };
-                    continue;
-                }
-                Item::Code(pre, code) if has_kept => {
+            let whole = start..siblings.start;
+            match (item, self.kept.any(&whole)) {
+                (Item::Text(text), true) => self.html += &htmlize::escape_text(*text),
+                (Item::Text(_), false) => self.html += " ",
+                (Item::Code(pre, code), true) => {
                     let (language, code) = (
                         language_of(*pre).unwrap_or_default(),
                         htmlize::escape_text(code.trim_end_matches('\n')),
@@ -159,76 +77,131 @@ impl Writer<'_> {
                         self.html,
                         "<pre><code class=\"language-{language}\">{code}</code></pre>"
                     );
-                    continue;
                 }
-                Item::Code(..) => continue,
-                Item::Element { element, .. } => element,
-            };
-            let was_in_table = in_table;
-            if element.name() == "table" {
-                in_table = self.is_plain_table(&inside);
+                (Item::Code(..), false) => {}
+                (Item::Element { element, .. }, true) => {
+                    self.write_element(element, start + 1..whole.end)
+                }
+                (Item::Element { element, .. }, false) => self.write_wordless(element, whole),
             }
-            let (mut name, mut attributes) = (element.name(), String::new());
-            match name {
-                "td" | "th" if in_table => {
-                    for span in ["colspan", "rowspan"] {
-                        let count = element
-                            .attr(span)
-                            .and_then(|count| count.parse::<u8>().ok());
-                        count
-                            .into_iter()
-                            .for_each(|count| _ = write!(attributes, " {span}={count}"));
-                    }
-                }
-                "br" if self.kept.any(&(0..start)) => self.html += "<br>",
-                "img" if self.is_in_content(start) => self.write_image(element),
-                _ if !has_kept => {
-                    self.html += if text::is_block(name.as_bytes()) {
-                        "<div></div>"
-                    } else {
-                        " "
-                    }
-                }
-                // Many headings link to themselves.
-                "a" if self.is_in_heading()
-                    && element.attr("href").is_some_and(|href| href.contains('#')) =>
-                {
-                    name = ""
-                }
-                // A link of Markdown cannot hold blocks, as a card's does.
-                "a" if !self.has_block(&inside)
-                    && let Some(href) =
-                        element.attr("href").and_then(|href| self.resolve(href)) =>
-                {
-                    attributes = format!(" href=\"{href}\"")
-                }
-                "ol" if let Some(Ok(first)) = element.attr("start").map(str::parse::<u32>) => {
-                    attributes = format!(" start={first}")
-                }
-                "table" | "caption" | "thead" | "tr" | "td" | "th" if !in_table => name = "div",
-                "tt" | "kbd" | "samp" => name = "code",
-                _ if EXPRESSED.contains(&name) => {}
-                _ if text::is_block(name.as_bytes()) => name = "div",
-                _ => name = "",
-            }
-            if has_kept && name.is_empty() {
-                self.write(inside, in_table);
-            } else if has_kept || in_table && matches!(name, "td" | "th") {
-                if text::is_block(name.as_bytes()) {
-                    self.html.truncate(self.html.trim_ascii_end().len());
-                }
-                _ = write!(self.html, "<{name}{attributes}>");
-                if name == "table" {
-                    self.write_missing_header(&inside);
-                }
-                self.write(inside, in_table);
-                if text::is_block(name.as_bytes()) {
-                    self.html.truncate(self.html.trim_ascii_end().len());
-                }
-                _ = write!(self.html, "</{name}>");
-            }
-            in_table = was_in_table;
         }
+    }
+
+    fn write_element(&mut self, element: &Element, inside: Range<usize>) {
+        let mut attributes = String::new();
+        let name = match element.name() {
+            "table" if let Some(grid) = Grid::of(self.outline, inside.clone()) => {
+                return self.write_table(grid);
+            }
+            // Many headings link to themselves.
+            "a" if self.is_in_heading()
+                && element.attr("href").is_some_and(|href| href.contains('#')) =>
+            {
+                return self.write(inside);
+            }
+            // A link of Markdown cannot hold blocks, as a card's does.
+            "a" if !self.has_block(&inside)
+                && let Some(href) = element.attr("href").and_then(|href| self.resolve(href)) =>
+            {
+                attributes = format!(" href=\"{href}\"");
+                "a"
+            }
+            "ol" if let Some(Ok(first)) = element.attr("start").map(str::parse::<u32>) => {
+                attributes = format!(" start={first}");
+                "ol"
+            }
+            "tt" | "kbd" | "samp" => "code",
+            "del" | "s" | "strike" if !self.has_block(&inside) => "del",
+            name if EXPRESSED.contains(&name) => name,
+            name if text::is_block(name.as_bytes())
+                || matches!(name, "td" | "th")
+                || is_tab(element) =>
+            {
+                "div"
+            }
+            _ => return self.write(inside),
+        };
+        self.enclose(name, &attributes, inside);
+    }
+
+    fn enclose(&mut self, name: &str, attributes: &str, inside: Range<usize>) {
+        let trim = |html: &mut String| {
+            if text::is_block(name.as_bytes()) {
+                html.truncate(html.trim_ascii_end().len());
+            }
+        };
+        trim(&mut self.html);
+        _ = write!(self.html, "<{name}{attributes}>");
+        self.write(inside);
+        trim(&mut self.html);
+        _ = write!(self.html, "</{name}>");
+    }
+
+    /// Writes what counts of an element that has no kept text.
+    fn write_wordless(&mut self, element: &Element, whole: Range<usize>) {
+        let (outline, is_in_content) = (self.outline, self.is_in_content(whole.start));
+        let named = |name| {
+            let elements = outline.items[whole.clone()]
+                .iter()
+                .filter_map(Item::element);
+            elements.filter(move |element| element.name() == name)
+        };
+        let starts_list_item = || {
+            ["<li>", "<li><p>"]
+                .iter()
+                .any(|tags| self.html.trim_ascii_end().ends_with(tags))
+        };
+        match element.name() {
+            "br" if self.kept.any(&(0..whole.start)) => self.html += "<br>",
+            "img" if is_in_content => self.write_image(element),
+            name @ ("figure" | "p")
+                if is_in_content && (name == "figure" || !outline.has_text(whole.clone())) =>
+            {
+                self.html += "<div>";
+                named("img").for_each(|image| self.write_image(image));
+                self.html += "</div>";
+            }
+            "input" | "label"
+                if starts_list_item()
+                    && let Some(checkbox) =
+                        named("input").find(|input| input.attr("type") == Some("checkbox")) =>
+            {
+                self.html += checkbox
+                    .attr("checked")
+                    .map_or("<input>", |_| "<input checked>")
+            }
+            name if text::is_block(name.as_bytes()) => self.html += "<div></div>",
+            _ => self.html += " ",
+        }
+    }
+
+    /// The converter would drop any `<th>` below the first row, and knows no spans.
+    fn write_table(&mut self, Grid { caption, mut rows }: Grid) {
+        self.html += "<table>";
+        if let Some(caption) = caption.filter(|caption| self.kept.any(caption)) {
+            self.enclose("caption", "", caption);
+        }
+        rows.retain(|row| self.kept.any(&row.items));
+        for (number, row) in rows.into_iter().enumerate() {
+            let name = if number == 0 && row.is_header {
+                "th"
+            } else {
+                "td"
+            };
+            // A table in Markdown must have a header, so one without gets an empty one.
+            self.html += if number == 0 && !row.is_header {
+                "<thead></thead><tr>"
+            } else {
+                "<tr>"
+            };
+            let mut next = 0;
+            for (column, inside) in row.cells {
+                (next..column).for_each(|_| self.enclose(name, "", 0..0));
+                self.enclose(name, "", inside);
+                next = column + 1;
+            }
+        }
+        self.html += "</table>";
     }
 
     /// Whether a heading has just been opened.
@@ -253,27 +226,7 @@ impl Writer<'_> {
         self.kept.any(&(0..index)) && self.kept.any(&(index..self.outline.items.len()))
     }
 
-    /// A table in Markdown must have a header, so one without gets an empty one.
-    fn write_missing_header(&mut self, inside: &Range<usize>) {
-        let names = self.outline.items[inside.clone()]
-            .iter()
-            .filter_map(|item| match item {
-                Item::Element { element, .. } => Some(element.name()),
-                _ => None,
-            });
-        let first_row = names
-            .skip_while(|&name| name != "tr")
-            .skip(1)
-            .take_while(|&name| name != "tr");
-        if first_row.clone().any(|name| name == "td") {
-            let cells = first_row
-                .filter(|name| matches!(*name, "td" | "th"))
-                .count();
-            _ = write!(self.html, "<thead><tr>{}</thead>", "<th>".repeat(cells));
-        }
-    }
-
-    fn write_image(&mut self, image: &scraper::node::Element) {
+    fn write_image(&mut self, image: &Element) {
         let source = image
             .attr("data-src")
             .or(image.attr("src"))
@@ -289,20 +242,6 @@ impl Writer<'_> {
         }
     }
 
-    /// A cell of Markdown has one line, so it cannot hold code, a heading or another table.
-    fn is_plain_table(&self, inside: &Range<usize>) -> bool {
-        let mut cells = 0;
-        let is_plain = |item: &Item| match item {
-            Item::Code(..) => false,
-            Item::Element { element, .. } => {
-                cells += usize::from(matches!(element.name(), "td" | "th"));
-                !matches!(element.name(), "table" | "h1" | "h2" | "h3")
-            }
-            Item::Text(_) => true,
-        };
-        self.outline.items[inside.clone()].iter().all(is_plain) && cells > 1
-    }
-
     /// An absolute URL with no login, escaped for an attribute. A script is no link.
     fn resolve(&self, href: &str) -> Option<String> {
         let encode: &dyn Fn(&str) -> std::borrow::Cow<[u8]> = &|text| self.encoding.encode(text).0;
@@ -315,6 +254,12 @@ impl Writer<'_> {
         matches!(url.scheme(), "http" | "https" | "ftp" | "mailto")
             .then(|| htmlize::escape_attribute(url.as_str()).into())
     }
+}
+
+/// Whether an element names one of several panels, such as an example's languages.
+fn is_tab(element: &Element) -> bool {
+    element.attr("role") == Some("tab")
+        || element.name() == "label" && element.attr("for").is_some()
 }
 
 /// Highlighters name it in a class: of the `<code>`, of the `<pre>`, or of what is around that.

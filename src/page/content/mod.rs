@@ -5,7 +5,10 @@
 
 mod choice;
 mod clean;
+mod markdown;
 mod outline;
+mod restore;
+mod table;
 
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -59,8 +62,9 @@ impl Content {
                 .flatten()
                 .unwrap_or_else(|| Self::of_visible_text(readable_text(body, content_type)))
         } else {
-            let text =
-                Self::is_document(content_type).then(|| readable_text(body, content_type))?;
+            let text = Self::is_document(content_type).then(|| readable_text(body, content_type));
+            // Servers call many a binary file plain text.
+            let text = text.filter(|text| !text.contains('\0'))?;
             Self {
                 markdown: text.clone(),
                 text,
@@ -94,7 +98,7 @@ impl Content {
         let html = clean::html(&outline, &choice::kept(&outline), url, source.encoding);
         let text = Some(text::visible_text(&html)).filter(|text| !text.is_empty())?;
         Some(Self {
-            markdown: clean::markdown(&html)?,
+            markdown: markdown::of(&html)?,
             text,
         })
     }

@@ -22,7 +22,14 @@ pub(super) enum Item<'a> {
     },
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    pub fn element(&self) -> Option<&'a Element> {
+        match *self {
+            Self::Element { element, .. } => Some(element),
+            _ => None,
+        }
+    }
+
     pub fn has_text(&self) -> bool {
         match self {
             Self::Text(text) => !text.trim().is_empty(),
@@ -32,18 +39,22 @@ impl Item<'_> {
     }
 }
 
-/// Running counts over the items, which tell at once whether something holds for any in a range.
+/// Running sums over the items, which give the sum for any range at once.
 pub(super) struct Tally(Vec<u32>);
 
 impl Tally {
-    pub fn of(items: impl Iterator<Item = bool>) -> Self {
-        let mut counts = vec![0];
-        items.for_each(|holds| counts.push(counts[counts.len() - 1] + u32::from(holds)));
-        Self(counts)
+    pub fn of(items: impl Iterator<Item = impl Into<u32>>) -> Self {
+        let mut sums = vec![0u32];
+        items.for_each(|item| sums.push(sums[sums.len() - 1].saturating_add(item.into())));
+        Self(sums)
+    }
+
+    pub fn sum(&self, range: &Range<usize>) -> u32 {
+        self.0[range.end] - self.0[range.start]
     }
 
     pub fn any(&self, range: &Range<usize>) -> bool {
-        self.0[range.end] > self.0[range.start]
+        self.sum(range) > 0
     }
 }
 
@@ -71,6 +82,10 @@ impl<'a> Outline<'a> {
                 Item::Element { element, end } => Some((element, start..end)),
                 _ => None,
             })
+    }
+
+    pub fn has_text(&self, range: Range<usize>) -> bool {
+        self.items[range].iter().any(Item::has_text)
     }
 
     fn add(&mut self, node: ElementRef<'a>, depth: usize) {
@@ -101,6 +116,10 @@ impl<'a> Outline<'a> {
             }
         }
     }
+}
+
+pub(super) fn is_link(element: &Element) -> bool {
+    element.name() == "a" && element.attr("href").is_some()
 }
 
 /// Whether an element is not shown, or is only a means to get around.
@@ -136,23 +155,32 @@ fn is_unseen(node: ElementRef) -> bool {
                 | "annotation"
         )
         || has("role", &["navigation"])
-        || has(
-            "class",
-            &[
-                "navheader",
-                "navfooter",
-                "linenos",
-                "lineno",
-                "lnt",
-                "mw-editsection",
-            ],
-        )
+        || has("class", &["navheader", "navfooter", "mw-editsection"])
         || element.name() == "a" && is_permalink()
+        || element.name() == "td" && is_gutter(node)
+}
+
+/// Whether a cell holds only the line numbers of the code in the next.
+fn is_gutter(cell: ElementRef) -> bool {
+    let is_pre = |node: ElementRef| node.value().name() == "pre";
+    let holds_code = |cell: ElementRef| cell.descendent_elements().any(is_pre);
+    let is_numbers = |text: &str| {
+        text.chars()
+            .all(|c| c.is_ascii_digit() || c.is_whitespace())
+    };
+    let mut cells = cell.next_siblings().filter_map(ElementRef::wrap);
+    cell.text().all(is_numbers) && holds_code(cell) && cells.next().is_some_and(holds_code)
+}
+
+/// Whether an element inside code is the number of its line.
+fn is_line_number(element: &Element) -> bool {
+    let classes = element.attr("class").unwrap_or_default();
+    lists_any(classes, &["linenos", "lineno", "linenumber", "ln", "lnt"])
 }
 
 /// The text below an element, with a line break for each `<br>`.
 fn shown_text(node: ElementRef<'_>) -> impl Iterator<Item = &str> {
-    let mut stack = vec![*node];
+    let (root, mut stack) = (node, vec![*node]);
     std::iter::from_fn(move || {
         loop {
             let node = stack.pop()?;
@@ -160,7 +188,10 @@ fn shown_text(node: ElementRef<'_>) -> impl Iterator<Item = &str> {
                 (Node::Text(text), _) => return Some(&**text),
                 (Node::Element(element), _) if element.name() == "br" => return Some("\n"),
                 (Node::Element(element), Some(inner))
-                    if element.name() != "button" && !is_unseen(inner) =>
+                    if inner == root
+                        || element.name() != "button"
+                            && !is_line_number(element)
+                            && !is_unseen(inner) =>
                 {
                     stack.extend(node.children().rev())
                 }
