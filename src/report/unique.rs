@@ -1,5 +1,7 @@
 //! The pages that have content, in groups of duplicates.
 
+use std::cmp::Reverse;
+
 use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -14,6 +16,8 @@ use crate::store::StoreError;
 
 /// As many as a crawl follows.
 const MOST_REDIRECTS: usize = 10;
+/// The site's name or a date may come before a heading.
+const FIRST_LINES: usize = 3;
 
 /// What it takes to compare a page with others, in few bytes.
 struct Candidate {
@@ -23,6 +27,7 @@ struct Candidate {
     /// The key of the page that it names as its canonical.
     canonical: Option<Fingerprint>,
     title: Option<u64>,
+    has_content: bool,
     signature: Option<Signature>,
     plainness: (usize, usize, u64),
 }
@@ -88,27 +93,47 @@ impl Unique {
                 groups.join(index, holder);
             }
         }
-        let in_order = |mut group: Vec<u32>| {
-            let named = HashSet::from_iter(
-                group
-                    .iter()
-                    .filter_map(|&index| pages[index as usize].canonical),
-            );
-            group.sort_by_key(|&index| {
-                let page = &pages[index as usize];
-                (
-                    !page.key.is_some_and(|key| named.contains(&key)),
-                    page.plainness,
-                )
-            });
-            group
-                .into_iter()
-                .map(|index| pages[index as usize].id)
-                .collect()
-        };
-        let groups = groups.into_lists(1).into_iter().map(in_order).collect();
+        let groups = groups.into_lists(1).into_iter().map(|group| {
+            in_order(
+                crawls,
+                Vec::from_iter(group.into_iter().map(|index| &pages[index as usize])),
+            )
+        });
+        let groups = groups.collect::<Result<_, _>>()?;
         Ok(Self { groups, gone })
     }
+}
+
+/// First comes the canonical, then the page whose title names the content, and then the plainest.
+fn in_order(crawls: &Crawls, group: Vec<&Candidate>) -> Result<Vec<EventId>, StoreError> {
+    let named = HashSet::from_iter(group.iter().filter_map(|page| page.canonical));
+    let titles_differ = group.iter().any(|page| page.title != group[0].title);
+    let mut ranked = Vec::with_capacity(group.len());
+    for page in &group {
+        let is_canonical = page.key.is_some_and(|key| named.contains(&key));
+        let heading = match titles_differ && page.has_content {
+            true => heading_in_title(crawls, page.id)?,
+            false => 0,
+        };
+        ranked.push((!is_canonical, Reverse(heading), page.plainness, page.id));
+    }
+    ranked.sort_unstable();
+    Ok(ranked.into_iter().map(|(.., id)| id).collect())
+}
+
+/// How long the longest of a page's first lines is that its title repeats. A list that shows
+/// only one post has that post's content, but not its title.
+fn heading_in_title(crawls: &Crawls, id: EventId) -> Result<usize, StoreError> {
+    let visit = crawls.visit(id)?;
+    let Some((title, kept)) = visit.page.title.as_deref().zip(visit.content) else {
+        return Ok(0);
+    };
+    let text = crawls.histories[id.dir].read_content(kept)?.text;
+    let repeated = text
+        .lines()
+        .take(FIRST_LINES)
+        .filter(|line| title.contains(line));
+    Ok(repeated.map(str::len).max().unwrap_or(0))
 }
 
 /// Of two URLs, the lower is the plainer.
@@ -139,6 +164,7 @@ impl Candidate {
             key: crawls.histories[0].key(&page.url),
             canonical: canonical.and_then(|url| crawls.histories[0].key(&url)),
             title: page.title.as_ref().map(|title| xxh3_64(title.as_bytes())),
+            has_content: visit.content.is_some(),
             signature: visit
                 .content
                 .and_then(|kept| kept.signature)

@@ -95,7 +95,9 @@ fn an_archive_gives_the_same_content_and_a_plain_crawl_says_what_it_lacks() {
 
 #[test]
 fn unique_keeps_the_canonical_or_the_plainest_and_distrusts_a_wrong_canonical() {
-    const PATHS: [&str; 9] = [
+    const PATHS: [&str; 11] = [
+        "/tag",
+        "/the-post",
         "/copy-of-a",
         "/a",
         "/b",
@@ -124,6 +126,8 @@ fn unique_keeps_the_canonical_or_the_plainest_and_distrusts_a_wrong_canonical() 
             prose(2),
             prose(9002)
         ))),
+        "/tag" => Some(article(8, "<title>All trees</title>", "")),
+        "/the-post" => Some(article(8, "<title>Tree 8 | All trees</title>", "")),
         "/b-for-print" => Some(article(2, "", "")),
         "/wrong" => Some(article(3, &canonical("/"), "")),
         "/near" | "/nearly" => Some(long(target)),
@@ -151,6 +155,7 @@ fn unique_keeps_the_canonical_or_the_plainest_and_distrusts_a_wrong_canonical() 
             r#"/a ["/copy-of-a"]"#,
             r#"/b-for-print ["/b"]"#,
             r#"/near ["/nearly"]"#,
+            r#"/the-post ["/tag"]"#,
             "/wrong []"
         ]
     );
