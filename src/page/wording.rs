@@ -1,4 +1,4 @@
-//! A hash of what a page says and links, which stays the same when only its markup, comments, scripts or sidebars change.
+//! A hash of what a page says and links, which stays the same when only its markup, comments, scripts, sidebars or ages change.
 
 use std::sync::LazyLock;
 
@@ -13,6 +13,7 @@ use crate::canon::{KeyRules, Normalizer};
 
 /// A run of up to this many bytes is its own hash.
 const SHORT: usize = 16;
+const AGO: &[u8; 4] = b" ago";
 /// The masks for one byte, two bytes, and so on.
 const FIRST_BYTES: [u128; SHORT] = {
     let (mut masks, mut index) = ([0; SHORT], 0);
@@ -60,12 +61,27 @@ impl Wording {
         match text.trim_ascii() {
             [] => {}
             text if text.len() <= SHORT => self.add_short(&padded(text), text.len()),
+            text if text.ends_with(AGO) => self.add_with_age(text),
             text => self.hash = self.with(xxh3_64(text).into()),
         }
     }
 
+    /// An age such as "8 minutes ago" grows by itself, so only what comes before it counts.
+    #[cold]
+    fn add_with_age(&mut self, text: &[u8]) {
+        #[rustfmt::skip]
+        const UNITS: [&[u8]; 8] = [b"sec", b"min", b"hour", b"day", b"week", b"month", b"year", b"moment"];
+        let mut words = text.rsplitn(4, u8::is_ascii_whitespace).skip(1);
+        let is_unit = |word: &[u8]| UNITS.iter().any(|unit| word.starts_with(unit));
+        let counted = match words.next().is_some_and(is_unit) {
+            true => words.nth(1).unwrap_or_default(),
+            false => text,
+        };
+        self.hash = self.with(xxh3_64(counted).into());
+    }
+
     /// Adds the first `len` bytes. Most runs are white space or one word, in no order that a processor
-    /// could predict, so this has no branch.
+    /// could predict, so this has no branch for them.
     #[inline(always)]
     fn add_short(&mut self, window: &[u8; 2 * SHORT], len: usize) {
         let bytes_at = |start: u32| {
@@ -76,8 +92,14 @@ impl Wording {
         };
         let shown = !mask(&bytes_at(0), is_space) as u32 & ((1 << len) - 1);
         let start = (shown | 1 << (SHORT - 1)).trailing_zeros();
-        let trimmed = u128::from_le_bytes(bytes_at(start))
-            & FIRST_BYTES[(shown >> start | 1).ilog2() as usize % SHORT];
+        let last = (shown >> start | 1).ilog2() as usize % SHORT;
+        let run = &window[start as usize..][..=last];
+        // The first test spares the second, whose branch on the length cannot be predicted.
+        let ending = &window[(start as usize + last).saturating_sub(AGO.len() - 1)..];
+        if ending.starts_with(AGO) && run.ends_with(AGO) {
+            return self.add_with_age(run);
+        }
+        let trimmed = u128::from_le_bytes(bytes_at(start)) & FIRST_BYTES[last];
         self.hash = std::hint::select_unpredictable(shown == 0, self.hash, self.with(trimmed));
     }
 

@@ -26,15 +26,17 @@ fn only_text_and_links_count_and_other_files_go_by_their_bytes() {
         let n = requests.fetch_add(1, SeqCst);
         match target {
             "/" => Some(Response::html(format!(
-                "<!-- {n} --><script nonce={n}>var t = {n}</script><p class=c{n}>Same <input type=hidden value={n}><a href='/text?PHPSESSID={n:032}'></a>{}<math><mi>x</mi></math><!-- {n} --><aside><a href=http://other.test/{n}>Comment {n}</a></aside>",
+                "<!-- {n} --><script nonce={n}>var t = {n}</script><time>{n} days ago</time><p>It was last seen {n} minutes ago<p class=c{n}>Same <input type=hidden value={n}><a href='/text?PHPSESSID={n:032}'></a>{}<math><mi>x</mi></math><!-- {n} --><aside><a href=http://other.test/{n}>Comment {n}</a></aside>",
                 anchors(["/link", "/file", "/late"])
             ))),
             "/link" => Some(links([format!("http://other.test/{n}")])),
             "/file" => Some(Response::bytes("application/pdf", n.to_string())),
             "/late" => Some(Response::html(format!("<math><mi>x</mi></math><p>{n}"))),
-            _ => target
-                .starts_with("/text")
-                .then(|| Response::html(format!("<main><aside>It costs {n}</aside></main>"))),
+            _ => target.starts_with("/text").then(|| {
+                Response::html(format!(
+                    "<main><aside>It cost {n} a year ago</aside></main>"
+                ))
+            }),
         }
     });
     let dir = Dir::new();
