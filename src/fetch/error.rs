@@ -154,8 +154,9 @@ impl FetchError {
         if causes(&error).any(|cause| cause.to_string().contains("InvalidContentType")) {
             return Self::new(
                 Failure::Unreachable,
-                "the server does not speak TLS; if it speaks plain HTTP, start the seed with http://",
-            ).because(Cause::NoHttps);
+                "the server does not speak TLS; if it speaks plain HTTP, the URL needs http://",
+            )
+            .because(Cause::NoHttps);
         }
         let hangs_up = has_kind(
             &error,

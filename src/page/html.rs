@@ -25,7 +25,8 @@ const MAX_TITLE_BYTES: usize = 1024;
 /// Each takes a parser of its own.
 const MAX_NOSCRIPTS: usize = 10_000;
 
-const PAGE_TAGS: &str = "a,area,html,h1,frame,iframe,link,meta,base,title,svg,noscript,template";
+const PAGE_TAGS: &str =
+    "a,area,html,main,article,h1,frame,iframe,link,meta,base,title,svg,noscript,template";
 static PAGES: LazyLock<Selector> = LazyLock::new(|| markup::selector(PAGE_TAGS));
 /// Any tag may have a `style`.
 static ALL: LazyLock<Selector> = LazyLock::new(|| markup::selector("*"));
@@ -74,7 +75,7 @@ pub(super) fn read<'a>(
         .title
         .as_deref()
         .into_iter()
-        .chain(reader.heading.as_deref())
+        .chain(reader.headings.iter().flatten().map(|heading| &**heading))
         .any(says_not_found);
     reader
         .citations
@@ -93,7 +94,10 @@ struct Reader<'a> {
     hrefs: Hrefs<'a>,
     title: Option<&'a str>,
     language: Option<&'a str>,
-    heading: Option<Cow<'a, str>>,
+    /// The first `<h1>` is often the site's name, so the first after each of two landmarks counts too.
+    headings: [Option<Cow<'a, str>>; 3],
+    /// How many `<main>` and `<article>` elements have started.
+    landmarks: usize,
     citations: Option<Citations>,
     description: Option<&'a str>,
     social_description: Option<&'a str>,
@@ -194,7 +198,10 @@ impl<'a> Reader<'a> {
                     .or(tag.raw_attribute("lang"))
                     .or(tag.raw_attribute("xml:lang"))
             }
-            b"h1" if self.heading.is_none() => self.heading = Some(inner_text(tag.after(), b"h1")),
+            b"main" | b"article" => self.landmarks += 1,
+            b"h1" if let Some(heading @ None) = self.headings.get_mut(self.landmarks) => {
+                *heading = Some(inner_text(tag.after(), b"h1"))
+            }
             b"base" if self.hrefs.base.is_none() && !self.is_in_template(tag) => {
                 self.hrefs.base = tag.attribute("href")
             }

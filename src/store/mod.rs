@@ -116,7 +116,10 @@ impl Store {
                     .map(|state| (offset, state))
                     .map_err(|_| "damaged, or made for other filter settings")
             }
-            Ok(None) => Err("missing, or none was made yet"),
+            Ok(None) if directory.checkpoint().exists() => {
+                Err("empty, as the last run was cut off early")
+            }
+            Ok(None) => Err("missing"),
             Err(_) => Err("damaged, or from another release"),
         };
         let (checkpointed, mut state) = match restored {

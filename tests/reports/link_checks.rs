@@ -141,7 +141,9 @@ fn single_pages_have_their_findings() {
                 ],
             ),
             "/oops" => with("<title>Page not found – Shop</title>"),
-            "/heading" => with("<title>Shop</title><h1>Sorry, this page could not be found.</h1>"),
+            "/heading" => with(
+                "<title>Shop</title><h1>Shop</h1><main><h1>Sorry, this page could not be found.</h1>",
+            ),
             "/guide" => with(
                 "<title>How to fix a page not found error</title><meta name=description content=Guide>",
             ),
@@ -222,7 +224,7 @@ fn a_link_that_this_machine_has_no_route_to_is_unchecked_and_not_broken() {
     isolated(|| {
         let dead = format!("http://127.0.0.1:{}/", free_port());
         let home = format!(
-            "<a href=http://192.0.2.1/></a><a href=http://[2001:db8::1]/></a><a href=http://name.example/></a><a href={dead}></a>"
+            "<a href=http://192.0.2.1/></a><a href=http://[2001:db8::1]/></a><a href=http://name.example/></a><img src=http://192.0.2.1/a.png><a href={dead}></a>"
         );
         let site = Site::new(move |target| match target {
             "/" => Response::html(home.clone()),
@@ -235,6 +237,7 @@ fn a_link_that_this_machine_has_no_route_to_is_unchecked_and_not_broken() {
             unchecked,
             [
                 "http://192.0.2.1/",
+                "http://192.0.2.1/a.png",
                 "http://[2001:db8::1]/",
                 "http://name.example/"
             ]

@@ -349,10 +349,10 @@ fn is_broken(visit: &Visit) -> bool {
     }
 }
 
-/// Whether a site outside the crawl has turned the crawler away or is out of this machine's reach, which says nothing of the link.
+/// Whether a site is out of this machine's reach, or is outside the crawl and has turned it away. That says nothing of the link.
 fn is_unchecked(visit: &Visit) -> bool {
-    visit.page.outside
-        && (visit.is_refusal() || visit.lacked_route || visit.effective_status == Some(429))
+    visit.lacked_route
+        || visit.page.outside && (visit.is_refusal() || visit.effective_status == Some(429))
 }
 
 /// A CDN puts such links in place of mail addresses, and its script turns them back.
