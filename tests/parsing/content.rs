@@ -107,6 +107,18 @@ fn marks_that_carry_meaning_are_kept_and_line_numbers_are_not() {
             "Linux\n\nWindows\n\n```\na\n```",
         ),
         (
+            "<p>Load <code><a href=m>mod_a</a></code> first.",
+            "Load [`mod_a`](https://a.test/trees/m) first.",
+        ),
+        (
+            "<figure><blockquote><p>Sow early.</blockquote><figcaption>A saying</figcaption></figure>",
+            "> Sow early.\n\nA saying",
+        ),
+        (
+            "<div class=fragment><div class=line>a</div>\n<div class=line> b</div>\n<div class=ttc>Tip</div></div>",
+            "```\na\n b\n```",
+        ),
+        (
             "<table><tr><td><pre>1<br>2</pre><td><pre>a<br>b</pre></table>",
             "```\na\nb\n```",
         ),
@@ -132,6 +144,34 @@ fn a_section_is_kept_whatever_it_is_called_and_an_advert_is_not() {
     let boxed = format!("<div class=sharing><p>{sentence}</div>");
     assert_eq!(in_article(&boxed), "");
     assert!(in_article(&format!("{boxed}<pre>a</pre>")).starts_with(sentence));
+}
+
+#[test]
+fn a_manual_runs_from_its_headline_to_its_last_section_but_not_to_its_footer_or_comments() {
+    let page = content(&format!(
+        "<title>oak(1)</title><div id=top>All trees</div><div id=header><h1>oak(1) Manual</h1><p>Plants an oak.</div>
+        <div id=content>{}</div><section id=share><p>Give acorns away.</section>
+        <section id=comments><p>First!</section><div id=footer>Made on Monday</div>",
+        format!("<p>{PROSE}").repeat(6)
+    ));
+    assert_eq!(
+        page.text.replace(&format!("{PROSE}\n"), ""),
+        "oak(1) Manual\nPlants an oak.\nGive acorns away."
+    );
+}
+
+#[test]
+fn a_menu_of_bare_links_and_a_list_of_comments_stay_out() {
+    let (menu, prose) = (
+        "<a href=/>Home</a> | <a href=/ash>Ash</a>",
+        format!("<p>{PROSE}").repeat(6),
+    );
+    for html in [
+        format!("{menu}<div>{prose}</div>"),
+        format!("<div>{prose}</p><ol class=commentlist><li>First, and proud of it</ol></div>"),
+    ] {
+        assert_eq!(content(&html).text.replace(PROSE, "").trim(), "", "{html}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::page::text;
 
 /// The elements that Markdown can express as they are. Any other is a plain block, or only its text.
 #[rustfmt::skip]
-const EXPRESSED: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6", "p", "ul", "ol", "li", "blockquote", "br", "hr", "em", "i", "strong", "b", "code", "sup", "sub"];
+const EXPRESSED: &[&str] = &["h1", "h2", "h3", "h4", "h5", "h6", "p", "ul", "ol", "li", "blockquote", "br", "hr", "em", "i", "strong", "b", "sup", "sub"];
 
 pub(super) fn html(
     outline: &Outline,
@@ -67,7 +67,7 @@ impl Writer<'_> {
             let whole = start..siblings.start;
             match (item, self.kept.any(&whole)) {
                 (Item::Text(text), true) => self.html += &htmlize::escape_text(*text),
-                (Item::Text(_), false) => self.html += " ",
+                (Item::Text(_), false) => self.write_space(),
                 (Item::Code(pre, code), true) => {
                     let (language, code) = (
                         language_of(*pre).unwrap_or_default(),
@@ -110,8 +110,13 @@ impl Writer<'_> {
                 attributes = format!(" start={first}");
                 "ol"
             }
-            "tt" | "kbd" | "samp" => "code",
-            "del" | "s" | "strike" if !self.has_block(&inside) => "del",
+            "code" | "tt" | "kbd" | "samp" if !self.has_block(&inside) => {
+                return self.write_code(inside);
+            }
+            // Four tildes would open a block of code.
+            "del" | "s" | "strike" if !self.has_block(&inside) && !self.html.ends_with("<del>") => {
+                "del"
+            }
             name if EXPRESSED.contains(&name) => name,
             name if text::is_block(name.as_bytes())
                 || matches!(name, "td" | "th")
@@ -122,6 +127,21 @@ impl Writer<'_> {
             _ => return self.write(inside),
         };
         self.enclose(name, &attributes, inside);
+    }
+
+    /// Markdown has no marks inside code, so a link goes around it, if it is the only one.
+    fn write_code(&mut self, inside: Range<usize>) {
+        let elements = self.outline.items[inside.clone()]
+            .iter()
+            .filter_map(Item::element);
+        let mut hrefs = elements.filter_map(|element| element.attr("href"));
+        let only = hrefs.next().filter(|_| hrefs.next().is_none());
+        let link = only.and_then(|href| self.resolve(href));
+        let code = htmlize::escape_text(self.outline.text(inside));
+        _ = match link {
+            Some(href) => write!(self.html, "<a href=\"{href}\"><code>{code}</code></a>"),
+            None => write!(self.html, "<code>{code}</code>"),
+        };
     }
 
     fn enclose(&mut self, name: &str, attributes: &str, inside: Range<usize>) {
@@ -171,7 +191,14 @@ impl Writer<'_> {
                     .map_or("<input>", |_| "<input checked>")
             }
             name if text::is_block(name.as_bytes()) => self.html += "<div></div>",
-            _ => self.html += " ",
+            _ => self.write_space(),
+        }
+    }
+
+    /// One is enough, and a long run would have to be passed at each look back.
+    fn write_space(&mut self) {
+        if !self.html.ends_with(' ') {
+            self.html.push(' ');
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod choice;
 mod clean;
+mod gaps;
 mod markdown;
 mod outline;
 mod restore;

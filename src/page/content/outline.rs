@@ -13,7 +13,7 @@ const DEEPEST: usize = 100;
 
 pub(super) enum Item<'a> {
     Text(&'a str),
-    /// A `<pre>`, with its text exactly as it is shown.
+    /// A block of code, with its text exactly as it is shown.
     Code(ElementRef<'a>, String),
     /// Its descendants follow it, up to `end`.
     Element {
@@ -62,8 +62,11 @@ impl Tally {
 pub(super) struct Outline<'a> {
     pub items: Vec<Item<'a>>,
     pub base: Option<&'a str>,
+    pub title: Option<&'a str>,
     /// The page describes itself as a forum's thread, so its replies are content.
     pub is_thread: bool,
+    /// It describes itself as an article, as news and most blogs do.
+    pub is_article: bool,
 }
 
 impl<'a> Outline<'a> {
@@ -88,17 +91,30 @@ impl<'a> Outline<'a> {
         self.items[range].iter().any(Item::has_text)
     }
 
+    pub fn text(&self, range: Range<usize>) -> String {
+        let texts = self.items[range].iter().map(|item| match item {
+            Item::Text(text) => text,
+            Item::Element { element, .. } if element.name() == "br" => " ",
+            _ => "",
+        });
+        texts.collect()
+    }
+
     fn add(&mut self, node: ElementRef<'a>, depth: usize) {
         let (element, start) = (node.value(), self.items.len());
         match element.name() {
             "base" => self.base = self.base.or(element.attr("href")),
+            "title" => self.title = self.title.or(node.text().next()),
+            "meta" if element.attr("property") == Some("og:type") => {
+                self.is_article = element.attr("content") == Some("article")
+            }
             "script" if element.attr("type") == Some("application/ld+json") => {
                 self.is_thread |= node
                     .text()
                     .any(|text| text.contains("\"DiscussionForumPosting\""));
             }
             _ if is_unseen(node) => {}
-            "pre" => self.items.push(Item::Code(node, code_of(node))),
+            _ if is_code(node) => self.items.push(Item::Code(node, code_of(node))),
             _ if depth == DEEPEST => self.items.extend(shown_text(node).map(Item::Text)),
             _ => {
                 self.items.push(Item::Element { element, end: 0 });
@@ -118,6 +134,13 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// Whether an attribute lists any of these words.
+pub(super) fn has_any(element: &Element, attribute: &str, words: &[&str]) -> bool {
+    element
+        .attr(attribute)
+        .is_some_and(|list| lists_any(list, words))
+}
+
 pub(super) fn is_link(element: &Element) -> bool {
     element.name() == "a" && element.attr("href").is_some()
 }
@@ -125,11 +148,6 @@ pub(super) fn is_link(element: &Element) -> bool {
 /// Whether an element is not shown, or is only a means to get around.
 fn is_unseen(node: ElementRef) -> bool {
     let element = node.value();
-    let has = |name, words: &[&str]| {
-        element
-            .attr(name)
-            .is_some_and(|list| lists_any(list, words))
-    };
     // The mark that a heading has for a link to itself.
     let is_permalink = || {
         element
@@ -144,7 +162,6 @@ fn is_unseen(node: ElementRef) -> bool {
         || matches!(
             element.name(),
             "nav"
-                | "title"
                 | "meta"
                 | "link"
                 | "iframe"
@@ -154,10 +171,25 @@ fn is_unseen(node: ElementRef) -> bool {
                 | "noframes"
                 | "annotation"
         )
-        || has("role", &["navigation"])
-        || has("class", &["navheader", "navfooter", "mw-editsection"])
+        || has_any(element, "role", &["navigation"])
+        || has_any(
+            element,
+            "class",
+            &["navheader", "navfooter", "mw-editsection"],
+        )
         || element.name() == "a" && is_permalink()
         || element.name() == "td" && is_gutter(node)
+}
+
+/// Doxygen writes code as a `<div>` with another for each line.
+fn is_code(node: ElementRef) -> bool {
+    let is = |node: ElementRef, class| node.attr("class") == Some(class);
+    node.value().name() == "pre"
+        || is(node, "fragment")
+            && node
+                .child_elements()
+                .next()
+                .is_some_and(|line| is(line, "line"))
 }
 
 /// Whether a cell holds only the line numbers of the code in the next.
@@ -172,10 +204,13 @@ fn is_gutter(cell: ElementRef) -> bool {
     cell.text().all(is_numbers) && holds_code(cell) && cells.next().is_some_and(holds_code)
 }
 
-/// Whether an element inside code is the number of its line.
-fn is_line_number(element: &Element) -> bool {
-    let classes = element.attr("class").unwrap_or_default();
-    lists_any(classes, &["linenos", "lineno", "linenumber", "ln", "lnt"])
+/// What code holds besides itself: its lines' numbers, and Doxygen's tooltips.
+fn is_beside_code(element: &Element) -> bool {
+    has_any(
+        element,
+        "class",
+        &["linenos", "lineno", "linenumber", "ln", "lnt", "ttc"],
+    )
 }
 
 /// The text below an element, with a line break for each `<br>`.
@@ -190,7 +225,7 @@ fn shown_text(node: ElementRef<'_>) -> impl Iterator<Item = &str> {
                 (Node::Element(element), Some(inner))
                     if inner == root
                         || element.name() != "button"
-                            && !is_line_number(element)
+                            && !is_beside_code(element)
                             && !is_unseen(inner) =>
                 {
                     stack.extend(node.children().rev())
