@@ -40,7 +40,7 @@ pub enum Table {
     Anchors,
     /// Links that are no URLs, with --check-links
     Malformed,
-    /// Outside links whose sites turn robots away, with --check-links
+    /// Links whose sites turn robots away or are out of reach, with --check-links
     Unchecked,
     /// Pages that say "not found" with status 200
     #[strum(serialize = "soft-404")]
@@ -114,9 +114,10 @@ impl Table {
         if self == Self::Similar && !survey.settings.iter().any(|one| one.similar) {
             return Err(ReportError::NotKept("signatures", "--similar"));
         }
-        if matches!(self, Self::Anchors | Self::Malformed | Self::Unchecked)
-            && !survey.settings.iter().any(|one| one.check_links)
-        {
+        // Any crawl may have met a URL that it has no route to.
+        let needs_check = matches!(self, Self::Anchors | Self::Malformed)
+            || self == Self::Unchecked && survey.unchecked.is_empty();
+        if needs_check && !survey.settings.iter().any(|one| one.check_links) {
             return Err(ReportError::NotKept("details of links", "--check-links"));
         }
         sheet.row(columns.iter().chain(member_columns).map(|(name, _)| name))?;

@@ -243,5 +243,16 @@ fn a_link_that_this_machine_has_no_route_to_is_unchecked_and_not_broken() {
             ]
         );
         assert_eq!(site.table("broken", "url"), [dead]);
+
+        let site = Site::new(|target| match target {
+            "/" => Response::html("<img src=http://192.0.2.1/a.png><a href=/late></a>"),
+            "/late" => {
+                std::thread::sleep(std::time::Duration::from_secs(1));
+                Response::html("<p>The network works.")
+            }
+            _ => not_found(),
+        });
+        site.ok("crawl ~/ --assets --allow-private --rate 0 --retries 1");
+        assert_eq!(site.table("unchecked", "url"), ["http://192.0.2.1/a.png"]);
     });
 }
