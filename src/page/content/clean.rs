@@ -131,9 +131,7 @@ impl Writer<'_> {
 
     /// Markdown has no marks inside code, so a link goes around it, if it is the only one.
     fn write_code(&mut self, inside: Range<usize>) {
-        let elements = self.outline.items[inside.clone()]
-            .iter()
-            .filter_map(Item::element);
+        let elements = self.outline.elements_in(inside.clone());
         let mut hrefs = elements.filter_map(|element| element.attr("href"));
         let only = hrefs.next().filter(|_| hrefs.next().is_none());
         let link = only.and_then(|href| self.resolve(href));
@@ -161,9 +159,7 @@ impl Writer<'_> {
     fn write_wordless(&mut self, element: &Element, whole: Range<usize>) {
         let (outline, is_in_content) = (self.outline, self.is_in_content(whole.start));
         let named = |name| {
-            let elements = outline.items[whole.clone()]
-                .iter()
-                .filter_map(Item::element);
+            let elements = outline.elements_in(whole.clone());
             elements.filter(move |element| element.name() == name)
         };
         let starts_list_item = || {

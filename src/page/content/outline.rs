@@ -22,14 +22,7 @@ pub(super) enum Item<'a> {
     },
 }
 
-impl<'a> Item<'a> {
-    pub fn element(&self) -> Option<&'a Element> {
-        match *self {
-            Self::Element { element, .. } => Some(element),
-            _ => None,
-        }
-    }
-
+impl Item<'_> {
     pub fn has_text(&self) -> bool {
         match self {
             Self::Text(text) => !text.trim().is_empty(),
@@ -85,6 +78,13 @@ impl<'a> Outline<'a> {
                 Item::Element { element, end } => Some((element, start..end)),
                 _ => None,
             })
+    }
+
+    pub fn elements_in(&self, range: Range<usize>) -> impl Iterator<Item = &'a Element> {
+        self.items[range].iter().filter_map(|item| match *item {
+            Item::Element { element, .. } => Some(element),
+            _ => None,
+        })
     }
 
     pub fn has_text(&self, range: Range<usize>) -> bool {

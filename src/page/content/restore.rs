@@ -19,9 +19,7 @@ pub(super) fn restore(outline: &Outline, chosen: Range<usize>, kept: &mut [bool]
             .filter(|(element, range)| names.contains(&element.name()) && holds(range));
         elements.last().map(|(_, range)| range)
     };
-    // Below an article's headline come its byline and its buttons, and below a manual's its summary.
-    let headline =
-        headline(outline, chosen.end).filter(|&start| start < chosen.start && !outline.is_article);
+    let headline = headline(outline, chosen.end).filter(|&start| start < chosen.start);
     let container =
         innermost(headline.unwrap_or(chosen.start), CONTAINERS).unwrap_or(chosen.clone());
     let marked = Tally::of(kept.iter().copied());
@@ -53,10 +51,12 @@ pub(super) fn restore(outline: &Outline, chosen: Range<usize>, kept: &mut [bool]
     }
 }
 
-/// The last heading before `end` that makes up a good part of the page's title.
+/// The last heading before `end` that makes up a good part of a manual's title.
 fn headline(outline: &Outline, end: usize) -> Option<usize> {
     let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
-    let title = words(outline.title?);
+    // Below an article's headline come its byline and its buttons, and below a manual's its summary.
+    let title = outline.title.filter(|_| !outline.is_article);
+    let title = title.map(words).filter(|title| !title.is_empty())?;
     let is_headline = |(element, range): &(&Element, Range<usize>)| {
         matches!(element.name(), "h1" | "h2") && range.start < end && {
             let text = words(&outline.text(range.clone()));
@@ -64,14 +64,11 @@ fn headline(outline: &Outline, end: usize) -> Option<usize> {
         }
     };
     let last = outline.elements().filter(is_headline).last();
-    last.filter(|_| !title.is_empty())
-        .map(|(_, range)| range.start)
+    last.map(|(_, range)| range.start)
 }
 
 fn is_one_block(outline: &Outline, range: &Range<usize>) -> bool {
-    let mut elements = outline.items[range.clone()]
-        .iter()
-        .filter_map(Item::element);
+    let mut elements = outline.elements_in(range.clone());
     !elements.any(|element| matches!(element.name(), "div" | "table" | "ul" | "form"))
 }
 
