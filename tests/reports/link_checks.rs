@@ -136,13 +136,14 @@ fn single_pages_have_their_findings() {
             "/" => page(
                 "Home",
                 &[
-                    "/oops", "/heading", "/guide", "/one", "/two", "/print", "/hidden", "/slow",
-                    "/copy", "/copy-2", "/twin", "/twin-2",
+                    "/oops", "/heading", "/main", "/guide", "/one", "/two", "/print", "/hidden",
+                    "/slow", "/copy", "/copy-2", "/twin", "/twin-2",
                 ],
             ),
             "/oops" => with("<title>Page not found – Shop</title>"),
-            "/heading" => with(
-                "<title>Shop</title><h1>Shop</h1><main><h1>Sorry, this page could not be found.</h1>",
+            "/heading" => with("<title>Shop</title><h1>Sorry, this page could not be found.</h1>"),
+            "/main" => with(
+                "<title>App</title><meta name=description content=App><h1>App</h1><main><h1>Not found</h1>",
             ),
             "/guide" => with(
                 "<title>How to fix a page not found error</title><meta name=description content=Guide>",
@@ -164,7 +165,10 @@ fn single_pages_have_their_findings() {
         }
     });
     site.crawl("~/");
-    assert_eq!(site.table("soft-404", "url"), ["~/heading", "~/oops"]);
+    assert_eq!(
+        site.table("soft-404", "url"),
+        ["~/heading", "~/main", "~/oops"]
+    );
     assert_eq!(
         site.table("titles", "problem title url"),
         [
