@@ -248,15 +248,14 @@ fn a_link_that_this_machine_has_no_route_to_is_unchecked_and_not_broken() {
         );
         assert_eq!(site.table("broken", "url"), [dead]);
 
-        let site = Site::new(|target| match target {
-            "/" => Response::html("<img src=http://192.0.2.1/a.png><a href=/late></a>"),
-            "/late" => {
-                std::thread::sleep(std::time::Duration::from_secs(1));
-                Response::html("<p>The network works.")
-            }
-            _ => not_found(),
+        // An asset's host is given up only if another host answers between its attempts. So replies keep coming.
+        let site = Site::new(|target| match target[1..].parse::<u32>() {
+            Ok(0) => Response::html("<img src=http://192.0.2.1/a.png><a href=/1></a>"),
+            Ok(page @ ..30) => Response::html(format!("Page {page}<a href=/{}></a>", page + 1)),
+            Ok(_) => Response::html("The last page"),
+            Err(_) => not_found(),
         });
-        site.ok("crawl ~/ --assets --allow-private --rate 0 --retries 1");
+        site.ok("crawl ~/0 --assets --allow-private --rate 10 --retries 2");
         assert_eq!(site.table("unchecked", "url"), ["http://192.0.2.1/a.png"]);
     });
 }
