@@ -14,6 +14,9 @@ const MANUALS: &[&str] = &["doc", "docs", "documentation", "manual", "man", "hel
 /// What lies right below these is about something.
 #[rustfmt::skip]
 const TOPICS: &[&str] = &["wiki", "tag", "tags", "tagged", "topic", "topics", "category", "categories", "search", "define", "word"];
+/// What lies right below these may be a post, or one of the application's own actions.
+#[rustfmt::skip]
+const BLOGS: &[&str] = &["blog", "blogs", "post", "posts", "article", "articles", "news", "entry", "entries"];
 /// Opening their pages makes drafts and takes locks.
 #[rustfmt::skip]
 const EDITORS: &[&str] = &["wp-admin"];
@@ -114,6 +117,17 @@ fn is_id(segment: &str) -> bool {
             .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
+/// Whether a path ends in what may be a post's name, as `/blog/oak` and `/2024/05/oak.html` do.
+fn may_name_post(path: &str) -> bool {
+    let is_number = |segment: &str, len| segment.len() == len && segment.parse::<u16>().is_ok();
+    let mut folders = path.trim_end_matches('/').rsplit('/').skip(1);
+    match folders.next() {
+        Some(last) if is_number(last, 2) => (folders.find(|folder| !is_number(folder, 2)))
+            .is_some_and(|year| is_number(year, 4) && ("1990".."2100").contains(&year)),
+        last => last.is_some_and(|last| lists(BLOGS, last)),
+    }
+}
+
 fn of_path(path: &str, has_query: bool) -> Action {
     let mut segments = path
         .split(['/'])
@@ -160,6 +174,12 @@ fn of_path(path: &str, has_query: bool) -> Action {
                     Action::WhenSignedIn
                 }
                 _ if is_about => Action::None,
+                // Nothing in such a URL says whom or what to act on, so only a session could.
+                (Word::Always, _)
+                    if after.is_none() && !has_query && !is_script && may_name_post(path) =>
+                {
+                    Action::WhenSignedIn
+                }
                 (Word::Always, _) => Action::Always,
                 (_, Word::Always) if is_script => Action::Always,
                 _ if lists(&["cart", "basket", "bag"], before)

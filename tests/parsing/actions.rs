@@ -21,7 +21,8 @@ fn some_urls_act_for_anyone() {
         /d%C3%A9connexion /cerrar-sesion /wyloguj /user_logout.aspx /login/logout.php?sesskey=x
         /shop/?add-to-cart=7 /cart/add/7 /basket/add?id=1 /index.php?route=checkout/cart&action=addToCart /?add_to_wishlist=3
         /checkout/cart/add/uenc/x/form_key/abc/ /unsubscribe?u=1 /newsletter/unsubscribe/abc123
-        /x?csrf_token=1 /x?authenticity_token=1 /x?_token=1 /index.php?action=x&token=ab%2B%5C /x/1?_method=DELETE");
+        /x?csrf_token=1 /x?authenticity_token=1 /x?_token=1 /index.php?action=x&token=ab%2B%5C /x/1?_method=DELETE
+        /blog/unsubscribe?u=1 /blog/unsubscribe/abc123 /blog/logout.php /users/2024/unsubscribe /lists/4711/12/unsubscribe");
 }
 
 #[test]
@@ -31,7 +32,8 @@ fn some_urls_act_for_a_user_who_is_signed_in() {
         /deleteUser.php?id=3 /delete_note.php?id=3 /?action=deletecomment&c=1 /index.php?title=Oak&action=edit
         /index.php?title=Oak&action=watch /doku.php?id=a&do=revert /index.php?title=Oak&action=rollback /?delete=3
         /wiki/Special:MovePage/Oak /wp-admin/ /wp-admin/post-new.php /beitrag/3/loeschen /article/3/supprimer /docs/3/delete
-        /posting.php?mode=delete&p=1 /topic/5/like /docs/logout");
+        /posting.php?mode=delete&p=1 /topic/5/like /docs/logout /posts/delete
+        /blog/unsubscribe/ /posts/logout.html /2024/05/logout/ /2024/05/17/add-to-cart.html");
 }
 
 #[test]
