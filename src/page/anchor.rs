@@ -23,7 +23,7 @@ pub struct Hints {
     /// It leaves the scope, and is requested only to see that it works.
     #[cbor(default)] #[n(4)] pub is_outside: bool,
     /// It says nothing of whether its page has changed. It is not stored.
-    #[cbor(skip)] pub is_in_sidebar: bool,
+    #[cbor(skip)] pub is_volatile: bool,
 }
 
 /// The `href` of an `<a>` or an `<area>`, as it is written, and its hints.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use minicbor::{Decode, Encode};
 use regex::bytes::Regex;
 
-use super::text::readable_text;
+use super::text::{main_text, readable_text};
 use super::words::words;
 use super::{Document, LinkKind};
 
@@ -16,6 +16,7 @@ const MOST_CHALLENGE_WORDS: usize = 120;
 const MOST_SHELL_WORDS: usize = 20;
 const MOST_SHELL_LINKS: usize = 2;
 const LONGEST_NOTICE: usize = 120;
+const MOST_NOTICE_WORDS: usize = 200;
 
 /// What a reply gives in place of content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
@@ -66,6 +67,11 @@ pub(super) fn says_not_found(heading: &str) -> bool {
         .any(|part| heading.contains(part))
     };
     heading.len() <= LONGEST_NOTICE && may_be() && NOTICE.is_match(heading.as_bytes())
+}
+
+/// Whether a page is short enough to be a notice. An article may have a notice's words for its title.
+pub(super) fn is_notice(html: &str) -> bool {
+    words(&main_text(html)).nth(MOST_NOTICE_WORDS).is_none()
 }
 
 impl Barrier {

@@ -38,9 +38,19 @@ fn of_json(hash: u64, value: &Value, url: &str) -> u64 {
 }
 
 fn of_xml(xml: &str, url: &str) -> u64 {
-    let (mut tokens, mut hash) = (Tokenizer::of(xml), 0);
+    let (mut tokens, mut hash, mut is_in_item) = (Tokenizer::of(xml), 0, false);
     tokens.is_in_foreign = true;
+    let root = Tokenizer::of(xml).next();
+    let is_feed = root.is_some_and(|root| matches!(root.written_name(), "rss" | "feed"));
     for tag in &mut tokens {
+        match tag.written_name() {
+            "item" | "entry" => is_in_item = !tag.is_end,
+            // A feed's own date is often that of the request. Its items show what has changed.
+            "pubDate" | "lastBuildDate" | "updated" if tag.is_end && is_feed && !is_in_item => {
+                continue;
+            }
+            _ => {}
+        }
         hash = add(
             add_text(hash, htmlize::unescape(tag.text()).trim_ascii(), url),
             tag.written_tag(),

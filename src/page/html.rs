@@ -8,16 +8,16 @@ use std::sync::LazyLock;
 
 use lol_html::Selector;
 
-use super::barrier::says_not_found;
+use super::barrier::{is_notice, says_not_found};
 use super::directives::{
     header_says_nofollow, header_says_noindex, is_instant, lists_any, refresh_target, srcset_urls,
 };
 use super::fingerprint::Fingerprinter;
 use super::links::Hrefs;
 use super::markup::{self, Tag};
-use super::sidebars::Sidebars;
 use super::skim::{Wanted, inner_text, skim};
 use super::tag::StartTag;
+use super::volatile::Volatile;
 use super::wording::Wording;
 use super::{Citations, Document, Hints, LinkKind, Wants, anchor, citations, css, words};
 
@@ -76,7 +76,8 @@ pub(super) fn read<'a>(
         .as_deref()
         .into_iter()
         .chain(reader.headings.iter().flatten().map(|heading| &**heading))
-        .any(says_not_found);
+        .any(says_not_found)
+        && is_notice(html);
     reader
         .citations
         .iter_mut()
@@ -116,15 +117,15 @@ impl<'a> Reader<'a> {
             true => (&ALL, Wanted::All),
             false => (&PAGES, Wanted::Few),
         };
-        let mut rest = skim(html, wanted, text, wording, |name, tag, sidebars| {
-            self.read_tag(name, tag, sidebars);
+        let mut rest = skim(html, wanted, text, wording, |name, tag, volatile| {
+            self.read_tag(name, tag, volatile);
             ControlFlow::Continue(())
         });
         while !rest.is_empty() {
             markup::each_tag(std::mem::take(&mut rest), selector, |mut tag| {
                 let mut buffer = Default::default();
                 let name = tag.name(&mut buffer);
-                self.read_tag(name, &tag, &wording.sidebars);
+                self.read_tag(name, &tag, &wording.volatile);
                 if name == b"svg" && self.open_svgs.get() == 0 && tag.element.is_self_closing() {
                     // The parser would take all that follows `<svg/>` for a drawing, so a new one goes on.
                     rest = tag.after();
@@ -146,12 +147,12 @@ impl<'a> Reader<'a> {
         (self.open_svgs).update(|open| open + usize::from(closes.is_ok()));
     }
 
-    fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>, sidebars: &Sidebars) {
+    fn read_tag(&mut self, name: &[u8], tag: &impl StartTag<'a>, volatile: &Volatile) {
         let mut hints = Hints::default();
         let href = match name {
             b"a" | b"area" => anchor::read(tag).map(|(href, read)| {
                 hints = Hints {
-                    is_in_sidebar: sidebars.hold(tag.after().as_bytes()),
+                    is_volatile: volatile.holds(tag.after().as_bytes()),
                     ..read
                 };
                 htmlize::unescape_attribute(href)

@@ -23,7 +23,6 @@ mod format;
 mod html;
 mod links;
 mod markup;
-mod sidebars;
 mod signature;
 pub mod sitemap;
 mod skim;
@@ -32,6 +31,7 @@ mod tag;
 mod text;
 mod tokenizer;
 mod tree;
+mod volatile;
 mod wording;
 mod words;
 
@@ -173,7 +173,7 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
     match Format::of_body(body, content_type) {
         format @ (Format::Html | Format::Xhtml) => {
             let Source { text, encoding } = Source::of_markup(body, content_type, format);
-            let mut wording = wording::Wording::default();
+            let mut wording = wording::Wording::of(&text);
             html::read(&text, url, wants, &mut wording, &mut document).resolve(
                 url,
                 encoding,

@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use super::fingerprint::Fingerprinter;
-use super::sidebars::Sidebars;
 use super::tag::{NameBuffer, StartTag};
 use super::tokenizer::{Token, Tokenizer};
+use super::volatile::Volatile;
 use super::wording::Wording;
 
 /// The start tags that a caller needs.
@@ -47,14 +47,14 @@ fn may_matter(tag: &Token) -> bool {
     (STARTS[usize::from(first % 32)] >> (second % 32) & 1 != 0) | is_link
 }
 
-/// Calls `on_tag` with each start tag that is `wanted`, its name, and the sidebars so far. Returns what is left for the full
+/// Calls `on_tag` with each start tag that is `wanted`, its name, and the volatile parts so far. Returns what is left for the full
 /// parser. `text` and `wording` get the whole page, as a rough reading of any markup will do for them.
 pub(super) fn skim<'html>(
     html: &'html str,
     wanted: Wanted,
     mut text: Option<&mut Fingerprinter>,
     wording: &mut Wording,
-    mut on_tag: impl FnMut(&[u8], &Token<'html>, &Sidebars) -> ControlFlow<()>,
+    mut on_tag: impl FnMut(&[u8], &Token<'html>, &Volatile) -> ControlFlow<()>,
 ) -> &'html str {
     let (mut tokens, mut unread, mut after_drawing) = (Tokenizer::of(html), "", usize::MAX);
     while let Some(tag) = match (&mut text, wanted) {
@@ -69,7 +69,7 @@ pub(super) fn skim<'html>(
         }
         let mut buffer = NameBuffer::default();
         let name = tag.name(&mut buffer);
-        wording.sidebars.note(html, name, tag.at_tag());
+        wording.volatile.note(html, name, tag.at_tag());
         if unread.is_empty() {
             match name {
                 b"svg" if let Some(after) = after_plain_drawing(&tag) => {
@@ -82,7 +82,7 @@ pub(super) fn skim<'html>(
         let is_drawing_title = name == b"title" && tag.after().len() > after_drawing;
         if unread.is_empty()
             && !is_drawing_title
-            && on_tag(name, &tag, &wording.sidebars).is_break()
+            && on_tag(name, &tag, &wording.volatile).is_break()
         {
             return "";
         }

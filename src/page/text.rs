@@ -299,12 +299,6 @@ fn is_surround(name: &[u8], role: Option<&str>, names: [Option<&str>; 2], in_mai
         "nav", "navbar", "navigation", "navheader", "navfooter", "menu", "header", "masthead",
         "footer", "sidebar", "breadcrumb", "breadcrumbs",
     ];
-    // `site-footer` is a footer, but `has-sidebar` is around the whole page.
-    let names_surround = |token: &str| {
-        let mut parts = token.split(['-', '_']).rev();
-        parts.next().is_some_and(|last| lists_any(last, &NAMES))
-            && !parts.any(|part| lists_any(part, &["has", "with", "no", "for", "and"]))
-    };
     match name {
         b"nav" | b"aside" | b"footer" | b"select" => true,
         // Inside the main content, a header is the page's own heading.
@@ -315,9 +309,17 @@ fn is_surround(name: &[u8], role: Option<&str>, names: [Option<&str>; 2], in_mai
                     && names
                         .into_iter()
                         .flatten()
-                        .flat_map(str::split_ascii_whitespace)
-                        .any(names_surround)
+                        .any(|list| has_name(list, &NAMES))
         }
         _ => false,
     }
+}
+
+/// Whether a class or an id ends in one of `names`. `site-footer` is a footer, but `has-sidebar` is around the whole page.
+pub(super) fn has_name(list: &str, names: &[&str]) -> bool {
+    list.split_ascii_whitespace().any(|token| {
+        let mut parts = token.split(['-', '_']).rev();
+        parts.next().is_some_and(|last| lists_any(last, names))
+            && !parts.any(|part| lists_any(part, &["has", "with", "no", "not", "for", "and"]))
+    })
 }

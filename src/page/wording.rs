@@ -1,12 +1,12 @@
-//! A hash of what a page says and links, which stays the same when only its markup, comments, scripts, sidebars or ages change.
+//! A hash of what a page says and links, which stays the same when only its markup, comments, scripts, ages or volatile parts change.
 
 use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::brackets::{is_space, mask, padded};
-use super::sidebars::Sidebars;
 use super::tokenizer::Token;
+use super::volatile::Volatile;
 use super::{LinkKind, Links};
 use crate::action::Action;
 use crate::canon::{KeyRules, Normalizer};
@@ -28,15 +28,22 @@ const FIRST_BYTES: [u128; SHORT] = {
 #[derive(Default)]
 pub(super) struct Wording {
     hash: u64,
-    pub sidebars: Sidebars,
+    pub volatile: Volatile,
 }
 
 impl Wording {
+    pub fn of(html: &str) -> Self {
+        Self {
+            hash: 0,
+            volatile: Volatile::of(html),
+        }
+    }
+
     #[inline(always)]
     pub fn add_text_of(&mut self, token: &Token) {
         match token.plain_text() {
             Some((_, 0)) => {}
-            Some((from, _)) if self.sidebars.hold(from) => {}
+            Some((from, _)) if self.volatile.holds(from) => {}
             Some((from, len))
                 if len <= SHORT
                     && let Some(window) = from.first_chunk() =>
@@ -51,7 +58,7 @@ impl Wording {
     /// Adds the `text` that is left of a `written` part of the page.
     #[cold]
     pub fn add_around_comments(&mut self, written: &str, text: &str) {
-        if !self.sidebars.hold(written.as_bytes()) {
+        if !self.volatile.holds(written.as_bytes()) {
             self.add(text.as_bytes());
         }
     }
@@ -120,7 +127,7 @@ impl Wording {
         let pages = links.iter().filter(|link| {
             link.kind == LinkKind::Page
                 && link.hints.action == Action::None
-                && !link.hints.is_in_sidebar
+                && !link.hints.is_volatile
         });
         let hashes = pages.map(
             |link| match memchr::memchr2(b'?', b';', link.url.as_bytes()) {

@@ -2,7 +2,7 @@
 
 use bloomcrawl::page::{Wants, decode, read, readable_text};
 
-use crate::support::HTML;
+use crate::support::{HTML, read_as};
 
 #[test]
 fn blocks_are_lines_and_what_is_not_shown_is_left_out() {
@@ -69,4 +69,67 @@ fn countless_empty_titles_in_a_drawing_hide_no_later_text() {
         read(html.as_bytes(), "http://a.test/", HTML, &wants).wording
     };
     assert_ne!(wording("One"), wording("Two"));
+}
+
+#[test]
+fn a_trail_or_a_footer_with_a_timer_is_no_change_but_any_other_footer_is() {
+    let differs = |template: &str| {
+        let wording = |n| read_as(&template.replace('#', n), HTML).wording;
+        wording("1") != wording("2")
+    };
+    for volatile in [
+        "<div class='top breadcrumbs'><div>Trace:</div><a href=/#>Page #</a></div><p>Text",
+        "<p>Text<footer class=ft>Queries took #.02ms</footer>",
+        "<p>Text<div id=page-footer><p>Made in <b>0.0#</b> seconds<p># users are online</div>",
+        "<p>Text<div class='footer'>generated at 2027-01-0# 17:59:0#</div>",
+    ] {
+        assert!(!differs(volatile), "{volatile}");
+    }
+    for real in [
+        "<div class=breadcrumbs><div>Home</div></div><p>Text #",
+        "<div class=breadcrumbs>Never closed <p>Text #",
+        "<div class=has-breadcrumbs><p>Text #</div>",
+        "<div class=breadcrumbs><h1>Oak</h1><p>Text #</div>",
+        "<p>The breadcrumbs take # seconds</p>",
+        "<footer>Made in 5 ms</footer><p>The lap took #.5 s",
+        "<div class=not-footer><p>The lap took #.5 s</div><footer>Made in 5 ms</footer>",
+        "<footer>Open from #:30, since the 1990s<script>wait('5 ms')</script></footer>",
+    ] {
+        assert!(differs(real), "{real}");
+    }
+}
+
+#[test]
+fn an_article_with_the_title_of_an_error_is_no_soft_404() {
+    let says_so = |words| {
+        let text = "word ".repeat(words);
+        let html = format!(
+            "<title>404 Not Found</title><nav>{}</nav><p>{text}",
+            "menu ".repeat(500)
+        );
+        read_as(&html, HTML).says_not_found
+    };
+    assert!(says_so(40) && !says_so(400));
+}
+
+#[test]
+fn the_date_of_a_feed_is_no_change_but_that_of_an_item_is() {
+    let wants = Wants {
+        fingerprint: true,
+        data_wording: true,
+        ..Wants::default()
+    };
+    let differs = |template: &str| {
+        let wording = |n| {
+            let xml = format!("<?xml version='1.0'?>{}", template.replace('#', n));
+            read(xml.as_bytes(), "http://a.test/", Some("text/xml"), &wants).wording
+        };
+        wording("1") != wording("2")
+    };
+    assert!(!differs("<rss><item>Oak</item><pubDate>#</pubDate></rss>"));
+    assert!(!differs(
+        "<feed><updated>#</updated><entry>Oak</entry></feed>"
+    ));
+    assert!(differs("<feed><entry><updated>#</updated></entry></feed>"));
+    assert!(differs("<order><updated>#</updated></order>"));
 }
