@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         routes: true,
         signature: true,
         fingerprint: true,
-        data_wording: true,
+        is_alternate: true,
         extractors: fields.into(),
         ..Wants::default()
     };

@@ -70,7 +70,7 @@ impl Config {
                 signature: settings.similar,
                 routes: settings.keeps_routes(),
                 fingerprint: false,
-                data_wording: false,
+                is_alternate: false,
                 extractors: extractors.collect::<Result<_, _>>()?,
             },
             headers: headers.collect::<Result<_, _>>()?,

@@ -205,7 +205,7 @@ impl Reader {
         let wants = Wants {
             fingerprint: reading.wants_text
                 && (Format::of(content_type) != Format::Other || body.len() <= LARGEST_TEXT),
-            data_wording: task.hints.is_alternate,
+            is_alternate: task.hints.is_alternate,
             ..self.wants.clone()
         };
         let mut document = page::read(body, url, content_type, &wants);

@@ -13,7 +13,7 @@ pub(super) fn wording(text: &str, url: &str, syntax: Syntax) -> Option<u64> {
     match syntax {
         Syntax::Json => Some(of_json(0, &serde_json::from_str(text).ok()?, url)),
         Syntax::Xml => Some(of_xml(text, url)),
-        Syntax::Plain | Syntax::Markdown => None,
+        Syntax::Plain | Syntax::Markdown | Syntax::Table { .. } => None,
     }
 }
 

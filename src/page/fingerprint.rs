@@ -100,6 +100,26 @@ impl Fingerprinter {
         printer.finish()
     }
 
+    /// The fingerprint of CSV or the like, whose cells count as those of a page's table do.
+    pub fn of_table(url: &str, text: &str, delimiter: u8) -> TextFingerprint {
+        let mut printer = Self {
+            in_pre: true,
+            ..Self::new(url)
+        };
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
+        for row in reader.into_records().flatten() {
+            for cell in &row {
+                printer.add_text(cell);
+                printer.end_block();
+            }
+        }
+        printer.finish()
+    }
+
     pub fn add_text(&mut self, mut text: &str) {
         while self.in_pre
             && let Some((line, rest)) = text.split_once('\n')

@@ -92,6 +92,7 @@ pub(super) enum Syntax {
     Markdown,
     Json,
     Xml,
+    Table { delimiter: u8 },
 }
 
 impl Syntax {
@@ -99,6 +100,8 @@ impl Syntax {
         match &*essence(content_type).to_ascii_lowercase() {
             "text/plain" => Some(Self::Plain),
             "text/markdown" => Some(Self::Markdown),
+            "text/csv" => Some(Self::Table { delimiter: b',' }),
+            "text/tab-separated-values" => Some(Self::Table { delimiter: b'\t' }),
             name if name.ends_with("json") => Some(Self::Json),
             name => (name.ends_with("xml") && !name.starts_with("image/")).then_some(Self::Xml),
         }

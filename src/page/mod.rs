@@ -55,6 +55,7 @@ pub(crate) use signature::Groups;
 pub use signature::{Signature, near_groups};
 pub use text::readable_text;
 
+use fingerprint::Fingerprinter;
 use format::{Source, Syntax};
 use links::Hrefs;
 
@@ -77,8 +78,8 @@ pub struct Wants {
     pub signature: bool,
     /// A fingerprint of all its text, which only a crawl has use for.
     pub fingerprint: bool,
-    /// With a fingerprint, also a [`Document::wording`] of JSON or XML.
-    pub data_wording: bool,
+    /// A page names it as another format of itself. With a fingerprint, JSON and XML then get a [`Document::wording`].
+    pub is_alternate: bool,
     /// The user's fields.
     pub extractors: Arc<[Extractor]>,
 }
@@ -198,13 +199,15 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
                 && let Some(syntax) = Syntax::of(content_type) =>
         {
             let text = decode(body, content_type);
-            document.fingerprint = Some(fingerprint::Fingerprinter::of_text(
-                url,
-                &text,
-                syntax != Syntax::Plain,
-            ));
+            document.fingerprint = match syntax {
+                // A data set may hold nothing but small numbers, so any other table goes by its bytes.
+                Syntax::Table { delimiter } => {
+                    (wants.is_alternate).then(|| Fingerprinter::of_table(url, &text, delimiter))
+                }
+                _ => Some(Fingerprinter::of_text(url, &text, syntax != Syntax::Plain)),
+            };
             document.wording = wants
-                .data_wording
+                .is_alternate
                 .then(|| data::wording(&text, url, syntax))
                 .flatten();
         }

@@ -281,3 +281,30 @@ fn workers_learn_too() {
     assert!((0..ITEMS).all(|item| paths.contains_key(&format!("/item/{item}"))));
     assert!(paths.len() < 2 * ITEMS, "{} of {}", paths.len(), 7 * ITEMS);
 }
+
+#[test]
+fn a_table_that_repeats_its_page_is_held_but_one_with_more_and_a_data_set_are_not() {
+    let server = site(|target| {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        if path == "/" {
+            return Some(links((0..ITEMS).map(|item| format!("/item/{item}"))));
+        }
+        let item: u64 = path.strip_prefix("/item/")?.parse().ok()?;
+        let csv = |text| Response::bytes("text/csv", format!("id,text\n{item},\"{text}\"\n"));
+        Some(match query {
+            "same" => csv(prose(item)),
+            "more" => csv(prose(item + 1000)),
+            "data" => csv((item % 7).to_string()),
+            _ => Response::html(format!(
+                "<link rel=alternate type=text/csv href=?same><link rel=alternate type=text/csv href=?more><a href=?data></a><p>{}",
+                prose(item)
+            )),
+        })
+    });
+    let dir = Dir::new();
+    dir.crawl(&[&server.url("/")]);
+    let paths = dir.paths();
+    let fetched = |query| paths.iter().filter(|path| path.ends_with(query)).count();
+    assert!(fetched("?same") < ITEMS / 2, "{}", fetched("?same"));
+    assert_eq!(["?more", "?data"].map(fetched), [ITEMS; 2]);
+}

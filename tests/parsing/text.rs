@@ -116,7 +116,7 @@ fn an_article_with_the_title_of_an_error_is_no_soft_404() {
 fn the_date_of_a_feed_is_no_change_but_that_of_an_item_is() {
     let wants = Wants {
         fingerprint: true,
-        data_wording: true,
+        is_alternate: true,
         ..Wants::default()
     };
     let differs = |template: &str| {
