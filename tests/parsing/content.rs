@@ -225,3 +225,36 @@ fn a_post_starts_with_its_heading_whatever_its_length() {
         assert!(page.markdown.starts_with("# Oak\n\n"), "{}", page.markdown);
     }
 }
+
+#[test]
+fn a_formula_is_its_tex_once_and_never_markup() {
+    let mathml = r"<math><semantics><mi>a</mi><mn>2</mn><annotation encoding=application/x-tex>a_i^2 \cdot b_i</annotation></semantics></math>";
+    for formula in [
+        mathml,
+        &format!("<span class=katex><span>{mathml}</span><span aria-hidden=true>a2</span></span>"),
+        r"<span class=mwe-math-element><span style=display:none><math alttext='a_i^2 \cdot b_i'><mi>a</mi></math></span><img src=a alt=a></span>",
+        r"<span class='math notranslate'>\(a_i^2 \cdot b_i\)</span>",
+        r"<span class='math inline'>a_i^2 \cdot b_i</span>",
+        r"<span class=MathJax_Preview>a2</span><script type=math/tex>a_i^2 \cdot b_i</script>",
+    ] {
+        let written = in_article(&format!("<p>It grows by {formula} a year."));
+        assert_eq!(written, r"It grows by $a_i^2 \cdot b_i$ a year.");
+    }
+    for (markup, expected) in [
+        (
+            "<div class=math>\\[\nx_1 \\\\\n y_1\\]</div>",
+            r"$$x_1 \\ y_1$$",
+        ),
+        (
+            r"<p class=math>\(&lt;img src=x> [a](b)\)",
+            "$< img src=x> [a] (b)$",
+        ),
+        (r"<p class=math>A class of *math*", r"A class of \*math\*"),
+        (
+            r"<p>Its <var>a_b *c*</var> is no formula.",
+            r"Its a\_b \*c\* is no formula.",
+        ),
+    ] {
+        assert_eq!(in_article(markup), expected);
+    }
+}

@@ -91,13 +91,13 @@ fn choose(html: &str, options: &Options, kept: &mut [bool]) {
 
 /// The size of those of the wanted texts that are long enough to be part of a sentence.
 fn prose_bytes(outline: &Outline, is_wanted: impl Fn(usize) -> bool) -> usize {
-    let size = |(index, item): (usize, &Item)| match item {
-        Item::Text(text) if is_wanted(index) => {
-            Some(text.trim().len()).filter(|&len| len >= SHORTEST_PROSE)
-        }
-        _ => None,
-    };
-    outline.items.iter().enumerate().filter_map(size).sum()
+    let wanted = outline
+        .items
+        .iter()
+        .enumerate()
+        .filter(|&(index, _)| is_wanted(index));
+    let sizes = wanted.map(|(_, item)| item.prose().trim().len());
+    sizes.filter(|&size| size >= SHORTEST_PROSE).sum()
 }
 
 /// A lean copy of the page, which is much quicker to extract from. `None` if it is too large even so.
@@ -115,7 +115,8 @@ fn marked_html(outline: &Outline) -> Option<String> {
         let mark = char::from_u32(MARKS.start + index as u32)?;
         index += 1;
         match *item {
-            Item::Text(text) => {
+            Item::Text(_) | Item::Formula(_) => {
+                let text = item.prose();
                 html.extend(text.starts_with(char::is_whitespace).then_some(' '));
                 if item.has_text() {
                     html.push(mark);

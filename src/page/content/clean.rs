@@ -67,7 +67,14 @@ impl Writer<'_> {
             let whole = start..siblings.start;
             match (item, self.kept.any(&whole)) {
                 (Item::Text(text), true) => self.html += &htmlize::escape_text(*text),
-                (Item::Text(_), false) => self.write_space(),
+                (Item::Text(_) | Item::Formula(_), false) => self.write_space(),
+                (Item::Formula(formula), true) => {
+                    let tex = htmlize::escape_text(formula.written());
+                    _ = match formula.is_block {
+                        true => write!(self.html, "<div><var>{tex}</var></div>"),
+                        false => write!(self.html, "<var>{tex}</var>"),
+                    };
+                }
                 (Item::Code(pre, code), true) => {
                     let (language, code) = (
                         language_of(*pre).unwrap_or_default(),
@@ -240,6 +247,7 @@ impl Writer<'_> {
             .iter()
             .any(|item| match item {
                 Item::Element { element, .. } => text::is_block(element.name().as_bytes()),
+                Item::Formula(formula) => formula.is_block,
                 item => matches!(item, Item::Code(..)),
             })
     }

@@ -26,10 +26,7 @@ pub(super) struct Gaps<'a> {
 
 impl<'a> Gaps<'a> {
     pub fn of(outline: &'a Outline<'a>, marked: &'a Tally, chosen: Range<usize>) -> Self {
-        let size = |item: &Item| match item {
-            Item::Text(text) => text.trim().len() as u32,
-            _ => 0,
-        };
+        let size = |item: &Item| item.prose().trim().len() as u32;
         let mut link_end = 0;
         let in_links = outline.items.iter().enumerate().map(|(index, item)| {
             if let Item::Element { element, end } = *item

@@ -22,6 +22,7 @@ pub(super) fn of(html: &str) -> Option<String> {
             .add_handler(vec!["sup", "sub"], as_html)
             .add_handler(vec!["del"], struck)
             .add_handler(vec!["input"], checkbox)
+            .add_handler(vec!["var"], formula)
             .build()
     });
     CONVERTER.convert(html).ok()
@@ -50,6 +51,12 @@ fn as_html(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> 
 
 fn struck(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     enclose(handlers, element, "~~", "~~")
+}
+
+/// TeX has no use for Markdown's escapes.
+fn formula(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let tex = element.node.first_child()?;
+    Some(tex.text()?.to_string().into())
 }
 
 fn checkbox(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {

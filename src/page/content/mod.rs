@@ -5,6 +5,7 @@
 
 mod choice;
 mod clean;
+mod formula;
 mod gaps;
 mod markdown;
 mod outline;
@@ -121,9 +122,11 @@ impl Content {
 /// Scripts, styles and icons are often most of a page, and a skim passes them far faster than a tree is built.
 fn without_code(html: &str) -> String {
     let (mut lean, mut rest) = (String::new(), html);
+    let is_data =
+        |kind: &str| kind == "application/ld+json" || kind.starts_with(formula::SCRIPT_TYPE);
     skim_tags(html, |name, tag| {
         let inside = match name {
-            b"script" if !tag.attribute_is("type", "application/ld+json") => tag.raw_text("script"),
+            b"script" if !tag.raw_attribute("type").is_some_and(is_data) => tag.raw_text("script"),
             b"style" => tag.raw_text("style"),
             b"svg" if !tag.is_self_closing() => Some(tag.raw_text("svg"))
                 .filter(|drawing| !drawing.contains("<text"))

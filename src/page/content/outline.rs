@@ -5,6 +5,7 @@ use std::ops::Range;
 use scraper::node::Element;
 use scraper::{ElementRef, Html, Node};
 
+use super::formula::Formula;
 use crate::page::directives::lists_any;
 use crate::page::text;
 
@@ -13,6 +14,7 @@ const DEEPEST: usize = 100;
 
 pub(super) enum Item<'a> {
     Text(&'a str),
+    Formula(Formula<'a>),
     /// A block of code, with its text exactly as it is shown.
     Code(ElementRef<'a>, String),
     /// Its descendants follow it, up to `end`.
@@ -22,12 +24,19 @@ pub(super) enum Item<'a> {
     },
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    /// Its own text, unless that is code.
+    pub fn prose(&self) -> &'a str {
+        match *self {
+            Self::Text(text) | Self::Formula(Formula { tex: text, .. }) => text,
+            Self::Code(..) | Self::Element { .. } => "",
+        }
+    }
+
     pub fn has_text(&self) -> bool {
         match self {
-            Self::Text(text) => !text.trim().is_empty(),
             Self::Code(_, code) => !code.trim().is_empty(),
-            Self::Element { .. } => false,
+            _ => !self.prose().trim().is_empty(),
         }
     }
 }
@@ -93,9 +102,8 @@ impl<'a> Outline<'a> {
 
     pub fn text(&self, range: Range<usize>) -> String {
         let texts = self.items[range].iter().map(|item| match item {
-            Item::Text(text) => text,
             Item::Element { element, .. } if element.name() == "br" => " ",
-            _ => "",
+            _ => item.prose(),
         });
         texts.collect()
     }
@@ -113,6 +121,9 @@ impl<'a> Outline<'a> {
                     .text()
                     .any(|text| text.contains("\"DiscussionForumPosting\""));
             }
+            _ if let Some(formula) = Formula::of_element(node) => {
+                self.items.push(Item::Formula(formula))
+            }
             _ if is_unseen(node) => {}
             _ if is_code(node) => self.items.push(Item::Code(node, code_of(node))),
             _ if depth == DEEPEST => self.items.extend(shown_text(node).map(Item::Text)),
@@ -120,7 +131,9 @@ impl<'a> Outline<'a> {
                 self.items.push(Item::Element { element, end: 0 });
                 for child in node.children() {
                     match (child.value(), ElementRef::wrap(child)) {
-                        (Node::Text(text), _) => self.items.push(Item::Text(text)),
+                        (Node::Text(text), _) => self.items.push(
+                            Formula::of_text(element, text).map_or(Item::Text(text), Item::Formula),
+                        ),
                         (_, Some(child)) => self.add(child, depth + 1),
                         _ => {}
                     }
@@ -175,7 +188,12 @@ fn is_unseen(node: ElementRef) -> bool {
         || has_any(
             element,
             "class",
-            &["navheader", "navfooter", "mw-editsection"],
+            &[
+                "navheader",
+                "navfooter",
+                "mw-editsection",
+                "MathJax_Preview",
+            ],
         )
         || element.name() == "a" && is_permalink()
         || element.name() == "td" && is_gutter(node)

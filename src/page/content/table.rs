@@ -33,7 +33,7 @@ impl Grid {
         for start in inside {
             let (element, end) = match outline.items[start] {
                 Item::Code(..) => return None,
-                Item::Text(_) => continue,
+                Item::Text(_) | Item::Formula(_) => continue,
                 Item::Element { element, end } => (element, end),
             };
             let (number, descendants) = (grid.rows.len(), start + 1..end);
