@@ -117,15 +117,25 @@ fn is_id(segment: &str) -> bool {
             .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
-/// Whether a path ends in what may be a post's name, as `/blog/oak` and `/2024/05/oak.html` do.
+/// Whether a path is that of a post, as `/en/blog/oak` and `/2024/05/oak.html` are. Any other folder might name a person.
 fn may_name_post(path: &str) -> bool {
-    let is_number = |segment: &str, len| segment.len() == len && segment.parse::<u16>().is_ok();
-    let mut folders = path.trim_end_matches('/').rsplit('/').skip(1);
-    match folders.next() {
-        Some(last) if is_number(last, 2) => (folders.find(|folder| !is_number(folder, 2)))
-            .is_some_and(|year| is_number(year, 4) && ("1990".."2100").contains(&year)),
-        last => last.is_some_and(|last| lists(BLOGS, last)),
-    }
+    let is_number = |folder: &str, len| folder.len() == len && folder.parse::<u16>().is_ok();
+    let is_language = |folder: &&str| folder.len() == 2 && folder.chars().all(char::is_alphabetic);
+    let (folders, _) = path.trim_matches('/').rsplit_once('/').unwrap_or_default();
+    let mut folders = folders.split('/').peekable();
+    folders.next_if(is_language);
+    let is_in_blog = folders.next_if(|folder| lists(BLOGS, folder)).is_some();
+    let is_dated = folders
+        .next_if(|year| is_number(year, 4) && ("1990".."2100").contains(year))
+        .is_some()
+        && folders.next_if(|month| is_number(month, 2)).is_some();
+    let is_all = match is_dated {
+        true => folders.all(|day| is_number(day, 2)),
+        false => {
+            is_in_blog && !path.contains(|c: char| c.is_ascii_digit()) && folders.next().is_none()
+        }
+    };
+    is_all && !path.contains(';')
 }
 
 fn of_path(path: &str, has_query: bool) -> Action {

@@ -22,7 +22,8 @@ fn some_urls_act_for_anyone() {
         /shop/?add-to-cart=7 /cart/add/7 /basket/add?id=1 /index.php?route=checkout/cart&action=addToCart /?add_to_wishlist=3
         /checkout/cart/add/uenc/x/form_key/abc/ /unsubscribe?u=1 /newsletter/unsubscribe/abc123
         /x?csrf_token=1 /x?authenticity_token=1 /x?_token=1 /index.php?action=x&token=ab%2B%5C /x/1?_method=DELETE
-        /blog/unsubscribe?u=1 /blog/unsubscribe/abc123 /blog/logout.php /users/2024/unsubscribe /lists/4711/12/unsubscribe");
+        /blog/unsubscribe?u=1 /blog/unsubscribe/abc123 /blog/logout.php /users/2024/unsubscribe /lists/2041/12/unsubscribe
+        /subscribers/ann/news/unsubscribe /news/unsubscribe;u=4711 /news/4711/unsubscribe /posts/4711/12/unsubscribe");
 }
 
 #[test]
@@ -33,7 +34,7 @@ fn some_urls_act_for_a_user_who_is_signed_in() {
         /index.php?title=Oak&action=watch /doku.php?id=a&do=revert /index.php?title=Oak&action=rollback /?delete=3
         /wiki/Special:MovePage/Oak /wp-admin/ /wp-admin/post-new.php /beitrag/3/loeschen /article/3/supprimer /docs/3/delete
         /posting.php?mode=delete&p=1 /topic/5/like /docs/logout /posts/delete
-        /blog/unsubscribe/ /posts/logout.html /2024/05/logout/ /2024/05/17/add-to-cart.html");
+        /blog/unsubscribe/ /en/posts/logout.html /2024/05/logout/ /2024/05/17/add-to-cart.html");
 }
 
 #[test]
