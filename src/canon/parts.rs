@@ -75,6 +75,17 @@ impl<'a> Parts<'a> {
     pub fn params(self) -> impl Iterator<Item = (&'a str, &'a str)> {
         pairs(self.query().unwrap_or_default()).filter(|(_, pair)| !pair.is_empty())
     }
+
+    /// The pairs as the site itself most likely reads them. Some, such as gitweb, separate them with `;`.
+    #[cfg(feature = "crawl")]
+    pub(crate) fn likely_pairs(self) -> impl Iterator<Item = &'a str> {
+        let query = self.query().unwrap_or_default();
+        let has_semicolons = !query.contains('&')
+            && query
+                .split_once(';')
+                .is_some_and(|(_, rest)| rest.contains('='));
+        (query.split(if has_semicolons { ';' } else { '&' })).filter(|pair| !pair.is_empty())
+    }
 }
 
 /// The name and the whole of each piece between `&`s, empty pieces too.

@@ -90,14 +90,8 @@ impl<'a> Lead<'a> {
     }
 
     fn params(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let pairs = self
-            .url
-            .query()
-            .unwrap_or_default()
-            .split('&')
-            .filter(|pair| !pair.is_empty());
         // A query of one bare word, as in `?12345`, is a value.
-        pairs.map(|pair| {
+        self.url.likely_pairs().map(|pair| {
             pair.split_once('=').unwrap_or(if pair.len() > 16 {
                 ("", pair)
             } else {

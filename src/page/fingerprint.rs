@@ -18,6 +18,8 @@ const SAMPLE_BELOW: u32 = u32::MAX / 4;
 /// Past this, a page has shown enough.
 const MOST_FEATURES: usize = 20_000;
 const NUMBER: u64 = 1;
+/// A table of text has more cells than this for each that is a number.
+const CELLS_A_NUMBER: usize = 4;
 
 /// What a hash stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, enum_map::Enum)]
@@ -100,8 +102,9 @@ impl Fingerprinter {
         printer.finish()
     }
 
-    /// The fingerprint of CSV or the like, whose cells count as those of a page's table do.
-    pub fn of_table(url: &str, text: &str, delimiter: u8) -> TextFingerprint {
+    /// The fingerprint of CSV or the like, whose cells count as those of a page's table do. One with many
+    /// numbers has none, since small numbers would look the same as all that had gone before.
+    pub fn of_table(url: &str, text: &str, delimiter: u8) -> Option<TextFingerprint> {
         let mut printer = Self {
             in_pre: true,
             ..Self::new(url)
@@ -111,13 +114,18 @@ impl Fingerprinter {
             .has_headers(false)
             .flexible(true)
             .from_reader(text.as_bytes());
+        let (mut cells, mut numbers) = (0, 0);
         for row in reader.into_records().flatten() {
             for cell in &row {
+                cells += 1;
+                numbers += usize::from(
+                    cell.contains(char::is_numeric) && !cell.contains(char::is_alphabetic),
+                );
                 printer.add_text(cell);
                 printer.end_block();
             }
         }
-        printer.finish()
+        (numbers * CELLS_A_NUMBER < cells).then(|| printer.finish())
     }
 
     pub fn add_text(&mut self, mut text: &str) {

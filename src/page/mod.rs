@@ -78,7 +78,8 @@ pub struct Wants {
     pub signature: bool,
     /// A fingerprint of all its text, which only a crawl has use for.
     pub fingerprint: bool,
-    /// A page names it as another format of itself. With a fingerprint, JSON and XML then get a [`Document::wording`].
+    /// A page names it as another format of itself. With a fingerprint, JSON and XML then get a
+    /// [`Document::wording`], and CSV goes by its cells.
     pub is_alternate: bool,
     /// The user's fields.
     pub extractors: Arc<[Extractor]>,
@@ -110,7 +111,7 @@ pub struct Document {
     pub wording: Option<u64>,
     /// The details of its links, if they were wanted.
     pub citations: Option<Citations>,
-    /// Whether its title or its first heading says only that there is no such page.
+    /// Whether it is short, and its title or its first heading says only that there is no such page.
     pub says_not_found: bool,
     /// How many more links did not parse or were not http(s).
     pub invalid_links: u32,
@@ -200,10 +201,11 @@ pub fn read(body: &[u8], url: &str, content_type: Option<&str>, wants: &Wants) -
         {
             let text = decode(body, content_type);
             document.fingerprint = match syntax {
-                // A data set may hold nothing but small numbers, so any other table goes by its bytes.
-                Syntax::Table { delimiter } => {
-                    (wants.is_alternate).then(|| Fingerprinter::of_table(url, &text, delimiter))
+                Syntax::Table { delimiter } if wants.is_alternate => {
+                    Fingerprinter::of_table(url, &text, delimiter)
                 }
+                // A data set goes by its bytes.
+                Syntax::Table { .. } => None,
                 _ => Some(Fingerprinter::of_text(url, &text, syntax != Syntax::Plain)),
             };
             document.wording = wants

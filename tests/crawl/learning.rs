@@ -290,15 +290,26 @@ fn a_table_that_repeats_its_page_is_held_but_one_with_more_and_a_data_set_are_no
             return Some(links((0..ITEMS).map(|item| format!("/item/{item}"))));
         }
         let item: u64 = path.strip_prefix("/item/")?.parse().ok()?;
-        let csv = |text| Response::bytes("text/csv", format!("id,text\n{item},\"{text}\"\n"));
+        let csv = |text| {
+            Response::bytes(
+                "text/csv",
+                format!("id,text,kind\n{item},\"{text}\",tree\n"),
+            )
+        };
         Some(match query {
             "same" => csv(prose(item)),
             "more" => csv(prose(item + 1000)),
             "data" => csv((item % 7).to_string()),
-            _ => Response::html(format!(
-                "<link rel=alternate type=text/csv href=?same><link rel=alternate type=text/csv href=?more><a href=?data></a><p>{}",
-                prose(item)
-            )),
+            "file" => csv(prose(item)),
+            _ => {
+                let formats = ["same", "more", "data"]
+                    .map(|query| format!("<link rel=alternate type=text/csv href=?{query}>"));
+                Response::html(format!(
+                    "{}<a href=?file></a><p>{}",
+                    formats.concat(),
+                    prose(item)
+                ))
+            }
         })
     });
     let dir = Dir::new();
@@ -306,5 +317,33 @@ fn a_table_that_repeats_its_page_is_held_but_one_with_more_and_a_data_set_are_no
     let paths = dir.paths();
     let fetched = |query| paths.iter().filter(|path| path.ends_with(query)).count();
     assert!(fetched("?same") < ITEMS / 2, "{}", fetched("?same"));
-    assert_eq!(["?more", "?data"].map(fetched), [ITEMS; 2]);
+    assert_eq!(["?more", "?data", "?file"].map(fetched), [ITEMS; 3]);
+}
+
+#[test]
+fn parameters_between_semicolons_are_learned_as_those_between_ampersands_are() {
+    // With digits, all the items' URLs would be of one kind however they were split.
+    let name =
+        |item: u32| String::from_iter([item / 26, item % 26].map(|n| char::from(b'a' + n as u8)));
+    for separator in ["&", ";"] {
+        let server = site(move |target| {
+            let url = |item: &str, view| {
+                format!("/?p=shop&item={item}&do={view}").replace('&', separator)
+            };
+            let Some((_, rest)) = target.split_once("item=") else {
+                let shown = (0..300).map(|item| url(&name(item), "show"));
+                return (target == "/").then(|| links(shown));
+            };
+            let (item, _) = rest.split_once(separator)?;
+            Some(Response::html(
+                prose(u64::from_str_radix(item, 36).ok()?) + &anchors([url(item, "print")]),
+            ))
+        });
+        let dir = Dir::new();
+        dir.crawl(&[&server.url("/")]);
+        let paths = dir.paths();
+        let fetched = |view| paths.iter().filter(|path| path.ends_with(view)).count();
+        assert_eq!(fetched("show"), 300);
+        assert!(fetched("print") < 200, "{separator} {}", fetched("print"));
+    }
 }

@@ -50,8 +50,8 @@ impl Patterns {
             .map(|segment| ("/".to_owned(), segment));
         let mut params = Vec::from_iter(
             parts
-                .params()
-                .map(|(name, pair)| (name, pair.get(name.len() + 1..).unwrap_or_default())),
+                .likely_pairs()
+                .map(|pair| pair.split_once('=').unwrap_or((pair, ""))),
         );
         params.sort_unstable();
         let params = params.into_iter().enumerate().map(|(at, (name, value))| {
