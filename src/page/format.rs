@@ -166,17 +166,19 @@ impl<'a> Source<'a> {
     }
 }
 
-/// To an HTML parser `<script/>` never ends, and CDATA may hold tags.
+/// To an HTML parser `<script/>` never ends, CDATA may hold tags, and the end of a doctype's own entities is text.
 fn xhtml_as_html(xhtml: &str) -> Cow<'_, str> {
     static XML_ONLY: LazyLock<Regex> = LazyLock::new(|| {
         let raw_text = "script|style|title|textarea|iframe|noscript|noframes|noembed|xmp";
         pattern(&format!(
-            r"(?s)<({raw_text})(\s[^<>]*)?/>|<!\[CDATA\[(.*?)(?:\]\]>|$)"
+            r"(?s)<({raw_text})(\s[^<>]*)?/>|<!\[CDATA\[(.*?)(?:\]\]>|$)|\A(?:<\?[^>]*>\s*)*<!DOCTYPE[^\[>]*\[[^\]]*\]\s*>"
         ))
     });
     XML_ONLY.replace_all(xhtml, |found: &Captures<'_>| match found.get(1) {
         Some(name) => format!("{}</{}>", &found[0], name.as_str()),
-        None => found[3].replace('<', "&lt;"),
+        None => found.get(3).map_or("<!DOCTYPE html>".into(), |data| {
+            data.as_str().replace('<', "&lt;")
+        }),
     })
 }
 

@@ -249,6 +249,21 @@ fn a_formula_is_its_tex_once_and_never_markup() {
             r"<p class=math>\(&lt;img src=x> [a](b)\)",
             "$< img src=x> [a] (b)$",
         ),
+        (r"<p class=math>\(a]: b\) or \(c\)", "$a] : b$ or $c$"),
+        ("<p class=math>\\[5\\% % of it\n+ c\\]", r"$$5\% + c$$"),
+        (
+            "<p><span class='math inline'><em>a</em> + <em>b</em></span>",
+            "*a* + *b*",
+        ),
+        (
+            "<p class=katex>So <math alttext=x></math> holds.",
+            "So $x$ holds.",
+        ),
+        (r"<p>Type \(a_1\).", r"Type \\(a\_1\\)."),
+        (
+            r"<script src=/mathjax.js></script><p>So \(a_1\) and $b_1$ cost $5 or $6, as <code>\(c\)</code> says.",
+            r"So $a_1$ and $b_1$ cost \$5 or \$6, as `\(c\)` says.",
+        ),
         (r"<p class=math>A class of *math*", r"A class of \*math\*"),
         (
             r"<p>Its <var>a_b *c*</var> is no formula.",
@@ -257,4 +272,26 @@ fn a_formula_is_its_tex_once_and_never_markup() {
     ] {
         assert_eq!(in_article(markup), expected);
     }
+}
+
+#[test]
+fn the_entities_of_a_doctype_are_no_text() {
+    let xhtml = b"<?xml version='1.0'?>\n<!DOCTYPE html [\n<!ENTITY nbsp '&#xA0;'>\n]><html><p>Oaks</p></html>";
+    let page = Content::of(xhtml, "https://a.test/", Some("application/xhtml+xml"));
+    assert_eq!(page.unwrap().text, "Oaks");
+}
+
+#[test]
+fn an_application_keeps_its_boxes_and_the_fields_of_its_forms() {
+    let (prose, sentence) = (
+        format!("<p>{PROSE}</p>").repeat(3),
+        "Two trees may be joined at the root, and then feed each other.",
+    );
+    let page = content(&format!(
+        "{prose}<div class=sharing><p>{sentence}</div><form><table><tr><th>Status<td>unread</table></form><form>Sign up</form>{prose}"
+    ));
+    assert_eq!(
+        page.text.replace(PROSE, "").trim(),
+        format!("{sentence}\nStatus\tunread")
+    );
 }

@@ -17,7 +17,7 @@ const MOST_ELEMENTS: usize = 20_000;
 const LONGEST_TEXT: usize = 250;
 /// With less of the page's prose than this, the extractor may have missed the content.
 const SMALL_SHARE: f64 = 0.4;
-const SHORTEST_PROSE: usize = 40;
+pub(super) const SHORTEST_PROSE: usize = 40;
 /// The attributes that the extractor goes by.
 const TELLING: [&str; 7] = [
     "class",

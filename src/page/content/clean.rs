@@ -8,7 +8,7 @@ use scraper::ElementRef;
 use scraper::node::Element;
 use url::Url;
 
-use super::outline::{Item, Outline, Tally};
+use super::outline::{Item, Outline, Tally, is_inline_code};
 use super::table::Grid;
 use crate::page::text;
 
@@ -117,7 +117,7 @@ impl Writer<'_> {
                 attributes = format!(" start={first}");
                 "ol"
             }
-            "code" | "tt" | "kbd" | "samp" if !self.has_block(&inside) => {
+            _ if is_inline_code(element) && !self.has_block(&inside) => {
                 return self.write_code(inside);
             }
             // Four tildes would open a block of code.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 use scraper::node::Element;
 
+use super::choice::SHORTEST_PROSE;
 use super::outline::{Item, Outline, Tally, has_any, is_link};
 use crate::page::text::is_block;
 
@@ -22,6 +23,8 @@ pub(super) struct Gaps<'a> {
     sizes: [Tally; 2],
     /// The page has code, so its boxes are warnings and examples.
     is_manual: bool,
+    /// Nothing marks the page as an article. Adverts and teasers break up those, and seldom other pages.
+    is_application: bool,
 }
 
 impl<'a> Gaps<'a> {
@@ -48,6 +51,10 @@ impl<'a> Gaps<'a> {
                 Tally::of(outline.items.iter().map(size)),
                 Tally::of(in_links),
             ],
+            is_application: !outline.is_article
+                && outline
+                    .elements()
+                    .all(|(element, _)| element.name() != "article"),
             is_manual: outline
                 .items
                 .iter()
@@ -95,6 +102,8 @@ impl<'a> Gaps<'a> {
         let is_prose = all > in_links.saturating_mul(2);
         match element.name() {
             _ if is_hidden(element) || !is_amid && is_comments(element) => false,
+            // An application shows a record's fields in the form that would edit them.
+            "form" if self.is_application => is_prose && self.has_headers(range),
             "form" | "footer" | "button" | "svg" => false,
             "li" | "thead" | "tbody" | "tr" | "td" | "th" => is_inside || is_prose,
             "a" if is_link(element) => is_inside || self.is_in_sentence(range),
@@ -104,10 +113,17 @@ impl<'a> Gaps<'a> {
             _ if is_amid && has_any(element, "class", CALLOUTS) => is_prose,
             "aside" => is_amid && self.is_manual && is_prose,
             name if is_block(name.as_bytes()) => {
-                is_amid && self.is_manual || is_prose && self.is_familiar(element, is_amid)
+                let is_passage = self.is_application && all as usize >= SHORTEST_PROSE;
+                is_amid && (self.is_manual || is_prose && is_passage)
+                    || is_prose && self.is_familiar(element, is_amid)
             }
             _ => true,
         }
+    }
+
+    fn has_headers(&self, range: &Range<usize>) -> bool {
+        let mut elements = self.outline.elements_in(range.clone());
+        elements.any(|element| element.name() == "th")
     }
 
     /// Whether a block is marked up as the chosen text is.

@@ -96,7 +96,7 @@ impl Content {
         let (tree, built) =
             build_tree(&without_code(&source.text), None, Instant::now() + MAX_TIME);
         built.ok()?;
-        let outline = Outline::of(&tree);
+        let outline = Outline::of(&tree, formula::has_typesetter(&source.text));
         let html = clean::html(&outline, &choice::kept(&outline), url, source.encoding);
         let text = Some(text::visible_text(&html)).filter(|text| !text.is_empty())?;
         Some(Self {

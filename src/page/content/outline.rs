@@ -72,9 +72,10 @@ pub(super) struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn of(tree: &'a Html) -> Self {
+    /// With `has_tex`, any of its text may have formulas between delimiters.
+    pub fn of(tree: &'a Html, has_tex: bool) -> Self {
         let mut outline = Self::default();
-        outline.add(tree.root_element(), 0);
+        outline.add(tree.root_element(), 0, has_tex);
         outline
     }
 
@@ -108,7 +109,7 @@ impl<'a> Outline<'a> {
         texts.collect()
     }
 
-    fn add(&mut self, node: ElementRef<'a>, depth: usize) {
+    fn add(&mut self, node: ElementRef<'a>, depth: usize, has_tex: bool) {
         let (element, start) = (node.value(), self.items.len());
         match element.name() {
             "base" => self.base = self.base.or(element.attr("href")),
@@ -128,13 +129,13 @@ impl<'a> Outline<'a> {
             _ if is_code(node) => self.items.push(Item::Code(node, code_of(node))),
             _ if depth == DEEPEST => self.items.extend(shown_text(node).map(Item::Text)),
             _ => {
+                let has_tex = !is_inline_code(element)
+                    && (has_tex || has_any(element, "class", &["math", "arithmatex"]));
                 self.items.push(Item::Element { element, end: 0 });
                 for child in node.children() {
                     match (child.value(), ElementRef::wrap(child)) {
-                        (Node::Text(text), _) => self.items.push(
-                            Formula::of_text(element, text).map_or(Item::Text(text), Item::Formula),
-                        ),
-                        (_, Some(child)) => self.add(child, depth + 1),
+                        (Node::Text(text), _) => self.add_text(text, has_tex),
+                        (_, Some(child)) => self.add(child, depth + 1, has_tex),
                         _ => {}
                     }
                 }
@@ -144,6 +145,15 @@ impl<'a> Outline<'a> {
                 };
             }
         }
+    }
+
+    fn add_text(&mut self, mut text: &'a str, has_tex: bool) {
+        while has_tex && let Some((before, formula, after)) = Formula::first_in(text) {
+            self.items
+                .extend([Item::Text(before), Item::Formula(formula)]);
+            text = after;
+        }
+        self.items.push(Item::Text(text));
     }
 }
 
@@ -156,6 +166,10 @@ pub(super) fn has_any(element: &Element, attribute: &str, words: &[&str]) -> boo
 
 pub(super) fn is_link(element: &Element) -> bool {
     element.name() == "a" && element.attr("href").is_some()
+}
+
+pub(super) fn is_inline_code(element: &Element) -> bool {
+    matches!(element.name(), "code" | "tt" | "kbd" | "samp")
 }
 
 /// Whether an element is not shown, or is only a means to get around.
@@ -171,7 +185,12 @@ fn is_unseen(node: ElementRef) -> bool {
                 "¶" | "#" | "§" | "🔗" | "\u{200b}"
             )
     };
+    let is_preview = || {
+        let next = node.next_siblings().find_map(ElementRef::wrap);
+        next.and_then(Formula::of_element).is_some()
+    };
     text::is_hidden(element.name().as_bytes())
+        || has_any(element, "class", &["MathJax_Preview"]) && is_preview()
         || matches!(
             element.name(),
             "nav"
@@ -188,12 +207,7 @@ fn is_unseen(node: ElementRef) -> bool {
         || has_any(
             element,
             "class",
-            &[
-                "navheader",
-                "navfooter",
-                "mw-editsection",
-                "MathJax_Preview",
-            ],
+            &["navheader", "navfooter", "mw-editsection"],
         )
         || element.name() == "a" && is_permalink()
         || element.name() == "td" && is_gutter(node)
