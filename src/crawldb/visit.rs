@@ -6,7 +6,7 @@ use super::{ChangeLog, Task};
 use crate::bloom::Fingerprint;
 use crate::fetch::{Validators, is_transient};
 use crate::learn::Finding;
-use crate::output::{KeptContent, Page};
+use crate::output::{KeptContent, Layout, Page};
 use crate::page::{Barrier, Hints, Signature};
 use crate::scope::{Role, TrapState};
 use crate::store::Offset;
@@ -48,7 +48,7 @@ pub struct Visit {
     #[cbor(default)] #[n(15)] pub(crate) is_amendment: bool,
     /// With `--content`, where its main content is.
     #[n(16)] pub(crate) content: Option<KeptContent>,
-    /// Its title or its first heading says that there is no such page.
+    /// It is short, and its title or its first heading says that there is no such page.
     #[cbor(default)] #[n(17)] pub(crate) says_not_found: bool,
     /// For HTML, a hash of the text and links of its reply, and one of those that the browser showed.
     #[n(18)] pub(crate) wording: Option<u64>,
@@ -61,6 +61,8 @@ pub struct Visit {
     #[cbor(default)] #[n(22)] pub(crate) is_login_form: bool,
     /// It failed because this machine had no route to it.
     #[cbor(default)] #[n(23)] pub(crate) lacked_route: bool,
+    /// With `--content`, how its main content is laid out.
+    #[n(24)] pub(crate) layout: Option<Layout>,
 }
 
 impl Visit {
@@ -90,8 +92,10 @@ impl Visit {
             .rendered_wording
             .zip(other.rendered_wording)
             .or(self.wording.zip(other.wording));
+        let is_rearranged =
+            (self.layout.zip(other.layout)).is_some_and(|(ours, theirs)| ours.rearranges(theirs));
         let is_alike = self.page.digest == other.page.digest
-            || wordings.is_some_and(|(ours, theirs)| ours == theirs);
+            || wordings.is_some_and(|(ours, theirs)| ours == theirs) && !is_rearranged;
         self.effective_status == other.effective_status
             && self.page.location == other.page.location
             && (!self.is_success() || is_alike)

@@ -5,5 +5,5 @@ mod content;
 mod page;
 
 pub(crate) use appended::Appended;
-pub(crate) use content::{KeptContent, PackedContent};
+pub(crate) use content::{KeptContent, Layout, PackedContent};
 pub use page::{Change, Digest, Page, Timestamp};

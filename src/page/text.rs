@@ -320,6 +320,11 @@ pub(super) fn has_name(list: &str, names: &[&str]) -> bool {
     list.split_ascii_whitespace().any(|token| {
         let mut parts = token.split(['-', '_']).rev();
         parts.next().is_some_and(|last| lists_any(last, names))
-            && !parts.any(|part| lists_any(part, &["has", "with", "no", "not", "for", "and"]))
+            && !parts.any(|part| {
+                lists_any(
+                    part,
+                    &["has", "with", "no", "not", "for", "and", "show", "sticky"],
+                )
+            })
     })
 }

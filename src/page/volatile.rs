@@ -2,7 +2,7 @@
 //!
 //! - A sidebar, with its latest comments and random posts. That is an `<aside>` outside `<main>` and `<article>` that is not called a note.
 //! - Breadcrumbs, which may list the pages that the visitor has seen.
-//! - A footer that shows the time, or how long the page took. Any other footer counts.
+//! - A footer that ends the page and shows the time, or how long the page took. Any other footer counts.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -11,9 +11,11 @@ use memchr::memmem::{Finder, find};
 use regex::bytes::Regex;
 
 use super::barrier::pattern;
+use super::directives::lists_any;
 use super::tag::{NameBuffer, StartTag};
-use super::text::has_name;
+use super::text::{has_name, visible_text};
 use super::tokenizer::Tokenizer;
+use super::words::words;
 
 /// Each costs a search of the page, and a page with more has notes, not sidebars.
 const MOST_ASIDES: usize = 8;
@@ -21,6 +23,8 @@ const MOST_ASIDES: usize = 8;
 const REACH: usize = 32 << 10;
 /// Each place where such a name is written may cost a walk through those bytes.
 const MOST_MENTIONS: usize = 32;
+/// An element with more is around the page's content, whatever it is called.
+const MOST_WORDS: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Volatile {
@@ -44,13 +48,13 @@ impl Volatile {
         let start = &html[..html.floor_char_boundary(REACH)];
         let end = &html[html.floor_char_boundary(html.len().saturating_sub(REACH))..];
         let trails = elements(start, &BREADCRUMB, &["breadcrumb", "breadcrumbs"]);
-        let footers =
-            elements(end, &FOOTER, &["footer"]).filter(|(_, text)| TIMER.is_match(text.as_bytes()));
+        let footers = elements(end, &FOOTER, &["footer"])
+            .filter(|footer| TIMER.is_match(footer.text.as_bytes()) && ends_page(footer.after));
         Self {
             found: Vec::from_iter(
                 trails
                     .chain(footers)
-                    .map(|(markup, _)| addresses(markup.as_bytes())),
+                    .map(|part| addresses(part.markup.as_bytes())),
             ),
             ..Self::default()
         }
@@ -105,12 +109,23 @@ fn addresses(part: &[u8]) -> Range<usize> {
     start.addr()..end.addr()
 }
 
-/// The markup and the text of each element that has one of `names` in a tag where `word` is written.
+/// The footer of a post or a card has more of the page after it.
+fn ends_page(after: &str) -> bool {
+    !after.contains("</main") && !after.contains("</article") && visible_text(after).is_empty()
+}
+
+struct Element<'html> {
+    markup: &'html str,
+    text: String,
+    after: &'html str,
+}
+
+/// Each element that has one of `names` in a tag where `word` is written.
 fn elements<'html>(
     html: &'html str,
     word: &Finder,
     names: &[&str],
-) -> impl Iterator<Item = (&'html str, String)> {
+) -> impl Iterator<Item = Element<'html>> {
     let mentions = word.find_iter(html.as_bytes()).take(MOST_MENTIONS);
     mentions.filter_map(move |at| {
         let start = memchr::memrchr2(b'<', b'>', &html.as_bytes()[..at])?;
@@ -120,10 +135,13 @@ fn elements<'html>(
 }
 
 /// The element that starts `html`, unless it is never closed or is around the page's content.
-fn named_element<'html>(html: &'html str, names: &[&str]) -> Option<(&'html str, String)> {
+fn named_element<'html>(html: &'html str, names: &[&str]) -> Option<Element<'html>> {
     let mut tokens = Tokenizer::of(html);
     let first = tokens.next().filter(|tag| !tag.is_end)?;
     let own_name = first.written_name();
+    if lists_any(own_name, &["html", "body"]) {
+        return None;
+    }
     let written = [
         Some(own_name),
         first.raw_attribute("class"),
@@ -143,10 +161,16 @@ fn named_element<'html>(html: &'html str, names: &[&str]) -> Option<(&'html str,
             open += if tag.is_end { -1 } else { 1 };
         }
         if open == 0 {
-            return Some((&html[..html.len() - tag.at_tag().len()], text));
+            let (markup, after) = html.split_at(html.len() - tag.at_tag().len());
+            let is_short = words(&text).nth(MOST_WORDS).is_none();
+            return is_short.then_some(Element {
+                markup,
+                text,
+                after,
+            });
         }
         match tag.name(&mut NameBuffer::default()) {
-            b"h1" | b"main" | b"article" => return None,
+            [b'h', b'1'..=b'3'] | b"main" | b"article" | b"pre" | b"table" => return None,
             name if !tag.is_end => _ = tokens.pass_raw_text(name, &tag),
             _ => {}
         }

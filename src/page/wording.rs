@@ -13,7 +13,8 @@ use crate::canon::{KeyRules, Normalizer};
 
 /// A run of up to this many bytes is its own hash.
 const SHORT: usize = 16;
-const AGO: &[u8; 4] = b" ago";
+/// How "8 minutes ago", "just now" and "yesterday" end.
+const AGE_ENDINGS: [[u8; 4]; 3] = [*b" ago", *b" now", *b"rday"];
 /// The masks for one byte, two bytes, and so on.
 const FIRST_BYTES: [u128; SHORT] = {
     let (mut masks, mut index) = ([0; SHORT], 0);
@@ -68,7 +69,7 @@ impl Wording {
         match text.trim_ascii() {
             [] => {}
             text if text.len() <= SHORT => self.add_short(&padded(text), text.len()),
-            text if text.ends_with(AGO) => self.add_with_age(text),
+            text if may_end_age(text.last_chunk()) => self.add_with_age(text),
             text => self.hash = self.with(xxh3_64(text).into()),
         }
     }
@@ -78,13 +79,15 @@ impl Wording {
     fn add_with_age(&mut self, text: &[u8]) {
         #[rustfmt::skip]
         const UNITS: [&[u8]; 8] = [b"sec", b"min", b"hour", b"day", b"week", b"month", b"year", b"moment"];
-        let mut words = text.rsplitn(4, u8::is_ascii_whitespace).skip(1);
+        let mut words = text.rsplitn(4, u8::is_ascii_whitespace);
         let is_unit = |word: &[u8]| UNITS.iter().any(|unit| word.starts_with(unit));
-        let counted = match words.next().is_some_and(is_unit) {
-            true => words.nth(1).unwrap_or_default(),
-            false => text,
+        let counted = match (words.next(), words.next()) {
+            (Some(b"ago"), Some(unit)) if is_unit(unit) => words.nth(1).unwrap_or_default(),
+            (Some(b"now"), Some(b"just" | b"Just")) => &text[..text.len() - "just now".len()],
+            (Some(b"yesterday" | b"Yesterday"), _) => &text[..text.len() - "yesterday".len()],
+            _ => text,
         };
-        self.hash = self.with(xxh3_64(counted).into());
+        self.hash = self.with(xxh3_64(counted.trim_ascii_end()).into());
     }
 
     /// Adds the first `len` bytes. Most runs are white space or one word, in no order that a processor
@@ -102,8 +105,8 @@ impl Wording {
         let last = (shown >> start | 1).ilog2() as usize % SHORT;
         let run = &window[start as usize..][..=last];
         // The first test spares the second, whose branch on the length cannot be predicted.
-        let ending = &window[(start as usize + last).saturating_sub(AGO.len() - 1)..];
-        if ending.starts_with(AGO) && run.ends_with(AGO) {
+        let ending = &window[(start as usize + last).saturating_sub(3)..];
+        if may_end_age(ending.first_chunk()) && may_end_age(run.last_chunk()) {
             return self.add_with_age(run);
         }
         let trimmed = u128::from_le_bytes(bytes_at(start)) & FIRST_BYTES[last];
@@ -143,4 +146,9 @@ impl Wording {
             u64::wrapping_add,
         )
     }
+}
+
+#[inline(always)]
+fn may_end_age(last_bytes: Option<&[u8; 4]>) -> bool {
+    last_bytes.is_some_and(|bytes| AGE_ENDINGS.contains(bytes))
 }

@@ -234,3 +234,45 @@ fn html_inside_another_format_of_a_page_counts_by_its_text_and_links() {
         ["/json?edited changed", "/xml?edited changed"]
     );
 }
+
+#[test]
+fn with_content_an_edit_that_keeps_the_words_is_a_change_and_a_token_is_none() {
+    let edits = [
+        (
+            "/box",
+            "<ul><li><input type=checkbox #>Ship it</ul>",
+            ["", "checked"],
+        ),
+        (
+            "/code",
+            "<pre>if x:\n  <b>a()</b>\n#<b>b()</b></pre>",
+            ["  ", ""],
+        ),
+        ("/age", "<p>It was written # ago", ["1 day", "2 weeks"]),
+        (
+            "/token",
+            "<p>See <a href=http://other.test/?PHPSESSID=0123456789abcdef0123456789abcde#>this</a>",
+            ["1", "2"],
+        ),
+    ];
+    let pass = Arc::new(AtomicU64::new(0));
+    let served = pass.clone();
+    let server = site(move |target| {
+        let (_, template, versions) = edits.iter().find(|(path, ..)| *path == target)?;
+        let edited = template.replace('#', versions[served.load(SeqCst) as usize]);
+        Some(Response::html(format!(
+            "<article><p>{}</p>{edited}<p>{}</article>",
+            prose(1),
+            prose(2)
+        )))
+    });
+    let (dir, seeds) = (Dir::new(), edits.map(|(path, ..)| server.url(path)));
+    dir.crawl(&[&seeds.each_ref().map(String::as_str)[..], &["--content"]].concat());
+    pass.store(1, SeqCst);
+    dir.crawl(&["--refresh"]);
+    assert_eq!(feed(&dir, "1"), ["/box changed", "/code changed"]);
+    let corpus = json!(dir.export(&["--content"])).to_string();
+    for latest in ["[x] Ship it", "2 weeks ago", "abcde2"] {
+        assert!(corpus.contains(latest), "{latest}");
+    }
+}

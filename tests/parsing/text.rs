@@ -74,7 +74,7 @@ fn countless_empty_titles_in_a_drawing_hide_no_later_text() {
 #[test]
 fn a_trail_or_a_footer_with_a_timer_is_no_change_but_any_other_footer_is() {
     let differs = |template: &str| {
-        let wording = |n| read_as(&template.replace('#', n), HTML).wording;
+        let wording = |n| read_as(template.replace('#', n), HTML).wording;
         wording("1") != wording("2")
     };
     for volatile in [
@@ -90,6 +90,10 @@ fn a_trail_or_a_footer_with_a_timer_is_no_change_but_any_other_footer_is() {
         "<div class=breadcrumbs>Never closed <p>Text #",
         "<div class=has-breadcrumbs><p>Text #</div>",
         "<div class=breadcrumbs><h1>Oak</h1><p>Text #</div>",
+        "<body class=fixed-footer><p>Price #<p>Opens at 09:00:00</body>",
+        "<div class=page-breadcrumbs><h2>Oak</h2><p>Price #</div>",
+        "<div class=card-footer>Winner: #, in 2:01:11</div><p>The next race",
+        "<article><footer>Posted at 10:00:00, with # corrections</footer></article>",
         "<p>The breadcrumbs take # seconds</p>",
         "<footer>Made in 5 ms</footer><p>The lap took #.5 s",
         "<div class=not-footer><p>The lap took #.5 s</div><footer>Made in 5 ms</footer>",
@@ -132,4 +136,18 @@ fn the_date_of_a_feed_is_no_change_but_that_of_an_item_is() {
     ));
     assert!(differs("<feed><entry><updated>#</updated></entry></feed>"));
     assert!(differs("<order><updated>#</updated></order>"));
+}
+
+#[test]
+fn every_age_is_the_same_age() {
+    let wording = |text: &str| read_as(format!("<p>{text}</p>"), HTML).wording;
+    for before in ["", "Updated ", "This issue was last updated "] {
+        let of = |age| wording(&format!("{before}{age}"));
+        for age in ["just now", "yesterday", "2 days ago"] {
+            assert_eq!(of(age), of("1 minute ago"), "{before}{age}");
+        }
+        for other in ["right now", "Saturday", "long ago"] {
+            assert_ne!(of(other), of("1 minute ago"), "{before}{other}");
+        }
+    }
 }

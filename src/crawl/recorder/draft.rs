@@ -171,6 +171,7 @@ impl Draft {
             .take_if(|cut| answer.is_checked_only && (*cut == Cut::TooLarge || answer.was_flowing))
             .is_some();
         let visit = &mut *self.reply.visit;
+        visit.layout = answer.main_content.as_ref().map(|content| content.layout);
         (self.reply.capture, self.reply.content) = (answer.capture, answer.main_content);
         visit.barrier = answer
             .barrier

@@ -59,9 +59,8 @@ impl Sink for ContentSink {
         {
             let same = attachments
                 .previous
-                .filter(|previous| previous.says_the_same_as(visit))
                 .and_then(|previous| previous.content)
-                .filter(|kept| kept.digest == fresh.kept.digest);
+                .filter(|kept| kept.frame_hash == fresh.kept.frame_hash);
             visit.content = Some(same.map_or_else(|| self.append(fresh.kept, &fresh.frame), Ok)?);
             attachments.markdown = Some(fresh.markdown);
         } else if self.reads_back
