@@ -78,7 +78,7 @@ impl Filter for GrowableBloom {
         keys.iter().filter(|key| self.contains(key)).count()
     }
     fn bytes(&self) -> usize {
-        postcard::to_stdvec(self).unwrap().len()
+        postcard::to_vec(self).unwrap().len()
     }
 }
 

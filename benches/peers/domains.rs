@@ -153,7 +153,7 @@ impl Run<'_> {
         );
         let limit = self
             .open_files
-            .map_or(String::new(), |files| format!("ulimit -n {files} && "));
+            .map_or_default(|files| format!("ulimit -n {files} && "));
         let mut command = Command::new("sh");
         command
             .args(["-c", &format!("{limit}exec \"$@\""), "sh"])

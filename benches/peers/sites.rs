@@ -114,11 +114,7 @@ pub fn small_page_path(number: usize) -> String {
 pub fn small_page_number(path: &str) -> Option<usize> {
     match path {
         "/index.html" => Some(0),
-        _ => path
-            .strip_prefix("/p/")?
-            .strip_suffix(".html")?
-            .parse()
-            .ok(),
+        _ => path.strip_circumfix("/p/", ".html")?.parse().ok(),
     }
 }
 

@@ -131,7 +131,7 @@ impl ScalableBloom {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn save(&self, writer: impl Write) -> io::Result<()> {
-        let shape = postcard::to_stdvec(&self.shape()).map_err(io::Error::other)?;
+        let shape = postcard::to_vec(&self.shape()).map_err(io::Error::other)?;
         let length = u16::try_from(shape.len()).map_err(io::Error::other)?;
         let mut file = Summed {
             inner: writer,

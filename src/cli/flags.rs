@@ -68,7 +68,7 @@ pub fn bytes(text: &str) -> Result<u64, String> {
 
 /// A bare port is one on loopback.
 pub fn address(text: &str) -> Result<std::net::SocketAddr, &'static str> {
-    let port = text.strip_prefix("localhost:").unwrap_or(text).parse();
+    let port = text.trim_prefix("localhost:").parse();
     let on_loopback = port.map(|port: u16| (std::net::Ipv4Addr::LOCALHOST, port).into());
     on_loopback
         .or_else(|_| text.parse())

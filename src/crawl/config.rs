@@ -224,5 +224,5 @@ impl Config {
 }
 
 fn hash(settings: &impl serde::Serialize) -> u64 {
-    xxh3_64(&postcard::to_stdvec(settings).unwrap_or_default())
+    xxh3_64(&postcard::to_vec(settings).unwrap_or_default())
 }

@@ -106,12 +106,7 @@ impl Crawl {
         self,
         seeds: impl IntoIterator<Item = S, IntoIter: Send + 'static>,
     ) -> Self {
-        self.try_seeds(
-            seeds
-                .into_iter()
-                .map(Into::into)
-                .map(Ok::<_, std::convert::Infallible>),
-        )
+        self.try_seeds(seeds.into_iter().map(Into::into).map(Ok::<_, !>))
     }
 
     /// Adds seeds from a source that can fail. An error ends the run.

@@ -125,11 +125,7 @@ impl Rescan {
         match sweep {
             Sweep::Refresh => db.set_resume_state(|resume| resume.refresh = Refresh::Fetching),
             Sweep::Weigh => {
-                self.to_queue = self
-                    .due
-                    .take()
-                    .map(|mut due| due.take())
-                    .unwrap_or_default();
+                self.to_queue = self.due.take().map_or_default(|mut due| due.take());
                 db.set_resume_state(|resume| resume.refresh = Refresh::Fetching);
             }
             Sweep::Lists | Sweep::Tally | Sweep::RetryFailed => {}

@@ -68,10 +68,7 @@ impl Keys {
     }
 
     pub(crate) fn applied(&self, url: &str) -> AppliedRules {
-        self.normalizer
-            .key(url)
-            .map(|key| key.fired)
-            .unwrap_or_default()
+        self.normalizer.key(url).map_or_default(|key| key.fired)
     }
 
     /// The fingerprint of a text exactly as it is.

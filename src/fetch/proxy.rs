@@ -106,7 +106,7 @@ pub(super) fn to_reqwest(chosen: &Intercept) -> reqwest::Result<reqwest::Proxy> 
         Some("socks5") => "socks5h",
         other => other.unwrap_or("http"),
     };
-    let address = chosen.uri().authority().map_or("", |a| a.as_str());
+    let address = chosen.uri().authority().map_or_default(|a| a.as_str());
     let mut proxy = reqwest::Proxy::all(format!("{scheme}://{address}"))?;
     if let Some(header) = chosen.basic_auth() {
         proxy = proxy.custom_http_auth(header.clone());

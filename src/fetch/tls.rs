@@ -26,7 +26,7 @@ pub(crate) fn install_cryptography() {
 pub(super) fn read_roots(path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
     const DAMAGED: &str = "a certificate in it is damaged";
     let pem = std::fs::read(path).map_err(|error| error.to_string())?;
-    let roots = CertificateDer::pem_slice_iter(pem.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&pem));
+    let roots = CertificateDer::pem_slice_iter(pem.trim_prefix(b"\xef\xbb\xbf"));
     let roots: Vec<_> = roots.collect::<Result<_, _>>().map_err(|_| DAMAGED)?;
     match RootCertStore::empty().add_parsable_certificates(roots.iter().cloned()) {
         (0, 0) => Err("it holds no PEM certificate (-----BEGIN CERTIFICATE-----)".into()),

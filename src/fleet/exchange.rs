@@ -214,8 +214,7 @@ impl Exchange {
                 let renewal = task
                     .earlier
                     .as_ref()
-                    .map(|earlier| format!("renew {}", earlier.page.pass))
-                    .unwrap_or_default();
+                    .map_or_default(|earlier| format!("renew {}", earlier.page.pass));
                 let (kind, index) = match (intent, &task.chain) {
                     (Intent::NotFetched(reason), _) if reason.is_hold() => {
                         ("stopped", Index::Held.on(task.key))
@@ -236,7 +235,7 @@ impl Exchange {
                 call.arg(kind)
                     .arg(&task.key.0.to_le_bytes())
                     .arg(&index.0.to_le_bytes())
-                    .arg(postcard::to_stdvec(&spelling).unwrap_or_default());
+                    .arg(postcard::to_vec(&spelling).unwrap_or_default());
                 call.arg(host_of(&task.url))
                     .arg(if self.server.goes_by_level() {
                         task.level()
@@ -296,7 +295,7 @@ impl Exchange {
                     call.arg(ack.entry.level)
                         .arg(&ack.entry.id)
                         .arg(&ack.key.0.to_le_bytes())
-                        .arg(ack.state.map_or("", letter));
+                        .arg(ack.state.map_or_default(letter));
                 }
             }
         };

@@ -158,7 +158,7 @@ fn save(
             bytes.clear();
             last = 0;
         }
-        postcard::to_io(&offset.wrapping_sub(last), &mut bytes)
+        postcard::to_extend(&offset.wrapping_sub(last), &mut bytes)
             .map_err(|why| checkpoints.damaged(why))?;
         last = offset;
     }
@@ -171,7 +171,8 @@ fn load(segment: ChunkRef, checkpoints: &mut Checkpoints) -> Result<VecDeque<Off
     let (mut offsets, mut rest, mut last) = (VecDeque::new(), &bytes[..], 0u64);
     while !rest.is_empty() {
         let step;
-        (step, rest) = postcard::take_from_bytes(rest).map_err(|why| checkpoints.damaged(why))?;
+        (step, rest) = postcard::take_from_bytes(rest)
+            .map_err(|_| checkpoints.damaged("a queue is unreadable"))?;
         last = last.wrapping_add(step);
         offsets.push_back(Offset(last));
     }

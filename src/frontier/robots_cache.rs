@@ -97,7 +97,7 @@ impl RobotsCache {
     }
 
     fn write(&mut self, robots: &Robots, folder: &Path) -> io::Result<Rules> {
-        let bytes = postcard::to_stdvec(robots).map_err(io::Error::other)?;
+        let bytes = postcard::to_vec(robots).map_err(io::Error::other)?;
         let size = bytes.len().next_power_of_two();
         let start = self
             .free

@@ -64,7 +64,7 @@ fn queues_keep_their_order_through_spills_and_a_restore() {
         }
         frontier.maintain(&mut checkpoints).unwrap();
         if round % 10 == 0 {
-            let bytes = postcard::to_stdvec(&frontier.snapshot()).unwrap();
+            let bytes = postcard::to_vec(&frontier.snapshot()).unwrap();
             frontier = Frontier::restore(
                 SETTINGS,
                 postcard::from_bytes(&bytes).unwrap(),

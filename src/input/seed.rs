@@ -174,7 +174,7 @@ fn unwrapped(text: &str) -> &str {
     let text = text[..comment.unwrap_or(text.len())].trim_matches(padding);
     [('"', '"'), ('\'', '\''), ('<', '>'), ('“', '”')]
         .iter()
-        .find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close))
+        .find_map(|&(open, close)| text.strip_circumfix(open, close))
         .map_or(text, str::trim)
 }
 
@@ -189,7 +189,7 @@ fn scheme(text: &str) -> Option<&str> {
 fn parse(text: &str) -> Result<Url, Fault> {
     let url = match scheme(text) {
         Some(_) => Url::parse(text).map_err(Fault::Invalid)?,
-        None => bare_domain(text.strip_prefix("//").unwrap_or(text)).ok_or(Fault::NotAUrl)?,
+        None => bare_domain(text.trim_prefix("//")).ok_or(Fault::NotAUrl)?,
     };
     if !matches!(url.scheme(), "http" | "https") {
         return Err(Fault::OtherScheme);

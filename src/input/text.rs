@@ -24,7 +24,7 @@ pub(super) fn refuse_binary(start: &[u8]) -> Result<(), Problem> {
 }
 
 pub(super) fn without_bom(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+    line.trim_prefix("\u{feff}".as_bytes())
 }
 
 /// Each line that has an ending (LF, CRLF or CR): its text, and where the next line starts.

@@ -135,8 +135,7 @@ impl Learner {
         }
         let kinds = referrer
             .filter(|_| finding.credits_referrer)
-            .map(Lead::kinds)
-            .unwrap_or_default();
+            .map_or_default(Lead::kinds);
         let best_yield = self.best_yield(&kinds);
         for kind in kinds {
             if let Some(tally) = self

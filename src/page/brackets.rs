@@ -61,7 +61,7 @@ impl<'html> Brackets<'html> {
         let value_starts = before_values << 1 | u64::from(self.may_open);
         self.may_open = before_values >> 63 != 0;
         self.quoted = 0;
-        for (quote, is_open) in [b'"', b'\''].into_iter().zip(&mut self.is_open) {
+        for (quote, is_open) in (*b"\"'").into_iter().zip(&mut self.is_open) {
             // A value holds no quote of its own kind, so it can be open only if the last such quote
             // may have opened it. The addition carries each of those to the next quote or bracket.
             let quotes = mask(block, |bytes| is(quote, bytes));

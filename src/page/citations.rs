@@ -41,7 +41,7 @@ impl Citations {
         let fragment = href
             .trim_ascii()
             .split_once('#')
-            .map_or("", |(_, fragment)| fragment);
+            .map_or_default(|(_, fragment)| fragment);
         let fragment = fragment.split(":~:").next().unwrap_or_default();
         // The top needs no anchor, and a route or a list of settings is for a script.
         let is_anchor = !fragment.eq_ignore_ascii_case("top")

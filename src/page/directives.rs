@@ -91,7 +91,7 @@ pub(super) fn srcset_urls(mut rest: &str) -> impl Iterator<Item = &str> {
         let url = rest.split_ascii_whitespace().next()?;
         rest = &rest[url.len()..];
         if !url.ends_with(',') {
-            rest = rest.split_once(',').map_or("", |(_size, more)| more);
+            rest = rest.split_once(',').map_or_default(|(_size, more)| more);
         }
         Some(url.trim_end_matches(','))
     })

@@ -179,8 +179,8 @@ impl<'html> Token<'html> {
     pub fn is_self_closing(&self) -> bool {
         // The slash may end a value that has no quotes.
         let is_in_value = |(_, value): (&str, &str)| {
-            !value.is_empty()
-                && value.as_bytes().as_ptr_range().end.addr() + 1 == self.after().as_ptr().addr()
+            let place = self.html.substr_range(value);
+            !value.is_empty() && place.is_some_and(|place| place.end + 1 == self.end)
         };
         self.written_tag().ends_with("/>")
             && !attributes(self.at_name()).last().is_some_and(is_in_value)
@@ -210,8 +210,7 @@ impl<'html> StartTag<'html> for Token<'html> {
 
 /// `text` is what follows a `<`.
 fn starts_tag(text: &str) -> bool {
-    text.strip_prefix('/')
-        .unwrap_or(text)
+    text.trim_prefix('/')
         .starts_with(|first: char| first.is_ascii_alphabetic())
 }
 

@@ -226,7 +226,7 @@ fn lookalikes(url: &str) -> Vec<String> {
     let parts = Parts::of(url);
     let (host, path) = (parts.authority(), parts.path());
     let query = &parts.path_and_query()[path.len()..];
-    let (host, path) = (without_www(host), path.strip_suffix('/').unwrap_or(path));
+    let (host, path) = (without_www(host), path.trim_suffix('/'));
     let slashes = if path.is_empty() {
         &["/"][..]
     } else {

@@ -28,7 +28,7 @@ impl Trace {
 }
 
 fn fate(url: &str, trace: &Trace) -> Vec<String> {
-    let reason = trace.reason.map(why).unwrap_or_default();
+    let reason = trace.reason.map_or_default(why);
     let other = trace.merged_into.as_ref().map(with_rule);
     let mut lines = vec![match trace.fate {
         Fate::NeverSeen => "never seen: no seed, link, redirect or sitemap led to it".into(),

@@ -80,7 +80,7 @@ fn inert(cell: &str) -> Cow<'_, str> {
 
 /// A cell for a value that may be missing.
 pub(super) fn or_empty(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+    value.map_or_default(|value| value.to_string())
 }
 
 /// Text as it can be pasted into a shell.

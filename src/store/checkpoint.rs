@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use minicbor::Encode;
+use postcard::SerializerError;
+use postcard::ser_flavors::Flavor;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed};
@@ -99,7 +101,8 @@ impl Checkpoints {
         let Some(root) = self.with_db(|db| db.get(ROOT))? else {
             return Ok(None);
         };
-        let Root { chunks, hash } = postcard::from_bytes(&root).map_err(|why| self.damaged(why))?;
+        let Root { chunks, hash } =
+            postcard::from_bytes(&root).map_err(|_| self.damaged("its root is unreadable"))?;
         let mut bytes = Vec::new();
         for number in chunks.clone() {
             bytes.extend_from_slice(&self.read(number)?);
@@ -108,7 +111,7 @@ impl Checkpoints {
             return Err(self.damaged("a checksum is wrong"));
         }
         let manifest: Manifest<S> =
-            postcard::from_bytes(&bytes).map_err(|why| self.damaged(why))?;
+            postcard::from_bytes(&bytes).map_err(|_| self.damaged("its manifest is unreadable"))?;
         if self.with_db(|db| db.get(SWEPT))?.as_ref() != Some(&root) {
             self.released = manifest.released;
         }
@@ -133,27 +136,20 @@ impl Checkpoints {
         };
         // Streamed, since a wide crawl's manifest is tens of megabytes.
         let first = self.next;
-        let mut writer = ChunkWriter {
+        let writer = ChunkWriter {
             checkpoints: self,
             chunk: Vec::new(),
             hasher: Xxh3::with_seed(LAYOUT),
-            failure: None,
         };
-        let written = postcard::to_io(&manifest, &mut writer).map(drop);
-        let ChunkWriter {
-            chunk,
-            mut hasher,
-            failure,
-            ..
-        } = writer;
-        failure.map_or(written.map_err(|why| self.damaged(why)), Err)?;
-        hasher.update(&chunk);
-        self.append(&chunk)?;
+        let hash = postcard::serialize_with_flavor(&manifest, writer).map_err(|why| match why {
+            SerializerError::PushError(why) | SerializerError::FinalizeError(why) => why,
+            why => self.damaged(why),
+        })?;
         let root = Root {
             chunks: first..self.next,
-            hash: hasher.digest(),
+            hash,
         };
-        let root = postcard::to_stdvec(&root).map_err(|why| self.damaged(why))?;
+        let root = postcard::to_vec(&root).map_err(|why| self.damaged(why))?;
         // sled recovers a prefix of its writes, so a root that survives has its chunks.
         self.with_db(|db| db.insert(ROOT, &*root).and_then(|_| db.flush()))?;
         self.released.extend(first..self.next);
@@ -280,33 +276,46 @@ impl Checkpoints {
     }
 }
 
-/// Cuts what is written into consecutive chunks. The last, which may be short, stays in `chunk`.
+/// Cuts what is serialised into consecutive chunks, of which the last may be short, and gives the hash of it all.
 struct ChunkWriter<'a> {
     checkpoints: &'a mut Checkpoints,
     chunk: Vec<u8>,
     hasher: Xxh3,
-    /// The cause of an error, which postcard does not pass on.
-    failure: Option<StoreError>,
 }
 
-impl io::Write for ChunkWriter<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.chunk.len() == CHUNK_BYTES {
-            self.hasher.update(&self.chunk);
-            self.failure = self.checkpoints.append(&self.chunk).err();
-            self.chunk.clear();
-        }
-        let taken = bytes.len().min(CHUNK_BYTES - self.chunk.len());
-        self.chunk.extend_from_slice(&bytes[..taken]);
-        if self.failure.is_some() {
-            Err(io::ErrorKind::Other.into())
-        } else {
-            Ok(taken)
-        }
+impl ChunkWriter<'_> {
+    fn end_chunk(&mut self) -> Result<(), StoreError> {
+        self.hasher.update(&self.chunk);
+        self.checkpoints.append(&self.chunk)?;
+        self.chunk.clear();
+        Ok(())
+    }
+}
+
+impl Flavor for ChunkWriter<'_> {
+    type Output = u64;
+    type PushError = StoreError;
+    type FinalizeError = StoreError;
+
+    fn try_push(&mut self, byte: u8) -> Result<(), StoreError> {
+        self.try_extend(&[byte])
     }
 
-    fn flush(&mut self) -> io::Result<()> {
+    fn try_extend(&mut self, mut bytes: &[u8]) -> Result<(), StoreError> {
+        while let room = CHUNK_BYTES - self.chunk.len()
+            && bytes.len() > room
+        {
+            self.chunk.extend_from_slice(&bytes[..room]);
+            self.end_chunk()?;
+            bytes = &bytes[room..];
+        }
+        self.chunk.extend_from_slice(bytes);
         Ok(())
+    }
+
+    fn finalize(mut self) -> Result<u64, StoreError> {
+        self.end_chunk()?;
+        Ok(self.hasher.digest())
     }
 }
 

@@ -75,7 +75,6 @@ impl Ui {
             .ip()
             .to_canonical()
             .is_loopback()
-            .then_some(())
             .ok_or(UiError::NotLoopback(address))
     }
 

@@ -127,7 +127,7 @@ impl Capture {
             self.http_head,
             self.has_whole_payload,
         );
-        postcard::to_stdvec(&parts).map_err(io::Error::other)
+        postcard::to_vec(&parts).map_err(io::Error::other)
     }
 
     /// Undoes [`Capture::into_bytes`].

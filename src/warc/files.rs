@@ -46,8 +46,7 @@ pub(super) fn new_name(number: u32) -> String {
 
 /// Earlier releases named a file by its number alone.
 fn number_of(name: &str) -> Option<u32> {
-    name.strip_prefix("bloomcrawl-")?
-        .strip_suffix(".warc.gz")?
+    name.strip_circumfix("bloomcrawl-", ".warc.gz")?
         .split('-')
         .next()?
         .parse()

@@ -48,7 +48,7 @@ pub(super) struct Referent {
 impl Referent {
     pub(super) fn of(original: &Original, files: &WarcFiles) -> io::Result<Self> {
         let header = match open_record(files, original.stored) {
-            Ok(mut record) => String::from_utf8_lossy(&read_lines(&mut record)?).into_owned(),
+            Ok(mut record) => String::from_utf8_lossy_owned(read_lines(&mut record)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             Err(error) => return Err(error),
         };

@@ -78,7 +78,7 @@ fn secrets_go_only_to_named_hosts_and_into_no_file() {
     );
     assert_eq!(sent(&other), [None, None, None]);
     std::fs::remove_file(dir.file("cookies.json")).unwrap();
-    let written = String::from_utf8_lossy(&all_bytes(&dir.file(""))).into_owned() + &messages;
+    let written = String::from_utf8_lossy_owned(all_bytes(&dir.file(""))) + &messages;
     assert!(
         !["hunter2", "swordfish", "chocolate", "dXNlcjpodW50ZXIy"]
             .iter()

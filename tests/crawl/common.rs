@@ -164,8 +164,7 @@ pub fn path_of(record: &Value) -> String {
 pub fn finish(mut child: Child) -> Output {
     let drain = |pipe: Option<Box<dyn std::io::Read + Send>>| {
         std::thread::spawn(move || {
-            pipe.map(|pipe| std::io::read_to_string(pipe).unwrap().into_bytes())
-                .unwrap_or_default()
+            pipe.map_or_default(|pipe| std::io::read_to_string(pipe).unwrap().into_bytes())
         })
     };
     let stdout = drain(child.stdout.take().map(|pipe| Box::new(pipe) as _));

@@ -193,7 +193,7 @@ fn an_outage_keeps_the_queue_for_a_later_run() {
                 let left = Arc::new(AtomicUsize::new(30));
                 let budget = left.clone();
                 let server = site(move |target| {
-                    match budget.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                    match budget.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
                         left.checked_sub(1)
                     }) {
                         Ok(_) => tree_page(target, 400),

@@ -130,7 +130,7 @@ fn settings_with_one_meaning_are_equal_and_can_be_stored() {
         "ignore-params = ['a', 'b']\nhosts.'xn--bcher-kva.test'.keep-params = ['k']\n[hosts.x]",
     );
     assert_eq!(one, other);
-    let stored = postcard::to_stdvec(&one).unwrap();
+    let stored = postcard::to_vec(&one).unwrap();
     assert_eq!(postcard::from_bytes::<KeyRules>(&stored).unwrap(), one);
     assert!(toml::from_str::<KeyRules>("ignore-param = []").is_err());
 }

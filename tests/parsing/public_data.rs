@@ -32,9 +32,7 @@ fn web_platform_tests_resolve_as_in_a_browser() {
         let is_http = matches!(field("protocol"), "http:" | "https:");
         let expected = is_http.then(|| {
             let query = field("href").split('#').next().unwrap().split_once('?');
-            let query = query
-                .map(|(_, query)| format!("?{query}"))
-                .unwrap_or_default();
+            let query = query.map_or_default(|(_, query)| format!("?{query}"));
             format!(
                 "{}//{}{}{query}",
                 field("protocol"),

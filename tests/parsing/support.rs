@@ -31,8 +31,7 @@ pub fn read(body: impl AsRef<[u8]>) -> Document {
 /// The URLs, less the test host's origin.
 pub fn paths(links: &Links) -> Vec<&str> {
     let urls = links.iter().map(|link| link.url);
-    urls.map(|url| url.strip_prefix("http://h.test").unwrap_or(url))
-        .collect()
+    urls.map(|url| url.trim_prefix("http://h.test")).collect()
 }
 
 /// Seeded; `PROPTEST_CASES` asks for a longer run.

@@ -27,6 +27,6 @@ pub fn isolated(body: impl FnOnce()) {
         .env(MARK, "1")
         .output()
         .unwrap();
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let said = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
     assert!(said.contains("ok. 1 passed"), "{said}");
 }

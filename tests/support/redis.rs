@@ -85,7 +85,7 @@ impl Redis {
             .args(words)
             .output()
             .unwrap();
-        String::from_utf8_lossy(&output.stdout).into_owned()
+        String::from_utf8_lossy_owned(output.stdout)
     }
 
     /// Kills the server and starts it again, with the last `lost` bytes of its append-only file gone.

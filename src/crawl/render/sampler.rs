@@ -61,7 +61,7 @@ impl Sampler {
         let mut kind = shared.clone().lock_owned().await;
         let folder = url.path()[1..]
             .split_once('/')
-            .map_or("", |(folder, _)| folder);
+            .map_or_default(|(folder, _)| folder);
         kind.pages += 1;
         let is_new_folder =
             kind.folders.len() < 16 && kind.folders.insert(xxh3_64(folder.as_bytes()));

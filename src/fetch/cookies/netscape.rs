@@ -27,7 +27,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Cookie<'static>>, CookieError> {
     let mut cookies = Vec::new();
     for (index, line) in text.lines().enumerate() {
         let line = line.trim_start();
-        let line = line.strip_prefix("#HttpOnly_").unwrap_or(line);
+        let line = line.trim_prefix("#HttpOnly_");
         if line.is_empty() || line.starts_with('#') {
             continue;
         }

@@ -130,11 +130,7 @@ impl Spool {
                         .map(|cell| String::from_utf8_lossy(cell).into()),
                 )
             };
-            let parts = Vec::from_iter(
-                row.strip_suffix(b"\n")
-                    .unwrap_or(&row)
-                    .split(|&byte| byte == MEMBER),
-            );
+            let parts = Vec::from_iter(row.trim_suffix(b"\n").split(|&byte| byte == MEMBER));
             listing
                 .group(texts(parts[0]), &parts[1..])?
                 .iter()
@@ -159,7 +155,7 @@ impl Spool {
         let mut reader = self.reader(start)?;
         while reader.read_until(b'\n', &mut row)? > 0 {
             if search.is_match(&row) {
-                take(table, start, row.strip_suffix(b"\n").unwrap_or(&row));
+                take(table, start, row.trim_suffix(b"\n"));
             }
             start += row.len() as u64;
             row.clear();
