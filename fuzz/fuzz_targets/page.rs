@@ -5,12 +5,13 @@ use bloomcrawl::fetch::Robots;
 use bloomcrawl::page::{self, Content, Wants, sitemap};
 
 const URL: &str = "http://a.test/d/p?q=1";
-const TYPES: [Option<&str>; 6] = [
+const TYPES: [Option<&str>; 7] = [
     Some("text/xml"),
     Some("text/html"),
     Some("application/xhtml+xml"),
     Some("text/css"),
     Some("application/json"),
+    Some("text/csv"),
     None,
 ];
 
