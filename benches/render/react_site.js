@@ -1,11 +1,12 @@
 // A React site on loopback, whose pages get their data late and by `fetch`.
 // Usage: node react_site.js PORT PAGES
-const fs = require('fs'), http = require('http'), path = require('path');
+const http = require('node:http'), esbuild = require('esbuild');
 
 const [port, pages] = process.argv.slice(2).map(Number);
-const library = (name) => fs.readFileSync(path.join(path.dirname(require.resolve(name)), `umd/${name}.production.min.js`));
 
 const app = `
+import React from 'react';
+import ReactDOM from 'react-dom/client';
 const h = React.createElement;
 function Page() {
   const [page, setPage] = React.useState();
@@ -18,8 +19,8 @@ function Page() {
   return h('main', null, h('h1', null, page.title), h('p', null, page.text), h('nav', null, links));
 }
 ReactDOM.createRoot(document.getElementById('root')).render(h(Page));`;
-const scripts = { '/react.js': library('react'), '/react-dom.js': library('react-dom'), '/app.js': app };
-const shell = `<!doctype html><title>Shop</title><div id=root></div>${Object.keys(scripts).map((name) => `<script src=${name}></script>`).join('')}`;
+const { outputFiles: [bundle] } = esbuild.buildSync({ stdin: { contents: app, resolveDir: process.env.NODE_PATH }, bundle: true, minify: true, write: false });
+const shell = `<!doctype html><title>Shop</title><div id=root></div><script src=/app.js></script>`;
 
 function data(number) {
   const words = Array.from({ length: 120 }, (_, at) => ((number + 1) * 7919 + at * at * 104729).toString(36));
@@ -29,7 +30,7 @@ function data(number) {
 
 http.createServer(({ url }, reply) => {
   const send = (type, body, more) => reply.writeHead(200, { 'Content-Type': type, ...more }).end(body);
-  if (scripts[url]) send('text/javascript', scripts[url], { 'Cache-Control': 'max-age=3600' });
+  if (url === '/app.js') send('text/javascript', bundle.text, { 'Cache-Control': 'max-age=3600' });
   else if (url.startsWith('/api/')) setTimeout(() => send('application/json', data(Number(url.slice(5)))), 50);
   else if (url === '/' || url.startsWith('/item/')) send('text/html', shell);
   else reply.writeHead(404).end();
