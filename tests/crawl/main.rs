@@ -22,6 +22,7 @@ mod manuals;
 mod messy_web;
 mod politeness;
 mod redirects;
+mod redis_faults;
 mod refresh;
 mod refusals;
 mod rendering;
